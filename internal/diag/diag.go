@@ -1,0 +1,58 @@
+// Package diag describes errors and warnings as data, so that the terminal,
+// JSON output and manifests all show the same record.
+package diag
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Message says what is wrong, where, and what to do about it. Warnings reach
+// manifests, so their fields hold no absolute path and no system error text.
+type Message struct {
+	Code  string `json:"code"`            // a stable name for the kind, such as "missing-texture"
+	File  string `json:"file,omitempty"`  // the file at fault
+	Place string `json:"place,omitempty"` // where in it: "line 12", "accessors[3]"
+	Text  string `json:"text"`
+	Fix   string `json:"fix,omitempty"`
+}
+
+// New returns a message with formatted text.
+func New(code, file, place, format string, args ...any) Message {
+	return Message{Code: code, File: file, Place: place, Text: fmt.Sprintf(format, args...)}
+}
+
+// WithFix returns m with a suggested fix.
+func (m Message) WithFix(format string, args ...any) Message {
+	m.Fix = fmt.Sprintf(format, args...)
+	return m
+}
+
+// Error returns the message as one line that is safe to print.
+func (m Message) Error() string {
+	var line strings.Builder
+	for _, part := range []string{m.File, m.Place} {
+		if part != "" {
+			line.WriteString(part + ": ")
+		}
+	}
+	line.WriteString(m.Text)
+	if m.Fix != "" {
+		line.WriteString("; " + m.Fix)
+	}
+	return Printable(line.String())
+}
+
+// Printable escapes the characters with which a name could steer a terminal.
+func Printable(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}

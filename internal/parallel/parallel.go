@@ -1,0 +1,131 @@
+// Package parallel runs loops on several cores under one limit, however the
+// loops nest.
+//
+// The job count only decides who runs an item. Callers split their work by the
+// data alone and let item i write result i, so it never changes a result.
+package parallel
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// spare holds one token for each core that nobody is using.
+type spare chan struct{}
+
+type contextKey struct{}
+
+// newSpare counts the caller as the first job.
+func newSpare(jobs int) spare {
+	// The capacity is a formality: goroutines from outside may lend their core too.
+	tokens := make(spare, 1<<30)
+	for range jobs - 1 {
+		tokens <- struct{}{}
+	}
+	return tokens
+}
+
+var allCores = sync.OnceValue(func() spare { return newSpare(runtime.GOMAXPROCS(0)) })
+
+// WithJobs returns a context whose loops share the given number of jobs. Zero
+// keeps the limit of ctx, which by default is every core.
+func WithJobs(ctx context.Context, jobs int) context.Context {
+	if jobs <= 0 {
+		return ctx
+	}
+	return context.WithValue(ctx, contextKey{}, newSpare(jobs))
+}
+
+// For calls do(i) for every i in [0, n), starting them in order, and returns
+// when all have finished. It ignores cancellation, so results are always whole.
+func For(ctx context.Context, n int, do func(i int)) {
+	if n == 1 {
+		do(0)
+		return
+	}
+	tokens, ok := ctx.Value(contextKey{}).(spare)
+	if !ok {
+		tokens = allCores()
+	}
+	l := &loop{n: int64(n), do: do, tokens: tokens, done: make(chan struct{})}
+	l.workers.Store(1)
+	l.work()
+	if l.workers.Add(-1) > 0 {
+		tokens <- struct{}{} // lend this core while waiting
+		<-l.done             // the last worker hands over its own
+	}
+}
+
+type loop struct {
+	n       int64
+	do      func(int)
+	next    atomic.Int64
+	workers atomic.Int64
+	tokens  spare
+	done    chan struct{}
+}
+
+// work takes items until none is left. Before each it recruits a core if one
+// has come free, so a long loop picks up cores that others finish with.
+func (l *loop) work() {
+	for i := l.next.Add(1) - 1; i < l.n; i = l.next.Add(1) - 1 {
+		if i+1 < l.n {
+			select {
+			case <-l.tokens:
+				l.workers.Add(1)
+				go l.help()
+			default:
+			}
+		}
+		l.do(int(i))
+	}
+}
+
+func (l *loop) help() {
+	l.work()
+	if l.workers.Add(-1) == 0 {
+		close(l.done)
+		return
+	}
+	l.tokens <- struct{}{}
+}
+
+// Blocks returns how many blocks of the given size cover n items.
+func Blocks(n, size int) int { return (n + size - 1) / size }
+
+// Ranges calls do on consecutive ranges of [0, n), each of the given size but
+// the last. A range's number is lo/size.
+func Ranges(ctx context.Context, n, size int, do func(lo, hi int)) {
+	For(ctx, Blocks(n, size), func(i int) { do(i*size, min(n, (i+1)*size)) })
+}
+
+// Map returns the results of do on the ranges that Ranges would give, in order.
+func Map[T any](ctx context.Context, n, size int, do func(lo, hi int) T) []T {
+	results := make([]T, Blocks(n, size))
+	Ranges(ctx, n, size, func(lo, hi int) { results[lo/size] = do(lo, hi) })
+	return results
+}
+
+// Do runs the tasks side by side.
+func Do(ctx context.Context, tasks ...func()) {
+	For(ctx, len(tasks), func(i int) { tasks[i]() })
+}
+
+// Try is For with errors. It skips items once ctx is cancelled, and returns the
+// error of the lowest item that failed, so the message never depends on timing.
+func Try(ctx context.Context, n int, do func(i int) error) error {
+	errs := make([]error, n)
+	For(ctx, n, func(i int) {
+		if errs[i] = ctx.Err(); errs[i] == nil {
+			errs[i] = do(i)
+		}
+	})
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

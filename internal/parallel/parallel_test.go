@@ -1,0 +1,75 @@
+package parallel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+func TestNestedLoopsRunEachItemOnceWithinTheLimit(t *testing.T) {
+	for _, jobs := range []int{1, 2, 7} {
+		ctx := WithJobs(t.Context(), jobs)
+		var running atomic.Int64
+		var visits [20][50]int
+		For(ctx, len(visits), func(i int) {
+			For(ctx, len(visits[i]), func(j int) {
+				if now := running.Add(1); now > int64(jobs) {
+					t.Errorf("%d items at once with %d jobs", now, jobs)
+				}
+				runtime.Gosched()
+				visits[i][j]++
+				running.Add(-1)
+			})
+		})
+		for i := range visits {
+			if slices.Min(visits[i][:]) != 1 || slices.Max(visits[i][:]) != 1 {
+				t.Fatalf("%d jobs: row %d was visited %v times", jobs, i, visits[i])
+			}
+		}
+	}
+}
+
+func TestEveryJobIsUsed(t *testing.T) {
+	const jobs = 5
+	ctx := WithJobs(t.Context(), jobs)
+	var met atomic.Int64
+	var meeting sync.WaitGroup
+	meeting.Add(jobs)
+	For(ctx, jobs, func(int) {
+		meeting.Done()
+		meeting.Wait() // returns only if all run at once
+		met.Add(1)
+	})
+	if met.Load() != jobs {
+		t.Errorf("%d items met, want %d", met.Load(), jobs)
+	}
+}
+
+func TestMapKeepsOrder(t *testing.T) {
+	got := Map(t.Context(), 10, 4, func(lo, hi int) [2]int { return [2]int{lo, hi} })
+	if want := [][2]int{{0, 4}, {4, 8}, {8, 10}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTryReportsTheLowestFailure(t *testing.T) {
+	err := Try(t.Context(), 100, func(i int) error {
+		if i%10 == 7 {
+			return fmt.Errorf("item %d", i)
+		}
+		return nil
+	})
+	if err == nil || err.Error() != "item 7" {
+		t.Errorf("got %v, want item 7", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := Try(ctx, 3, func(int) error { return nil }); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v after cancelling", err)
+	}
+}

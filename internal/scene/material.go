@@ -1,0 +1,52 @@
+package scene
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Material is a glTF material that stands alone. It stays JSON so that
+// extensions we have never heard of pass through whole.
+type Material struct {
+	// JSON is the glTF object as encoding/json decodes it. The "index" of each
+	// texture reference in it counts into Textures.
+	JSON     map[string]any
+	Textures []Texture
+}
+
+// Texture is a sampler and the same picture in one or more encodings.
+type Texture struct {
+	Name    string          `json:"name,omitempty"`
+	Sampler json.RawMessage `json:"sampler,omitempty"` // a glTF sampler
+	Extras  json.RawMessage `json:"extras,omitempty"`
+	// Images is keyed by the extension that offers each, such as
+	// "EXT_texture_webp"; the core PNG or JPEG is under "".
+	Images map[string]*Image `json:"images"`
+}
+
+// Image is an image file, byte for byte.
+type Image struct {
+	Name   string          `json:"name,omitempty"`
+	MIME   string          `json:"mimeType"`
+	Extras json.RawMessage `json:"extras,omitempty"`
+	Data   []byte          `json:"-"`
+}
+
+// TextureRefs calls visit with every texture reference in a material's JSON,
+// in a fixed order. By glTF's convention, which extensions follow, those are
+// the objects with an "index" under a key that holds "Texture".
+func TextureRefs(object map[string]any, visit func(key string, ref map[string]any)) {
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		child, ok := object[key].(map[string]any)
+		if !ok || key == "extras" {
+			continue
+		}
+		if _, indexed := child["index"]; indexed && strings.Contains(key, "Texture") {
+			visit(key, child)
+		} else {
+			TextureRefs(child, visit)
+		}
+	}
+}
