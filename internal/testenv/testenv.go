@@ -1,0 +1,62 @@
+// Package testenv finds the outside tools and files that some tests need. A
+// test skips when one is missing, unless THORCTL_TEST_ALL is set, as it is in
+// CI: then it fails.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Root returns the top of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+func missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("THORCTL_TEST_ALL") != "" {
+		t.Fatalf("this test needs %s", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+// Program returns the path of the first of the named programs on PATH.
+func Program(t testing.TB, names ...string) string {
+	t.Helper()
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	missing(t, names[0]+" on PATH")
+	return ""
+}
+
+// Node returns a command that runs a script with the project's npm packages.
+func Node(t testing.TB, script string, args ...string) *exec.Cmd {
+	t.Helper()
+	node := Program(t, "node")
+	if _, err := os.Stat(filepath.Join(Root(), "node_modules")); err != nil {
+		missing(t, "the npm packages: run npm ci")
+	}
+	return exec.CommandContext(t.Context(), node, append([]string{script}, args...)...)
+}
+
+// Shared returns a path in the folder of real test files and outside judges:
+// $THORCTL_SHARED, or else ../shared.
+func Shared(t testing.TB, elements ...string) string {
+	t.Helper()
+	dir := os.Getenv("THORCTL_SHARED")
+	if dir == "" {
+		dir = filepath.Join(Root(), "..", "shared")
+	}
+	if _, err := os.Stat(filepath.Join(dir, "corpus")); err != nil {
+		missing(t, "the corpus of real files in ../shared or $THORCTL_SHARED")
+	}
+	return filepath.Join(append([]string{dir}, elements...)...)
+}
