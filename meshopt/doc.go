@@ -1,0 +1,12 @@
+// Package meshopt makes meshes small. It orders triangles and vertices for
+// compression, and reads and writes the bitstreams of the glTF extensions
+// EXT_meshopt_compression and KHR_meshopt_compression. It knows no file format.
+//
+// To compress a mesh, call [Reorder], quantize the vertices in the order it
+// gives (the Pack functions write filtered elements), and pass the results to
+// [EncodeTriangles] and [EncodeVertices]. [Stream.Decode] undoes every encoder.
+//
+// The same input gives the same bytes on every machine and for any number of
+// jobs. Decoding distrusts its input and returns errors; the other functions
+// panic on arguments that break their documented rules.
+package meshopt

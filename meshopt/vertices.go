@@ -1,0 +1,249 @@
+package meshopt
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+)
+
+// The attribute codec: KHR_meshopt_compression, appendix A, mode 0.
+//
+// Elements are cut into blocks, and an element into channels of four bytes. In a
+// block, each channel becomes differences between neighbouring elements, and
+// each byte of those a column, which column.go packs.
+
+const (
+	verticesHeader = 0xa0 // plus the version
+	maxStride      = 256
+	maxBlock       = 256 // elements
+	blocksPerTask  = 32
+)
+
+func validVertexStride(stride int) bool { return stride >= 4 && stride <= maxStride && stride%4 == 0 }
+
+func blockLength(stride int) int { return min(8192/stride&^(groupLength-1), maxBlock) }
+
+// tailSize returns the size of the first element and the channels that end a
+// stream, without and with the padding before them.
+func tailSize(stride, version int) (size, padded int) {
+	if version == 0 {
+		return stride, max(stride, 32)
+	}
+	return stride + stride/4, max(stride+stride/4, 24)
+}
+
+// channel says how four bytes differ from those of the element before.
+type channel byte
+
+const (
+	byteDeltas  channel = 0 // the only kind in version 0
+	shortDeltas channel = 1
+	rotatedXOR  channel = 2 // the high half holds the rotation
+)
+
+func (c channel) valid() bool { return c == byteDeltas || c == shortDeltas || c&15 == rotatedXOR }
+
+// lanes returns the width of the numbers that a channel of deltas packs in a
+// word, less one, and the mask of their sign bits.
+func (c channel) lanes() (shift uint, signs uint32) {
+	if c == byteDeltas {
+		return 7, 0x80808080
+	}
+	return 15, 0x80008000
+}
+
+// columns holds one channel of one block, padded with zeros to whole groups.
+type columns [4][maxBlock]byte
+
+// split fills the columns from n words that lie stride bytes apart.
+func (c channel) split(out *columns, data []byte, n, stride int, previous uint32) {
+	shift, signs := c.lanes()
+	for i := range out[0][:n] {
+		word := binary.LittleEndian.Uint32(data[i*stride:])
+		var delta uint32
+		if c&15 == rotatedXOR {
+			delta = bits.RotateLeft32(word^previous, int(c>>4))
+		} else {
+			// Subtract and zigzag all the lanes at once.
+			delta = ((word | signs) - (previous &^ signs)) ^ (word^^previous)&signs
+			negative := delta & signs
+			delta = (delta&^signs)<<1 ^ (negative<<1 - negative>>(shift&31))
+		}
+		out[0][i], out[1][i], out[2][i], out[3][i] = byte(delta), byte(delta>>8), byte(delta>>16), byte(delta>>24)
+		previous = word
+	}
+	for k := range out {
+		clear(out[k][n:wholeGroups(n)])
+	}
+}
+
+// join undoes split.
+func (c channel) join(data []byte, in *columns, n, stride int, word uint32) {
+	shift, signs := c.lanes()
+	ones := signs >> shift
+	for i := range in[0][:n] {
+		delta := uint32(in[0][i]) | uint32(in[1][i])<<8 | uint32(in[2][i])<<16 | uint32(in[3][i])<<24
+		if c&15 == rotatedXOR {
+			word ^= bits.RotateLeft32(delta, -int(c>>4))
+		} else {
+			negative := delta & ones
+			delta = (delta&^ones)>>1 ^ (negative<<(shift&31)<<1 - negative)
+			word = (word&^signs + delta&^signs) ^ (word^delta)&signs
+		}
+		binary.LittleEndian.PutUint32(data[i*stride:], word)
+	}
+}
+
+// EncodeVertices compresses elements of stride bytes, for mode [Attributes]. The
+// stride is a multiple of 4 up to 256. Version 0 suits both extensions; version 1
+// is smaller, and needs KHR_meshopt_compression.
+func EncodeVertices(ctx context.Context, data []byte, stride, version int) []byte {
+	if !validVertexStride(stride) || len(data)%stride != 0 || version != 0 && version != 1 {
+		panic(fmt.Sprintf("meshopt: cannot encode %d bytes with stride %d as version %d", len(data), stride, version))
+	}
+	e := vertexEncoder{data: data, stride: stride, version: version, channels: make([]channel, stride/4)}
+	if version == 1 {
+		parallel.For(ctx, len(e.channels), func(i int) { e.channels[i] = e.bestChannel(4 * i) })
+	}
+	block := blockLength(stride)
+	parts := [][]byte{{verticesHeader + byte(version)}}
+	parts = append(parts, parallel.Map(ctx, len(data)/stride, blocksPerTask*block, func(lo, hi int) []byte {
+		out := make([]byte, 0, (hi-lo)*stride*3/4)
+		for ; lo < hi; lo += block {
+			out = e.appendBlock(out, lo, min(block, hi-lo))
+		}
+		return out
+	})...)
+	return bytes.Join(append(parts, e.tail()), nil)
+}
+
+type vertexEncoder struct {
+	data            []byte
+	stride, version int
+	channels        []channel
+}
+
+// split fills the columns for the channel at offset of n elements from first on.
+func (e *vertexEncoder) split(out *columns, c channel, offset, first, n int) {
+	previous := binary.LittleEndian.Uint32(e.data[max(first-1, 0)*e.stride+offset:])
+	c.split(out, e.data[first*e.stride+offset:], n, e.stride, previous)
+}
+
+// bestChannel tries each kind of channel on a sample of the blocks.
+func (e *vertexEncoder) bestChannel(offset int) channel {
+	const samples = 16
+	count, block := len(e.data)/e.stride, blockLength(e.stride)
+	step := block * max(4, count/block/samples)
+	var scratch columns
+	size := func(c channel) (total int) {
+		for first := 0; first < count; first += step {
+			n := min(block, count-first)
+			e.split(&scratch, c, offset, first, n)
+			for k := range scratch {
+				var sizes groupSizes
+				sizes.measure(scratch[k][:wholeGroups(n)])
+				_, columnSize := sizes.bestControl(n)
+				total += columnSize
+			}
+		}
+		return total
+	}
+	best, least := byteDeltas, size(byteDeltas)
+	// A rotation by eight more would only swap columns.
+	for _, c := range [...]channel{shortDeltas, 0x02, 0x12, 0x22, 0x32, 0x42, 0x52, 0x62, 0x72} {
+		if s := size(c); s < least {
+			best, least = c, s
+		}
+	}
+	return best
+}
+
+func (e *vertexEncoder) appendBlock(out []byte, first, n int) []byte {
+	controls := len(out)
+	if e.version == 1 {
+		out = append(out, make([]byte, len(e.channels))...)
+	}
+	var scratch columns
+	var sizes groupSizes
+	for i, c := range e.channels {
+		e.split(&scratch, c, 4*i, first, n)
+		for k := range scratch {
+			sizes.measure(scratch[k][:wholeGroups(n)])
+			mode := controlVersion0
+			if e.version == 1 {
+				mode, _ = sizes.bestControl(n)
+				out[controls+i] |= byte(mode) << (2 * k)
+			}
+			out = appendColumn(out, &scratch[k], n, mode, &sizes)
+		}
+	}
+	return out
+}
+
+func (e *vertexEncoder) tail() []byte {
+	size, padded := tailSize(e.stride, e.version)
+	out := make([]byte, padded)
+	tail := out[padded-size:]
+	copy(tail[:e.stride], e.data)
+	for i := range tail[e.stride:] {
+		tail[e.stride+i] = byte(e.channels[i])
+	}
+	return out
+}
+
+func decodeVertices(data []byte, count, stride int) ([]byte, error) {
+	version := int(data[0]) - verticesHeader
+	if version != 0 && version != 1 {
+		return nil, errHeader(Attributes, data[0])
+	}
+	size, padded := tailSize(stride, version)
+	if len(data) < 1+padded {
+		return nil, errTruncated
+	}
+	body, tail := data[1:len(data)-padded], data[len(data)-size:]
+	// A block has at least a byte for each channel.
+	block := blockLength(stride)
+	if count > len(body)/(stride/4)*block {
+		return nil, errCount(count, len(data))
+	}
+	channels := make([]channel, stride/4)
+	for i, b := range tail[stride:] {
+		if channels[i] = channel(b); !channels[i].valid() {
+			return nil, fmt.Errorf("unknown channel mode %#02x", b)
+		}
+	}
+
+	out := make([]byte, count*stride)
+	previous := tail[:stride]
+	var scratch columns
+	for first := 0; first < count; first += block {
+		n := min(block, count-first)
+		if len(body) < version*len(channels) {
+			return nil, errTruncated
+		}
+		controls := body[:version*len(channels)]
+		body = body[len(controls):]
+		for i, c := range channels {
+			for k := range scratch {
+				mode := controlVersion0
+				if version == 1 {
+					mode = control(controls[i] >> (2 * k) & 3)
+				}
+				var ok bool
+				if body, ok = readColumn(&scratch[k], body, n, mode); !ok {
+					return nil, errTruncated
+				}
+			}
+			c.join(out[first*stride+4*i:], &scratch, n, stride, binary.LittleEndian.Uint32(previous[4*i:]))
+		}
+		previous = out[(first+n-1)*stride:]
+	}
+	if len(body) > 0 {
+		return nil, errLeftover
+	}
+	return out, nil
+}
