@@ -1,0 +1,201 @@
+// Package save is the one way in which files are written. Each goes to a
+// temporary name and is renamed when it is whole, so a reader, a crash or a
+// full disk never meets half a file, and what was there before stays.
+package save
+
+import (
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"github.com/thor-world/thorctl/internal/diag"
+)
+
+// TempPrefix starts the name of a file that is still being written.
+const TempPrefix = ".thorctl-"
+
+// Batch saves several files side by side, and none of them unless all could be
+// written. Add may be called from any goroutine.
+type Batch struct {
+	// Durable makes the files outlast a power cut once Commit has returned.
+	// Files that can be made again do without, and save the wait.
+	Durable bool
+
+	writers sync.WaitGroup
+	mu      sync.Mutex
+	files   []*staged
+	created []string // the folders made for them
+}
+
+type staged struct {
+	path, temp string
+	err        error
+}
+
+// File saves one file durably.
+func File(path string, data []byte) error {
+	batch := Batch{Durable: true}
+	batch.Add(path, data)
+	return batch.Commit()
+}
+
+// Add starts to write the pieces as one file, making its folder if need be.
+// A path that the batch already holds is left as it is.
+func (b *Batch) Add(path string, pieces ...[]byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if slices.ContainsFunc(b.files, func(f *staged) bool { return f.path == path }) {
+		return
+	}
+	f := &staged{path: path}
+	b.files = append(b.files, f)
+	b.writers.Go(func() { f.err = b.write(f, pieces) })
+}
+
+func (b *Batch) write(f *staged, pieces [][]byte) error {
+	file, err := b.open(f)
+	if err != nil {
+		return err
+	}
+	for _, piece := range pieces {
+		if err == nil {
+			_, err = file.Write(piece)
+		}
+	}
+	if err == nil && b.Durable && f.temp != "" {
+		err = file.Sync()
+	}
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+func (b *Batch) open(f *staged) (*os.File, error) {
+	if info, err := os.Stat(f.path); err == nil && !info.Mode().IsRegular() {
+		// A rename would replace a pipe or a device such as /dev/null.
+		return os.OpenFile(f.path, os.O_WRONLY, 0)
+	}
+	dir := filepath.Dir(f.path)
+	temp := filepath.Join(dir, TempPrefix+strconv.FormatUint(rand.Uint64(), 36))
+	// Another process that gives up may take a new folder away again.
+	for attempt := 0; ; attempt++ {
+		file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err == nil {
+			f.temp = temp
+		}
+		if !errors.Is(err, fs.ErrNotExist) || attempt == 3 {
+			return file, err
+		}
+		if err := b.makeFolder(dir); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (b *Batch) makeFolder(dir string) error {
+	err := os.Mkdir(dir, 0o777)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if err = b.makeFolder(parent); err == nil {
+			err = os.Mkdir(dir, 0o777)
+		}
+	}
+	if err == nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.created = append(b.created, dir)
+	} else if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// Wait returns once every file is written, with the first one's error if any.
+func (b *Batch) Wait() error {
+	b.writers.Wait()
+	for _, f := range b.files {
+		if f.err != nil {
+			return failure(f.path, f.err)
+		}
+	}
+	return nil
+}
+
+// Commit gives the files their names, in the order in which they were added.
+func (b *Batch) Commit() error {
+	defer b.Discard()
+	if err := b.Wait(); err != nil {
+		return err
+	}
+	var changed []string
+	for _, f := range b.files {
+		if f.temp == "" {
+			continue
+		}
+		if err := os.Rename(f.temp, f.path); err != nil {
+			return failure(f.path, err)
+		}
+		f.temp = ""
+		changed = append(changed, filepath.Dir(f.path))
+	}
+	for _, dir := range b.created {
+		changed = append(changed, filepath.Dir(dir))
+	}
+	b.created = nil
+	if !b.Durable {
+		return nil
+	}
+	slices.Sort(changed)
+	for _, dir := range slices.Compact(changed) {
+		if err := syncFolder(dir); err != nil {
+			return failure(dir, err)
+		}
+	}
+	return nil
+}
+
+// Discard removes whatever has not been committed, and the folders made for it.
+func (b *Batch) Discard() {
+	b.writers.Wait()
+	for _, f := range b.files {
+		if f.temp != "" {
+			_ = os.Remove(f.temp) // a leftover does no harm
+		}
+	}
+	slices.Sort(b.created)
+	for _, dir := range slices.Backward(b.created) {
+		_ = os.Remove(dir) // fails, as it should, if someone else has put a file there
+	}
+	b.files, b.created = nil, nil
+}
+
+// syncFolder makes new names in a folder durable.
+func syncFolder(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // which has no such call, and journals renames
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(folder.Sync(), folder.Close())
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil // as some network file systems answer
+	}
+	return err
+}
+
+func failure(path string, err error) error {
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause // the system's words, without the temporary name
+	}
+	return diag.New("cannot-write", path, "", "cannot write: %v", err).
+		WithFix("check the path, its permissions and the free space")
+}

@@ -1,0 +1,84 @@
+package provenance
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
+// File is an input or an output. Its name holds no folder of the machine.
+type File struct {
+	Name    string  `json:"name"`
+	Digests Digests `json:"digest"`
+}
+
+// Statement says how files were made. In JSON it is an in-toto Statement v1
+// with a SLSA Provenance v1 predicate. It holds no time and no host, so the
+// same build gives the same statement anywhere.
+type Statement struct {
+	Command  string          // such as "compile"
+	Revision int             // of the algorithms
+	Options  json.RawMessage // an object of everything else that shaped the outputs
+	Inputs   []File
+	Outputs  []File
+}
+
+const (
+	statementType = "https://in-toto.io/Statement/v1"
+	predicateType = "https://slsa.dev/provenance/v1"
+	builderID     = "https://github.com/thor-world/thorctl"
+	buildTypes    = builderID + "/buildtypes/v1/"
+)
+
+type inToto struct {
+	Type          string `json:"_type"`
+	Subject       []File `json:"subject"`
+	PredicateType string `json:"predicateType"`
+	Predicate     struct {
+		BuildDefinition struct {
+			BuildType          string          `json:"buildType"`
+			ExternalParameters json.RawMessage `json:"externalParameters"`
+			InternalParameters struct {
+				Revision int `json:"revision"`
+			} `json:"internalParameters"`
+			ResolvedDependencies []File `json:"resolvedDependencies,omitempty"`
+		} `json:"buildDefinition"`
+		RunDetails struct {
+			Builder struct {
+				ID string `json:"id"`
+			} `json:"builder"`
+		} `json:"runDetails"`
+	} `json:"predicate"`
+}
+
+// MarshalJSON returns the in-toto statement.
+func (s Statement) MarshalJSON() ([]byte, error) {
+	out := inToto{Type: statementType, Subject: s.Outputs, PredicateType: predicateType}
+	out.Predicate.RunDetails.Builder.ID = builderID
+	build := &out.Predicate.BuildDefinition
+	build.BuildType = buildTypes + s.Command
+	build.InternalParameters.Revision = s.Revision
+	build.ResolvedDependencies = s.Inputs
+	if build.ExternalParameters = s.Options; len(s.Options) == 0 {
+		build.ExternalParameters = json.RawMessage("{}")
+	}
+	return json.Marshal(out)
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote, and refuses other tools' statements.
+func (s *Statement) UnmarshalJSON(text []byte) error {
+	var in inToto
+	if err := json.Unmarshal(text, &in); err != nil {
+		return err
+	}
+	if in.Type != statementType || in.PredicateType != predicateType || len(in.Subject) == 0 {
+		return errors.New("not an in-toto v1 statement of SLSA v1 provenance")
+	}
+	build := in.Predicate.BuildDefinition
+	command, ours := strings.CutPrefix(build.BuildType, buildTypes)
+	if !ours {
+		return errors.New("its build type is unknown: " + build.BuildType)
+	}
+	*s = Statement{command, build.InternalParameters.Revision, build.ExternalParameters, build.ResolvedDependencies, in.Subject}
+	return nil
+}
