@@ -1,0 +1,137 @@
+// Package recipe reads and writes recipes: the documents of which a world is a
+// pure function, together with the files that they pin.
+//
+// A recipe is known by the hash of its canonical text, so reading and writing
+// one must not change it. Every object in a parsed recipe remembers how it was
+// written: members that this package does not know are kept, and a default
+// that Parse filled in is left out again for as long as it is unchanged.
+package recipe
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"reflect"
+
+	"github.com/thor-world/thorctl/provenance"
+)
+
+const schema = "world-stream.recipe/1"
+
+// Recipe is one version of a world.
+type Recipe struct {
+	written
+	World   string `json:"world"`
+	Branch  string `json:"branch"`
+	Version int    `json:"version"`
+
+	Source  Source            `json:"source" recipe:"required"`
+	Sources map[string]Source `json:"sources,omitempty"` // further ones, by the name that entries use
+
+	LODPolicy LODPolicy `json:"lod_policy"`
+	Precision float64   `json:"precision,omitempty"` // the largest step of positions, in mesh units; 0 is automatic
+	Meshopt   string    `json:"meshopt,omitempty"`   // the compression extension: "ext" (or "") or "khr"
+
+	// Up and UnitScale say how Source was brought to metres with Y up. The
+	// entries' placements already include them.
+	Up        string  `json:"up,omitempty"`         // "y" (or ""), "z" or "x"
+	UnitScale float64 `json:"unit_scale,omitempty"` // metres in a unit; 0 is 1
+
+	Entries []Entry `json:"entries" recipe:"required"`
+	// Origins places each object and ancestor that entries name, unless it is
+	// an entry itself. An edit of the whole pivots there.
+	Origins map[string]Params `json:"origins,omitempty"`
+	Edits   []Edit            `json:"edits"`
+}
+
+// Source pins a scene file.
+type Source struct {
+	written
+	Kind   string `json:"kind,omitempty"`
+	File   string `json:"file" recipe:"required"`
+	SHA256 string `json:"sha256" recipe:"required"`
+	// Files has the SHA-256 of each file that this one refers to, by its path
+	// from this one's folder, or "" for a file that was missing.
+	Files map[string]string `json:"files,omitempty"`
+}
+
+// Entry is one primitive of a source, drawn in one place.
+type Entry struct {
+	written
+	ID       string    `json:"id" recipe:"required"`
+	Src      string    `json:"src" recipe:"required"` // the primitive's id in its source
+	Source   string    `json:"source,omitempty"`      // a key of Recipe.Sources, or "" for Recipe.Source
+	Params   Params    `json:"params" recipe:"required"`
+	Material *Material `json:"material"` // replaces the source's, unless nil
+
+	Object    string   `json:"object,omitempty"`    // the object of several primitives that this is one of
+	Ancestors []string `json:"ancestors,omitempty"` // the ids of the nodes above the object, outermost first
+}
+
+// Params is a placement in the world, in metres with Y up: shear, then scale,
+// rotation and translation.
+type Params struct {
+	written
+	T     [3]float64  `json:"t"`
+	Q     [4]float64  `json:"q"` // x, y, z, w
+	S     [3]float64  `json:"s"`
+	Shear *[9]float64 `json:"shear,omitempty"` // column-major
+}
+
+// Material is a plain metallic-roughness material. Parse fills in glTF's defaults.
+type Material struct {
+	written
+	BaseColorFactor  [4]float64 `json:"baseColorFactor"`
+	MetallicFactor   float64    `json:"metallicFactor"`
+	RoughnessFactor  float64    `json:"roughnessFactor"`
+	DoubleSided      bool       `json:"doubleSided"`
+	BaseColorTexture string     `json:"baseColorTexture,omitempty"` // the SHA-256 of an image in a source
+}
+
+// Edit records who changed an entry, and why.
+type Edit struct {
+	written
+	FromVersion int    `json:"from_version"`
+	ToVersion   int    `json:"to_version"`
+	Entry       string `json:"entry"`
+	Author      string `json:"author"`
+	Note        string `json:"note"`
+}
+
+// defaults holds what an object's absent members mean, where that is not zero.
+var defaults = map[reflect.Type]any{
+	reflect.TypeFor[Recipe]():    Recipe{World: "world", Branch: "main", Version: 1},
+	reflect.TypeFor[LODPolicy](): LODPolicy{MinTriangles: defaultMinTriangles},
+	reflect.TypeFor[Params]():    Params{Q: [4]float64{3: 1}, S: [3]float64{1, 1, 1}},
+	reflect.TypeFor[Material]():  Material{BaseColorFactor: [4]float64{1, 1, 1, 1}, MetallicFactor: 1, RoughnessFactor: 1},
+}
+
+// Canonical returns the recipe as RFC 8785 JSON. A recipe file is this and a newline.
+func (r *Recipe) Canonical() ([]byte, error) {
+	object := encodeObject(reflect.ValueOf(r).Elem())
+	object["schema"] = schema
+	return provenance.Canonical(object)
+}
+
+// SHA256 returns the hash of the canonical text, which outputs give as recipe_sha256.
+func (r *Recipe) SHA256() (string, error) {
+	text, err := r.Canonical()
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:]), nil
+}
+
+// SetMeta records a fact about where the source came from, such as a seed. It
+// reports false if the key is one that pins the source.
+func (s *Source) SetMeta(key, value string) bool {
+	switch key {
+	case "file", "sha256", "files":
+		return false
+	case "kind":
+		s.Kind = value
+	default:
+		s.written = s.with(key, value)
+	}
+	return true
+}
