@@ -1,0 +1,229 @@
+package gltf
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+)
+
+// blockSize is how many elements one job converts or checks.
+const blockSize = 1 << 14
+
+// freeZeros is how long an accessor with no data may be without question.
+const freeZeros = 1 << 16
+
+// floatArray is a decoded accessor.
+type floatArray struct {
+	values    []float32
+	width     int
+	notFinite int // the first element with a NaN or an infinity, or -1
+}
+
+func (a floatArray) count() int { return len(a.values) / a.width }
+
+// indexArray is a decoded accessor of indices.
+type indexArray struct {
+	values          []uint32
+	lowest, highest uint32
+}
+
+// Floats returns an accessor's components as a loader sees them: normalized
+// integers become fractions. They may be NaN or infinite.
+func (f *File) Floats(ctx context.Context, accessor int) ([]float32, error) {
+	array, err := f.floatArray(ctx, item{}, accessor)
+	return array.values, err
+}
+
+// Indices returns the values of a scalar accessor of unsigned integers.
+func (f *File) Indices(ctx context.Context, accessor int) ([]uint32, error) {
+	array, err := f.indexArray(ctx, item{}, accessor)
+	return array.values, err
+}
+
+func (f *File) floatArray(ctx context.Context, from place, index int) (floatArray, error) {
+	if err := f.checkRef(from, "accessors", index, len(f.Accessors)); err != nil {
+		return floatArray{}, err
+	}
+	return f.floats[index].get(func() (floatArray, error) {
+		values, err := decode(ctx, f, index, Float32, elements.toFloats)
+		if err != nil {
+			return floatArray{}, err
+		}
+		array := floatArray{values, f.Accessors[index].Width(), -1}
+		if f.Accessors[index].ComponentType == Float32 {
+			array.notFinite = firstNotFinite(ctx, values, array.width)
+		}
+		return array, nil
+	})
+}
+
+func (f *File) indexArray(ctx context.Context, from place, index int) (indexArray, error) {
+	if err := f.checkRef(from, "accessors", index, len(f.Accessors)); err != nil {
+		return indexArray{}, err
+	}
+	return f.indices[index].get(func() (indexArray, error) {
+		if accessor := &f.Accessors[index]; accessor.Width() != 1 || accessor.ComponentType == Float32 {
+			return indexArray{}, f.invalid(item{"accessors", index}.String(), "indices must be scalar integers")
+		}
+		values, err := decode(ctx, f, index, Uint32, elements.toIndices)
+		array := indexArray{values: values, lowest: math.MaxUint32}
+		for _, span := range parallel.Map(ctx, len(values), 4*blockSize, func(lo, hi int) [2]uint32 { return minMax(values[lo:hi]) }) {
+			array.lowest, array.highest = min(array.lowest, span[0]), max(array.highest, span[1])
+		}
+		return array, err
+	})
+}
+
+func minMax(values []uint32) [2]uint32 {
+	lowest, highest := values[0], values[0]
+	for _, value := range values {
+		lowest, highest = min(lowest, value), max(highest, value)
+	}
+	return [2]uint32{lowest, highest}
+}
+
+func finite(x float32) bool {
+	const exponent = 0xFF << 23
+	return math.Float32bits(x)&exponent != exponent
+}
+
+// firstNotFinite returns the first element with a NaN or an infinity, or -1.
+func firstNotFinite(ctx context.Context, values []float32, width int) int {
+	for _, element := range parallel.Map(ctx, len(values), 4*blockSize, func(lo, hi int) int {
+		for i, value := range values[lo:hi] {
+			if !finite(value) {
+				return (lo + i) / width
+			}
+		}
+		return -1
+	}) {
+		if element >= 0 {
+			return element
+		}
+	}
+	return -1
+}
+
+// decode returns an accessor's components as T, whose name in glTF is native.
+// Data that is already a plain array of T is not copied.
+func decode[T float32 | uint32](ctx context.Context, f *File, index int, native ComponentType, convert func(elements, []T)) ([]T, error) {
+	base, err := f.baseElements(index)
+	if err != nil {
+		return nil, err
+	}
+	accessor := &f.Accessors[index]
+	if accessor.Sparse == nil && base.kind == native {
+		if values, ok := inPlace[T](base); ok {
+			return values, nil
+		}
+	}
+	values, width := make([]T, base.count*base.width), base.width
+	if accessor.BufferView != nil {
+		parallel.Ranges(ctx, base.count, blockSize, func(lo, hi int) { convert(base.slice(lo, hi), values[lo*width:hi*width]) })
+	}
+	if accessor.Sparse == nil {
+		return values, nil
+	}
+	targets, replacements, err := f.sparseElements(index, base)
+	if err != nil {
+		return nil, err
+	}
+	for i, target := range targets {
+		convert(replacements.slice(i, i+1), values[int(target)*width:][:width])
+	}
+	return values, nil
+}
+
+// baseElements returns an accessor's elements before any sparse replacement.
+func (f *File) baseElements(index int) (elements, error) {
+	here, accessor := item{"accessors", index}, &f.Accessors[index]
+	base := elements{kind: accessor.ComponentType, normalized: accessor.Normalized, width: accessor.Width(), count: accessor.Count}
+	switch {
+	case base.size() == 0:
+		return base, f.invalid(here.String(), "type %q with componentType %d is unknown", accessor.Type, base.kind)
+	case base.count < 0:
+		return base, f.invalid(here.String(), "its count is negative")
+	case accessor.BufferView != nil:
+		return f.locate(here, base, *accessor.BufferView, accessor.ByteOffset)
+	case base.count > freeZeros && !f.stores(base.count):
+		return base, f.invalid(here.String(), "it has %d elements but no data", base.count)
+	}
+	return base, nil
+}
+
+// stores reports whether the file really holds an array of the given length.
+// An accessor of zeros costs no bytes, so nothing else keeps its count honest.
+func (f *File) stores(count int) bool {
+	for index, accessor := range f.Accessors {
+		if accessor.Count == count && accessor.BufferView != nil {
+			if _, err := f.baseElements(index); err == nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (f *File) sparseElements(index int, base elements) (targets []uint32, replacements elements, err error) {
+	here, sparse := item{"accessors", index}, f.Accessors[index].Sparse
+	list := elements{kind: sparse.Indices.ComponentType, width: 1, count: sparse.Count}
+	if list.count < 0 || list.size() == 0 || list.kind == Float32 {
+		return nil, base, f.invalid(here.String(), "its sparse indices have a bad count or type")
+	}
+	if list, err = f.locate(here, list, sparse.Indices.BufferView, sparse.Indices.ByteOffset); err != nil {
+		return nil, base, err
+	}
+	targets = make([]uint32, list.count)
+	list.toIndices(targets)
+	if at := slices.IndexFunc(targets, func(target uint32) bool { return int(target) >= base.count }); at >= 0 {
+		return nil, base, f.problem("index-out-of-range", here.String(), "a sparse index is %d, but there are %d elements", targets[at], base.count).WithFix(exportAgain)
+	}
+	base.count = sparse.Count
+	replacements, err = f.locate(here, base, sparse.Values.BufferView, sparse.Values.ByteOffset)
+	return targets, replacements, err
+}
+
+// locate gives elements their bytes and stride, and checks that they all fit.
+func (f *File) locate(from item, e elements, view, offset int) (elements, error) {
+	data, err := f.view(from, view)
+	if err != nil || e.count == 0 {
+		return e, err
+	}
+	if e.stride = f.BufferViews[view].ByteStride; e.stride == 0 {
+		e.stride = e.size()
+	}
+	if e.stride < e.size() {
+		return e, f.invalid(from.String(), "its elements take %d bytes, but bufferViews[%d] has a stride of %d", e.size(), view, e.stride)
+	}
+	if offset < 0 || offset > len(data)-e.size() || e.count-1 > (len(data)-e.size()-offset)/e.stride {
+		return e, f.invalid(from.String(), "%d elements at offset %d do not fit in the %d bytes of bufferViews[%d]", e.count, offset, len(data), view)
+	}
+	e.data = data[offset:]
+	return e, nil
+}
+
+// preload decodes the buffer views behind some accessors side by side, longest
+// first. Packers put all meshes in a few views, and jobs that each decoded one
+// accessor would queue up for the first of them. Errors are met again later.
+func (f *File) preload(ctx context.Context, accessors []int) {
+	var views []int
+	for _, index := range accessors {
+		if index >= 0 && index < len(f.Accessors) {
+			views = append(views, valueOr(f.Accessors[index].BufferView, absent))
+		}
+	}
+	slices.Sort(views)
+	views = slices.DeleteFunc(slices.Compact(views), func(view int) bool { return view < 0 || view >= len(f.BufferViews) })
+	for _, view := range views { // files are opened in the same order on every run
+		buffer := f.BufferViews[view].Buffer
+		if packed := f.BufferViews[view].Extensions.Meshopt(); packed != nil {
+			buffer = packed.Buffer
+		}
+		_, _ = f.buffer(item{}, buffer)
+	}
+	slices.SortStableFunc(views, func(a, b int) int { return cmp.Compare(f.BufferViews[b].ByteLength, f.BufferViews[a].ByteLength) })
+	parallel.For(ctx, len(views), func(i int) { _, _ = f.View(views[i]) })
+}

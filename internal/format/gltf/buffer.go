@@ -1,0 +1,147 @@
+package gltf
+
+import (
+	"encoding/base64"
+	"errors"
+	"io/fs"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/meshopt"
+)
+
+// View returns the bytes of a buffer view, decompressed.
+func (f *File) View(index int) ([]byte, error) { return f.view(item{}, index) }
+
+func (f *File) view(from item, index int) ([]byte, error) {
+	if err := f.checkRef(from, "bufferViews", index, len(f.BufferViews)); err != nil {
+		return nil, err
+	}
+	return f.views[index].get(func() ([]byte, error) {
+		place, view := item{"bufferViews", index}, &f.BufferViews[index]
+		packed := view.Extensions.Meshopt()
+		if packed == nil {
+			return f.bufferRange(place, view.Buffer, view.ByteOffset, view.ByteLength)
+		}
+		data, err := f.bufferRange(place, packed.Buffer, packed.ByteOffset, packed.ByteLength)
+		if err != nil {
+			return nil, err
+		}
+		data, err = meshopt.Stream{
+			Mode: meshopt.Mode(packed.Mode), Filter: meshopt.Filter(packed.Filter),
+			Count: packed.Count, Stride: packed.ByteStride, Data: data,
+		}.Decode()
+		if err != nil {
+			return nil, f.problem("bad-compression", place.String(), "%v", err).WithFix(copyAgain)
+		}
+		return data, nil
+	})
+}
+
+func (f *File) bufferRange(from item, index, offset, length int) ([]byte, error) {
+	data, err := f.buffer(from, index)
+	if err != nil {
+		return nil, err
+	}
+	if offset < 0 || length < 0 || length > len(data)-offset {
+		return nil, f.invalid(from.String(), "%d bytes at offset %d do not fit in the %d bytes of buffers[%d]", length, offset, len(data), index)
+	}
+	return data[offset : offset+length : offset+length], nil
+}
+
+func (f *File) buffer(from item, index int) ([]byte, error) {
+	if err := f.checkRef(from, "buffers", index, len(f.Buffers)); err != nil {
+		return nil, err
+	}
+	return f.buffers[index].get(func() (data []byte, err error) {
+		place, buffer := item{"buffers", index}.String(), f.Buffers[index]
+		switch {
+		case buffer.URI != "":
+			data, err = f.resolve(place, buffer.URI)
+		case index == 0 && f.binaryChunk != nil:
+			data = f.binaryChunk
+		default:
+			err = f.problem("missing-buffer", place, "it has neither a URI nor a binary chunk").WithFix(copyAgain)
+		}
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, f.problem("missing-buffer", place, "cannot find %q", buffer.URI).WithFix("copy it along with %s", f.in.Name)
+		case err != nil:
+			return nil, err
+		case len(data) < buffer.ByteLength:
+			return nil, f.truncated(place, describeURI(buffer.URI), len(data), buffer.ByteLength)
+		}
+		return data, nil
+	})
+}
+
+func describeURI(uri string) string {
+	if uri == "" || isDataURI(uri) {
+		return "the embedded data"
+	}
+	return `"` + uri + `"`
+}
+
+func isDataURI(uri string) bool { return len(uri) >= 5 && strings.EqualFold(uri[:5], "data:") }
+
+// urlStart wants two letters of a scheme, since one is a Windows drive.
+var urlStart = regexp.MustCompile(`^([a-zA-Z][-+.a-zA-Z0-9]+:)?//`)
+
+// resolve returns the bytes at a URI, or fs.ErrNotExist if there is no such file.
+func (f *File) resolve(place, uri string) ([]byte, error) {
+	if isDataURI(uri) {
+		data, err := decodeDataURI(uri)
+		if err != nil {
+			return nil, f.invalid(place, "its data URI cannot be decoded")
+		}
+		return data, nil
+	}
+	if urlStart.MatchString(uri) {
+		return nil, f.problem("remote-file", place, "%q is a URL, and URLs are never fetched", uri).
+			WithFix("save it beside %s and refer to it by name", f.in.Name)
+	}
+	// Exporters disagree on whether to escape, so "a%20b" may also be a file's real name.
+	paths := []string{uri}
+	if unescaped, err := url.PathUnescape(uri); err == nil && unescaped != uri {
+		paths = []string{unescaped, uri}
+	}
+	for _, path := range paths {
+		data, err := f.openFile(strings.ReplaceAll(path, `\`, "/"))
+		if _, worded := errors.AsType[diag.Message](err); err == nil || worded && !errors.Is(err, fs.ErrNotExist) {
+			return data, err
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return nil, f.problem("unreadable-file", place, "cannot read %q: %v", uri, err)
+		}
+	}
+	return nil, fs.ErrNotExist
+}
+
+func (f *File) openFile(path string) ([]byte, error) {
+	if f.in.Open == nil {
+		return nil, fs.ErrNotExist
+	}
+	f.opening.Lock()
+	defer f.opening.Unlock()
+	return f.in.Open(path)
+}
+
+// decodeDataURI follows RFC 2397, but lets base64 go without its padding.
+func decodeDataURI(uri string) ([]byte, error) {
+	header, payload, found := strings.Cut(uri, ",")
+	if !found {
+		return nil, errors.New("no comma")
+	}
+	if strings.Contains(payload, "%") {
+		var err error
+		if payload, err = url.PathUnescape(payload); err != nil {
+			return nil, err
+		}
+	}
+	if !strings.HasSuffix(strings.ToLower(header), ";base64") {
+		return []byte(payload), nil
+	}
+	return base64.RawStdEncoding.DecodeString(strings.TrimRight(payload, "=\r\n"))
+}

@@ -1,0 +1,103 @@
+package gltf
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/testenv"
+)
+
+func fromDisk(t testing.TB, path string) scene.Input {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return scene.Input{Name: filepath.Base(path), Data: data, Open: func(name string) ([]byte, error) {
+		return os.ReadFile(filepath.Join(filepath.Dir(path), name))
+	}}
+}
+
+// TestCorpus holds every glTF file to the triangle count in the corpus's README.
+func TestCorpus(t *testing.T) {
+	readme := fromDisk(t, testenv.Shared(t, "corpus", "README.md")).Data
+	rows := regexp.MustCompile("(?m)^\\| `(.+?\\.gl(?:b|tf))` \\| ([0-9,]+)").FindAllStringSubmatch(string(readme), -1)
+	if len(rows) == 0 {
+		t.Fatal("the README lists no glTF file")
+	}
+	for _, row := range rows {
+		t.Run(row[1], func(t *testing.T) {
+			t.Parallel()
+			paths, _ := filepath.Glob(testenv.Shared(t, "corpus", row[1]))
+			if strings.Contains(row[1], "draco") {
+				if _, err := Read(t.Context(), fromDisk(t, paths[0])); err == nil || !strings.Contains(err.Error(), "Draco") {
+					t.Errorf("got %v", err)
+				}
+				return
+			}
+			triangles := 0
+			for _, path := range paths {
+				s := mustRead(t, fromDisk(t, path))
+				checkPromises(t, s)
+				for _, d := range draws(s) {
+					triangles += d.TriangleCount()
+				}
+				for _, warning := range s.Warnings {
+					if !slices.Contains([]string{"dropped-animation", "dropped-scene", "frozen-morph", "frozen-skin", "non-unit-rotation"}, warning.Code) {
+						t.Error(warning)
+					}
+				}
+				written := mustWrite(t, s)
+				sameDraws(t, mustRead(t, written), s)
+				if !bytes.Equal(mustWrite(t, s).Data, written.Data) {
+					t.Error("writing twice gives other bytes")
+				}
+			}
+			same(t, strconv.Itoa(triangles), strings.ReplaceAll(row[2], ",", ""))
+		})
+	}
+}
+
+func TestBoundsAgreeWithAnotherLoader(t *testing.T) {
+	testenv.Program(t, "node")
+	for _, name := range []string{"deccer-cubes/SM_Deccer_Cubes_Textured_Complex.gltf", "sofa_03-packed/sofa_03-packed.glb"} {
+		path := testenv.Shared(t, "corpus", "gltf", name)
+		output, err := exec.CommandContext(t.Context(), testenv.Shared(t, "tools", "run"), "bounds", path).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		var want []struct{ Min, Max [3]float64 }
+		if err := json.Unmarshal(output, &want); err != nil {
+			t.Fatal(err)
+		}
+		got := draws(mustRead(t, fromDisk(t, path)))
+		if len(got) != len(want) {
+			t.Fatalf("%s: %d draws, want %d", name, len(got), len(want))
+		}
+		for i, box := range want {
+			same(t, got[i].bounds(), geom.Box[float64]{Min: geom.FromArray(box.Min), Max: geom.FromArray(box.Max)})
+		}
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	for _, name := range []string{"scans/time-machine.glb", "scans/three-graces.glb", "gltf/many-cubes/many-cubes.gltf"} {
+		in := fromDisk(b, testenv.Shared(b, "corpus", name))
+		b.Run(in.Name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				mustRead(b, in)
+			}
+		})
+	}
+}

@@ -1,0 +1,186 @@
+package gltf
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+func TestErrors(t *testing.T) {
+	const repair, recopy = "; " + exportAgain, "; " + copyAgain
+	raw := func(data string) scene.Input { return scene.Input{Name: "a.gltf", Data: []byte(data)} }
+	with := func(members string) scene.Input { return triangle().with(members).input() }
+	edit := func(change func(*fixture)) scene.Input { return triangle().edit(change).input() }
+	image := func(uri string) scene.Input {
+		return triangle().primitive(`"material":0`).with(`"materials":[{"normalTexture":{"index":0}}],"textures":[{"source":0}],"images":[{"uri":"` + uri + `"}]`).input()
+	}
+	damaged := compressed(t, ExtMeshopt, 0)
+	damaged.Name, damaged.Data = "a.gltf", bytes.Replace(damaged.Data, []byte("TRIANGLES"), []byte("PENTAGONS"), 1)
+
+	for _, c := range []struct {
+		in   scene.Input
+		want string
+	}{
+		{raw("version https://git-lfs"), "this is neither glTF JSON nor a GLB; check that the whole file was copied, and its format"},
+		{raw(`{"a":1}`), "this JSON has no asset.version, so it is not glTF; check the file's format"},
+		{raw("{\n\"asset\":{"), "line 2: the JSON ends too early" + recopy},
+		{raw("{\n\n\"a\":NaN}"), "line 3: bad JSON: invalid character 'N' looking for beginning of value" + repair},
+		{raw(`{"nodes":{},"asset":{"version":"1.0"}}`), "asset.version: glTF version 1.0 is not supported; export the file as glTF 2.0"},
+		{raw("glTF" + string(words(2, 100))), "header: the file is cut short: it has 12 of 100 bytes" + recopy},
+		{with(`"nodes":[{"mesh":0.5}]`), "line 1: nodes.mesh cannot be a JSON number 0.5" + repair},
+		{with(`"nodes":[{"mesh":1}]`), "nodes[0]: it refers to meshes[1], but the file has 1" + repair},
+		{with(`"nodes":[{"children":[1]},{"children":[0]}]`), "nodes[0]: the nodes form a cycle: it is its own ancestor; remove it from the children of nodes[1]"},
+		{with(`"nodes":[{"children":[1]},{"children":[2]},{"children":[1]}]`), "nodes[1]: the nodes form a cycle: it is its own ancestor; remove it from the children of nodes[2]"},
+		{with(`"nodes":[{"children":[1,2]},{"children":[2]},{}]`), "nodes[2]: it is listed by both nodes[0] and nodes[1]; give each place a node of its own; nodes may share a mesh"},
+		{with(`"nodes":[{"scale":[1,1]}]`), "nodes[0]: its matrix, translation, rotation or scale has the wrong length" + repair},
+		{with(`"nodes":[{"scale":[1e30,1,1],"children":[1]},{"scale":[1e30,1,1]}]`), "nodes[1]: its placement is NaN or infinite" + repair},
+		{with(`"extensionsRequired":["ACME_voxels"]`), "extensionsRequired: the file needs ACME_voxels, which is not supported; export it without that extension"},
+		{with(`"buffers":[{"uri":"a.bin","byteLength":36}]`), `buffers[0]: cannot find "a.bin"; copy it along with a.gltf`},
+		{with(`"buffers":[{"byteLength":36}]`), `buffers[0]: it has neither a URI nor a binary chunk` + recopy},
+		{with(`"buffers":[{"uri":"data:;base64,!","byteLength":36}]`), `buffers[0]: its data URI cannot be decoded` + repair},
+		{triangle().file("a.bin", "abc").with(`"buffers":[{"uri":"a.bin","byteLength":36}]`).input(), `buffers[0]: "a.bin" is cut short: it has 3 of 36 bytes` + recopy},
+		{image("https://example.invalid/a.png"), `images[0]: "https://example.invalid/a.png" is a URL, and URLs are never fetched; save it beside a.gltf and refer to it by name`},
+		{image("../a.png"), `images[0]: cannot read "../a.png": it is outside the root`},
+		{edit(func(f *fixture) { f.views[0].ByteOffset = 4 }), "bufferViews[0]: 36 bytes at offset 4 do not fit in the 36 bytes of buffers[0]" + repair},
+		{edit(func(f *fixture) { f.views[0].ByteStride = 4 }), "accessors[0]: its elements take 12 bytes, but bufferViews[0] has a stride of 4" + repair},
+		{edit(func(f *fixture) { f.accessors[0].Count = 4 }), "accessors[0]: 4 elements at offset 0 do not fit in the 36 bytes of bufferViews[0]" + repair},
+		{edit(func(f *fixture) { f.accessors[0].Count, f.accessors[0].BufferView = math.MaxInt32, nil }), "accessors[0]: it has 2147483647 elements but no data" + repair},
+		{edit(func(f *fixture) { copy(f.bin[16:], pack(nan)) }), "meshes[0].primitives[0]: position 1 in accessors[0] is NaN or infinite" + repair},
+		{
+			triangle().array("SCALAR", []uint8{3}).edit(func(f *fixture) {
+				f.accessors[0].Sparse = &Sparse{Count: 1, Indices: SparseArray{BufferView: 1, ComponentType: Uint8}}
+			}).input(),
+			"accessors[0]: a sparse index is 3, but there are 3 elements" + repair,
+		},
+		{triangle().array("SCALAR", []uint16{0, 1, 3}).primitive(`"indices":1`).input(), "meshes[0].primitives[0]: index 3 in accessors[1] is out of range: there are 3 vertices" + repair},
+		{triangle().array("VEC3", corners[:6]).primitive(`"attributes":{"POSITION":0,"NORMAL":1}`).input(), "meshes[0].primitives[0]: it has 3 positions, but only 2 of NORMAL" + repair},
+		{
+			triangle().primitive(`"extensions":{"KHR_draco_mesh_compression":{}}`).edit(func(f *fixture) { f.accessors[0].BufferView = nil }).input(),
+			`meshes[0].primitives[0]: Draco compression (KHR_draco_mesh_compression) is not supported; decode it first: npx @gltf-transform/cli copy "a.gltf" decoded.glb`,
+		},
+		{instanced().edit(func(f *fixture) { copy(f.bin[36:], pack(nan)) }).input(), "nodes[0]: its placement is NaN or infinite" + repair},
+		{skinned().with(`"skins":[{"joints":[1]}]`).input(), "meshes[0].primitives[0]: vertex 1 follows joint 1, but its skin has 1" + repair},
+		{damaged, `bufferViews[0]: unknown mode "PENTAGONS"` + recopy},
+	} {
+		_, err := Read(t.Context(), c.in)
+		if message, ok := errors.AsType[diag.Message](err); !ok || message.Error() != "a.gltf: "+c.want {
+			t.Errorf("got  %v\nwant a.gltf: %s", err, c.want)
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	const primitive = "meshes[0].primitives[0]: "
+	for want, file := range map[string]*fixture{
+		"": triangle().primitive(`"material":-1,"extensions":{"KHR_draco_mesh_compression":{}}`).with(`"extensionsUsed":["KHR_draco_mesh_compression"]`),
+
+		"animations: a world is static, so animations are dropped":         triangle().with(`"animations":[{}]`),
+		"extensionsUsed: MSFT_lod is not supported, and is dropped":        triangle().with(`"extensionsUsed":["MSFT_lod"]`),
+		"scenes: the file has no scene, so everything in it is drawn":      triangle().with(`"scenes":[],"nodes":[]`),
+		"scenes[0]: only this one of the file's 2 scenes is read":          triangle().with(`"scenes":[{"nodes":[0]},{}]`),
+		"nodes[0]: its skin is frozen at the rest pose":                    skinned(),
+		"meshes[0]: its morph targets are frozen at their default weights": morphed(),
+		primitive + "it has no positions, so it draws nothing":             triangle().primitive(`"attributes":{}`),
+		"nodes[0]: the instance attribute _COLOR_0 is dropped":             triangle().with(`"nodes":[{"mesh":0,"extensions":{"EXT_mesh_gpu_instancing":{"attributes":{"_COLOR_0":0}}}}]`),
+
+		primitive + "glTF has no attribute TANGENT of 3 components, so it is dropped": triangle().primitive(`"attributes":{"POSITION":0,"TANGENT":0}`),
+
+		primitive + "its last indices make no whole line or triangle, and are dropped": triangle().primitive(`"mode":1`),
+
+		primitive + "some values of _A are NaN or infinite, and are replaced by zero": triangle().
+			array("SCALAR", []float32{0, nan, 0}).primitive(`"attributes":{"POSITION":0,"_A":1}`),
+
+		"nodes[0] and 1 more: a rotation is not of unit length; it is applied as stored, so it also stretches": triangle().
+			with(`"nodes":[{"rotation":[1,0,0,1],"children":[1]},{"rotation":[0,0,0,2],"mesh":0}]`),
+
+		`images[0]: "a.tga" is not PNG, JPEG, WebP, AVIF or KTX2, so materials go without it; convert it to PNG`: triangle().file("a.tga", "targa").
+			primitive(`"material":0`).with(`"materials":[{"normalTexture":{"index":0}}],"textures":[{"source":0}],"images":[{"uri":"a.tga"}]`),
+	} {
+		s := file.read(t)
+		same(t, strings.TrimPrefix(strings.Join(warnings(s), "\n"), "a.gltf: "), want)
+		if len(draws(s)) == 0 {
+			t.Errorf("nothing is drawn after %q", want)
+		}
+	}
+}
+
+func TestTheFirstFaultIsNamedAtAnyJobCount(t *testing.T) {
+	positions := make([]float32, 3*9*blockSize)
+	positions[3*2*blockSize], positions[len(positions)-1] = nan, nan
+	in := triangle().array("VEC3", positions).primitive(`"attributes":{"POSITION":1}`).input()
+	for _, jobs := range []int{1, 7} {
+		if _, err := Read(parallel.WithJobs(t.Context(), jobs), in); err == nil || !strings.Contains(err.Error(), "position 32768 ") {
+			t.Errorf("%d jobs: %v", jobs, err)
+		}
+	}
+}
+
+func samples(t testing.TB) []scene.Input {
+	return []scene.Input{
+		instanced().input(), morphed().input(), skinned().input(), textured().input(),
+		compressed(t, KHRMeshopt, 1), mustWrite(t, mustRead(t, textured().input())),
+	}
+}
+
+func TestEveryTruncationIsRefused(t *testing.T) {
+	for _, in := range samples(t) {
+		whole := in.Data
+		for length := range whole {
+			in.Data = slices.Clone(whole[:length])
+			if length%2 == 0 && length >= glbHeaderSize && isGLB(whole) {
+				copy(in.Data[8:], words(length)) // so that the chunks are at fault, not the header
+			}
+			if _, err := Read(t.Context(), in); !errors.As(err, new(diag.Message)) {
+				t.Fatalf("%d of %d bytes: got %v", length, len(whole), err)
+			}
+		}
+	}
+}
+
+// FuzzRead holds whatever is read to the promises of package scene.
+func FuzzRead(f *testing.F) {
+	for _, in := range samples(f) {
+		f.Add(in.Data)
+	}
+	open := textured().input().Open
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s, err := Read(t.Context(), scene.Input{Name: "a", Data: data, Open: open})
+		if err != nil {
+			if !errors.As(err, new(diag.Message)) {
+				t.Fatalf("not a message: %v", err)
+			}
+			return
+		}
+		checkPromises(t, s)
+		checkPromises(t, mustRead(t, mustWrite(t, s)))
+	})
+}
+
+func checkPromises(t *testing.T, s *scene.Scene) {
+	t.Helper()
+	for i, node := range s.Nodes {
+		if node.Parent >= i {
+			t.Fatalf("node %d comes before its parent", i)
+		}
+		if node.Mesh == nil {
+			continue
+		}
+		for _, p := range node.Mesh.Primitives {
+			if p.WithIndices(p.Indices).VertexCount() != p.VertexCount() {
+				t.Fatalf("node %d has unused vertices", i)
+			}
+			for _, a := range p.Attributes {
+				if len(a.Values) != a.Width*p.VertexCount() || firstNotFinite(t.Context(), a.Values, a.Width) >= 0 {
+					t.Fatalf("node %d has a bad %s", i, a.Name)
+				}
+			}
+		}
+	}
+}

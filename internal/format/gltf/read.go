@@ -1,0 +1,169 @@
+package gltf
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// Read returns what the default scene of a .gltf or GLB draws with no
+// animation playing. The scene may share memory with the input's bytes.
+func Read(ctx context.Context, in scene.Input) (*scene.Scene, error) {
+	file, err := Open(in)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{
+		File:      file,
+		out:       &scene.Scene{Copyright: file.Asset.Copyright, AssetExtras: compact(file.Asset.Extras)},
+		materials: map[int]*scene.Material{},
+		images:    map[int]*scene.Image{},
+		carried:   map[string]bool{},
+	}
+	for _, step := range []func(context.Context) error{r.checkRequired, r.readNodes, r.readMeshes} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	r.warnOfDropped()
+	r.out.Warnings = folded(r.warnings)
+	return r.out, nil
+}
+
+// reader holds the state of one Read. Only geometry is decoded in parallel;
+// the fields that change are for the serial steps.
+type reader struct {
+	*File
+	out      *scene.Scene
+	warnings []diag.Message
+
+	worlds    []geom.Affine // of every node in the file, since joints may be anywhere
+	materials map[int]*scene.Material
+	images    map[int]*scene.Image // nil for one that is missing
+	carried   map[string]bool      // extensions that pass through inside objects
+}
+
+func (r *reader) warn(code string, at place, format string, args ...any) {
+	r.warnings = append(r.warnings, r.problem(code, at.String(), format, args...))
+}
+
+// folded merges warnings that differ only in their place.
+func folded(warnings []diag.Message) (out []diag.Message) {
+	placeless := func(m diag.Message) diag.Message { m.Place = ""; return m }
+	seen, places := map[diag.Message]bool{}, map[diag.Message]int{}
+	for _, warning := range warnings {
+		if seen[warning] {
+			continue
+		}
+		seen[warning] = true
+		if places[placeless(warning)]++; places[placeless(warning)] == 1 {
+			out = append(out, warning)
+		}
+	}
+	for i, warning := range out {
+		if more := places[placeless(warning)] - 1; more > 0 {
+			out[i].Place += fmt.Sprintf(" and %d more", more)
+		}
+	}
+	return out
+}
+
+// compact returns JSON without its layout, so that equal values are equal bytes
+// in a .gltf and in its GLB. Null becomes nil.
+func compact(raw json.RawMessage) json.RawMessage {
+	var text bytes.Buffer
+	if len(raw) == 0 || json.Compact(&text, raw) != nil || text.String() == "null" {
+		return nil
+	}
+	return text.Bytes()
+}
+
+// understood reports whether an extension is honoured. Draco is refused later,
+// and only where a drawn primitive has no uncompressed copy.
+func understood(extension string) bool {
+	switch extension {
+	case ExtMeshopt, KHRMeshopt, MeshQuantization, GPUInstancing, lightsPunctual,
+		"KHR_node_visibility", "KHR_texture_transform", "KHR_draco_mesh_compression":
+		return true
+	}
+	return strings.HasPrefix(extension, "KHR_materials_") || slices.Contains(imageExtensions, extension)
+}
+
+func (r *reader) checkRequired(context.Context) error {
+	for _, extension := range r.ExtensionsRequired {
+		if !understood(extension) {
+			return r.problem("unsupported-extension", "extensionsRequired", "the file needs %s, which is not supported", extension).
+				WithFix("export it without that extension")
+		}
+	}
+	return nil
+}
+
+func (r *reader) warnOfDropped() {
+	if len(r.Animations) > 0 {
+		r.warn("dropped-animation", field("animations"), "a world is static, so animations are dropped")
+	}
+	if compact(r.Extras) != nil {
+		r.warn("dropped-extras", field("extras"), "the file's top-level extras are dropped; those of its asset and scene are kept")
+	}
+	for _, extension := range r.ExtensionsUsed {
+		if !understood(extension) && !r.carried[extension] {
+			r.warn("dropped-extension", field("extensionsUsed"), "%s is not supported, and is dropped", extension)
+		}
+	}
+}
+
+// field is a place at the top of the Document.
+type field string
+
+func (f field) String() string { return string(f) }
+
+// object parses a material, sampler, camera or light that will be carried
+// whole, less what would be invalid outside this file.
+func (r *reader) object(from place, list string, index int, items []json.RawMessage) (map[string]any, error) {
+	if err := r.checkRef(from, list, index, len(items)); err != nil {
+		return nil, err
+	}
+	var object map[string]any
+	if json.Unmarshal(items[index], &object) != nil || object == nil {
+		return nil, r.invalid(item{list, index}.String(), "it is not a JSON object with numbers in range")
+	}
+	prune(object, func(_ string, value any) bool { return value == nil })
+	eachExtension(object, func(name string) bool {
+		r.carried[name] = !slices.Contains(rootedExtensions, name)
+		return r.carried[name]
+	})
+	return object, nil
+}
+
+// rootedExtensions hold indices into lists that do not travel with an object.
+var rootedExtensions = []string{
+	"KHR_xmp", "KHR_xmp_json_ld", "KHR_techniques_webgl", "MSFT_lod", "NV_materials_mdl", "EXT_structural_metadata",
+}
+
+// rawObject is object, as JSON.
+func (r *reader) rawObject(from place, list string, index int, items []json.RawMessage) (json.RawMessage, error) {
+	object, err := r.object(from, list, index, items)
+	if err != nil {
+		return nil, err
+	}
+	return marshal(object)
+}
+
+// prune deletes the chosen members of an object, at any depth outside extras.
+func prune(object map[string]any, unwanted func(key string, value any) bool) {
+	for key, value := range object {
+		if unwanted(key, value) {
+			delete(object, key)
+		} else if child, ok := value.(map[string]any); ok && key != "extras" {
+			prune(child, unwanted)
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package gltf
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// absent is what some C++ exporters write in place of leaving an index out.
+const absent = -1
+
+const (
+	textureWebP   = "EXT_texture_webp"
+	textureAVIF   = "EXT_texture_avif"
+	textureBasisu = "KHR_texture_basisu"
+)
+
+var imageExtensions = []string{textureWebP, textureAVIF, textureBasisu}
+
+// imageFormats tells formats apart by their first bytes, where ? is any byte.
+var imageFormats = []struct{ magic, mime, extension string }{
+	{"\x89PNG\r\n\x1a\n", "image/png", ""},
+	{"\xff\xd8\xff", "image/jpeg", ""},
+	{"RIFF????WEBP", "image/webp", textureWebP},
+	{"????ftypavi", "image/avif", textureAVIF},
+	{"\xabKTX 20\xbb\r\n\x1a\n", "image/ktx2", textureBasisu},
+}
+
+// sniff returns an image's MIME type, or "", and the extension that carries it.
+func sniff(data []byte) (mime, extension string) {
+	for _, format := range imageFormats {
+		matches := len(data) >= len(format.magic)
+		for i := 0; matches && i < len(format.magic); i++ {
+			matches = format.magic[i] == '?' || format.magic[i] == data[i]
+		}
+		if matches {
+			return format.mime, format.extension
+		}
+	}
+	return "", ""
+}
+
+// material returns a material with its own list of textures. References to
+// textures that have no picture are removed.
+func (r *reader) material(from place, index int) (*scene.Material, error) {
+	if material := r.materials[index]; material != nil {
+		return material, nil
+	}
+	object, err := r.object(from, "materials", index, r.Materials)
+	if err != nil {
+		return nil, err
+	}
+	material, numbers := &scene.Material{JSON: object}, map[int]int{}
+	scene.TextureRefs(object, func(key string, ref map[string]any) {
+		if err == nil {
+			err = r.adopt(material, numbers, item{"materials", index}, key, ref)
+		}
+	})
+	prune(object, func(key string, value any) bool {
+		ref, isObject := value.(map[string]any)
+		return isObject && len(ref) == 0 && strings.Contains(key, "Texture")
+	})
+	r.materials[index] = material
+	return material, err
+}
+
+// adopt points a texture reference into the material's own list, or empties it.
+// Numbers maps the file's textures to those that the material already has.
+func (r *reader) adopt(material *scene.Material, numbers map[int]int, here item, key string, ref map[string]any) error {
+	written, ok := ref["index"].(float64)
+	if !ok || written != math.Trunc(written) || math.Abs(written) > math.MaxInt32 {
+		return r.invalid(here.String(), "the index of its %s is not an integer", key)
+	}
+	index := int(written)
+	if index == absent {
+		clear(ref)
+		return nil
+	}
+	if _, known := numbers[index]; !known {
+		texture, err := r.texture(here, index)
+		if err != nil || len(texture.Images) == 0 {
+			clear(ref)
+			return err
+		}
+		numbers[index] = Append(&material.Textures, texture)
+	}
+	ref["index"] = float64(numbers[index])
+	return nil
+}
+
+// texture files each image under the extension that its bytes call for, since
+// exporters put WebP where glTF allows only PNG and JPEG.
+func (r *reader) texture(from item, index int) (out scene.Texture, err error) {
+	if err := r.checkRef(from, "textures", index, len(r.Textures)); err != nil {
+		return out, err
+	}
+	here, source := item{"textures", index}, &r.Textures[index]
+	out = scene.Texture{Name: source.Name, Extras: compact(source.Extras), Images: map[string]*scene.Image{}}
+	if sampler := valueOr(source.Sampler, absent); sampler != absent {
+		if out.Sampler, err = r.rawObject(here, "samplers", sampler, r.Samplers); err != nil {
+			return out, err
+		}
+	}
+	offers, offered := []*int{source.Source}, false
+	for _, extension := range imageExtensions {
+		offers = append(offers, source.Extensions[extension].Source)
+	}
+	for _, offer := range offers {
+		if valueOr(offer, absent) == absent {
+			continue
+		}
+		offered = true
+		image, err := r.image(here, *offer)
+		if err != nil {
+			return out, err
+		}
+		if image == nil {
+			continue
+		}
+		if _, extension := sniff(image.Data); out.Images[extension] == nil {
+			out.Images[extension] = image
+		}
+	}
+	if !offered {
+		r.warn("missing-texture", here, "it has no image in a supported format, so materials go without it")
+	}
+	return out, nil
+}
+
+// image returns nil, with a warning, for an image that cannot be used.
+func (r *reader) image(from item, index int) (*scene.Image, error) {
+	if image, known := r.images[index]; known {
+		return image, nil
+	}
+	err := r.checkRef(from, "images", index, len(r.Images))
+	if err != nil {
+		return nil, err
+	}
+	here, source := item{"images", index}, &r.Images[index]
+	var data []byte
+	if source.BufferView != nil {
+		data, err = r.view(here, *source.BufferView)
+	} else if source.URI != "" {
+		data, err = r.resolve(here.String(), source.URI)
+	}
+	var image *scene.Image
+	switch mime, _ := sniff(data); {
+	case errors.Is(err, fs.ErrNotExist):
+		r.warnings = append(r.warnings, r.problem("missing-texture", here.String(), "cannot find %q, so materials go without it", source.URI).
+			WithFix("copy it along with %s", r.in.Name))
+	case err != nil:
+		return nil, err
+	case mime == "":
+		r.warnings = append(r.warnings, r.problem("unknown-image", here.String(), "%s is not PNG, JPEG, WebP, AVIF or KTX2, so materials go without it",
+			describeURI(source.URI)).WithFix("convert it to PNG"))
+	default:
+		image = &scene.Image{Name: source.Name, MIME: mime, Extras: compact(source.Extras), Data: data}
+	}
+	r.images[index] = image
+	return image, nil
+}

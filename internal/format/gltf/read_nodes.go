@@ -1,0 +1,288 @@
+package gltf
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// readNodes lists the nodes of the default scene, depth first, with all that
+// they hold. A visible mesh is only marked, by an empty one, for readMeshes.
+func (r *reader) readNodes(ctx context.Context) error {
+	if len(r.Scenes) == 0 && len(r.Nodes) == 0 { // a library of meshes
+		for i, mesh := range r.Meshes {
+			r.Nodes = append(r.Nodes, Node{Name: mesh.Name, Mesh: new(i)})
+		}
+	}
+	parents, err := r.parents()
+	if err != nil {
+		return err
+	}
+	var roots []int
+	for index, parent := range parents {
+		if parent < 0 {
+			roots = append(roots, index)
+		}
+	}
+	if err := r.placeNodes(roots, parents); err != nil {
+		return err
+	}
+	if roots, err = r.chooseScene(roots, parents); err != nil {
+		return err
+	}
+
+	numbers, hidden := make([]int, len(r.Nodes)), make([]bool, len(r.Nodes))
+	for number, index := range r.depthFirst(roots) {
+		source := &r.Nodes[index]
+		node := scene.Node{Name: source.Name, Index: index, Parent: -1, World: r.worlds[index], Extras: compact(source.Extras)}
+		if parent := parents[index]; parent >= 0 {
+			node.Parent, hidden[index] = numbers[parent], hidden[parent]
+		}
+		if visible := source.Extensions.Visibility.Visible; visible != nil && !*visible {
+			hidden[index] = true
+			r.warn("hidden-node", item{"nodes", index}, "it is hidden, so its meshes and lights, and its children's, are dropped")
+		}
+		if err := r.fillNode(ctx, &node, hidden[index]); err != nil {
+			return err
+		}
+		numbers[index] = number
+		r.out.Nodes = append(r.out.Nodes, node)
+	}
+	return nil
+}
+
+// parents returns each node's parent, or -1, once it is sure that they form trees.
+func (r *reader) parents() ([]int, error) {
+	// A cycle that hangs from a root also gives a node two parents. Following
+	// both the first and the last parent of each names it for what it is.
+	first, last := slices.Repeat([]int{-1}, len(r.Nodes)), slices.Repeat([]int{-1}, len(r.Nodes))
+	var shared error
+	for index := range r.Nodes {
+		for _, child := range r.Nodes[index].Children {
+			if err := r.checkRef(item{"nodes", index}, "nodes", child, len(r.Nodes)); err != nil {
+				return nil, err
+			}
+			if first[child] < 0 {
+				first[child] = index
+			} else if shared == nil {
+				shared = r.twoParents(child, item{"nodes", first[child]}, item{"nodes", index})
+			}
+			last[child] = index
+		}
+	}
+	return first, cmp.Or(r.checkCycles(first), r.checkCycles(last), shared)
+}
+
+// checkCycles climbs from each node until it meets a root or an earlier climb.
+func (r *reader) checkCycles(parents []int) error {
+	climbs := slices.Repeat([]int{-1}, len(parents)) // which climb reached each node
+	for start := range parents {
+		node := start
+		for ; node >= 0 && climbs[node] < 0; node = parents[node] {
+			climbs[node] = start
+		}
+		if node >= 0 && climbs[node] == start {
+			return r.problem("node-cycle", item{"nodes", node}.String(), "the nodes form a cycle: it is its own ancestor").
+				WithFix("remove it from the children of nodes[%d]", parents[node])
+		}
+	}
+	return nil
+}
+
+func (r *reader) twoParents(node int, first, second item) error {
+	return r.problem("two-parents", item{"nodes", node}.String(), "it is listed by both %s and %s", first, second).
+		WithFix("give each place a node of its own; nodes may share a mesh")
+}
+
+// depthFirst keeps its own stack, since a hierarchy may be as deep as it is large.
+func (r *reader) depthFirst(roots []int) (order []int) {
+	stack := slices.Clone(roots)
+	slices.Reverse(stack)
+	for len(stack) > 0 {
+		top := len(stack) - 1
+		order = append(order, stack[top])
+		stack = append(stack[:top], r.Nodes[stack[top]].Children...)
+		slices.Reverse(stack[top:])
+	}
+	return order
+}
+
+// chooseScene returns the roots to draw: those of the default scene, or of the
+// first, or all that the file has.
+func (r *reader) chooseScene(allRoots, parents []int) ([]int, error) {
+	if len(r.Scenes) == 0 {
+		if len(allRoots) > 0 {
+			r.warn("no-scene", field("scenes"), "the file has no scene, so everything in it is drawn")
+		}
+		return allRoots, nil
+	}
+	here := item{"scenes", 0}
+	if r.Scene != nil {
+		here.index = *r.Scene
+	}
+	if err := r.checkRef(field("scene"), "scenes", here.index, len(r.Scenes)); err != nil {
+		return nil, err
+	}
+	if len(r.Scenes) > 1 {
+		r.warn("dropped-scene", here, "only this one of the file's %d scenes is read", len(r.Scenes))
+	}
+	chosen := r.Scenes[here.index]
+	r.out.Name, r.out.Extras = chosen.Name, compact(chosen.Extras)
+	var roots []int
+	listed := make([]bool, len(r.Nodes))
+	for _, root := range chosen.Nodes {
+		if err := r.checkRef(here, "nodes", root, len(r.Nodes)); err != nil {
+			return nil, err
+		}
+		if parents[root] >= 0 {
+			return nil, r.twoParents(root, here, item{"nodes", parents[root]})
+		}
+		if !listed[root] {
+			listed[root], roots = true, append(roots, root)
+		}
+	}
+	return roots, nil
+}
+
+func (r *reader) placeNodes(roots, parents []int) error {
+	r.worlds = make([]geom.Affine, len(r.Nodes))
+	for _, index := range r.depthFirst(roots) {
+		world, ok := r.Nodes[index].local()
+		if !ok {
+			return r.invalid(item{"nodes", index}.String(), "its matrix, translation, rotation or scale has the wrong length")
+		}
+		if parent := parents[index]; parent >= 0 {
+			world = r.worlds[parent].Mul(world)
+		}
+		r.worlds[index] = world
+	}
+	return nil
+}
+
+// local returns the placement in the parent, and whether it is well formed.
+func (n *Node) local() (geom.Affine, bool) {
+	fits := func(list []float64, length int) bool { return len(list) == 0 || len(list) == length }
+	switch {
+	case !fits(n.Matrix, 16) || !fits(n.Translation, 3) || !fits(n.Rotation, 4) || !fits(n.Scale, 3):
+		return geom.Affine{}, false
+	case len(n.Matrix) > 0:
+		return affineOf(n.Matrix), true
+	}
+	return compose(n.Translation, n.Rotation, n.Scale, 0), true
+}
+
+// affineOf reads a column-major 4×4 matrix, whose last row glTF fixes.
+func affineOf[T geom.Float](m []T) geom.Affine {
+	column := func(i int) geom.Vec3 { return geom.At(m[4*i:], 0).Wide() }
+	return geom.Affine{Linear: geom.Mat3{X: column(0), Y: column(1), Z: column(2)}, Translation: column(3)}
+}
+
+// compose returns the i'th placement in three flat lists, any of which may be empty.
+func compose[T geom.Float](translations, rotations, scales []T, i int) geom.Affine {
+	translation, scale := geom.Vec3{}, geom.V(1.0, 1, 1)
+	if len(translations) > 0 {
+		translation = geom.At(translations, i).Wide()
+	}
+	if len(scales) > 0 {
+		scale = geom.At(scales, i).Wide()
+	}
+	return geom.Compose(translation, rotationAt(rotations, i), scale)
+}
+
+func rotationAt[T geom.Float](rotations []T, i int) geom.Quat {
+	if len(rotations) == 0 {
+		return geom.Quat{W: 1}
+	}
+	q := rotations[4*i:]
+	return geom.Quat{X: float64(q[0]), Y: float64(q[1]), Z: float64(q[2]), W: float64(q[3])}
+}
+
+// checkRotation lets pass what rounding to three decimals does to a quaternion.
+func (r *reader) checkRotation(node item, rotation geom.Quat) (ok bool) {
+	if ok = math.Abs(rotation.Len()-1) <= 1e-3; !ok {
+		r.warn("non-unit-rotation", node, "a rotation is not of unit length; it is applied as stored, so it also stretches")
+	}
+	return ok
+}
+
+// checkPlacement holds a placement to float32, in which it will be written.
+func (r *reader) checkPlacement(node item, placement geom.Affine) error {
+	for _, v := range []geom.Vec3{placement.Linear.X, placement.Linear.Y, placement.Linear.Z, placement.Translation} {
+		if !(max(math.Abs(v.X), math.Abs(v.Y), math.Abs(v.Z)) <= math.MaxFloat32) {
+			return r.problem("not-finite", node.String(), "its placement is NaN or infinite").WithFix(exportAgain)
+		}
+	}
+	return nil
+}
+
+func (r *reader) fillNode(ctx context.Context, node *scene.Node, hidden bool) (err error) {
+	here, source := item{"nodes", node.Index}, &r.Nodes[node.Index]
+	if len(source.Matrix) == 0 {
+		r.checkRotation(here, rotationAt(source.Rotation, 0))
+	}
+	if err := r.checkPlacement(here, node.World); err != nil {
+		return err
+	}
+	if source.Camera != nil {
+		if node.Camera, err = r.rawObject(here, "cameras", *source.Camera, r.Cameras); err != nil {
+			return err
+		}
+	}
+	if hidden {
+		return nil
+	}
+	if light := source.Extensions.Light; light != nil {
+		if node.Light, err = r.rawObject(here, "lights", light.Light, r.Extensions.Lights.Lights); err != nil {
+			return err
+		}
+	}
+	if source.Mesh == nil {
+		return nil
+	}
+	if err := r.checkRef(here, "meshes", *source.Mesh, len(r.Meshes)); err != nil {
+		return err
+	}
+	if instancing := source.Extensions.Instancing; instancing != nil && len(instancing.Attributes) > 0 {
+		if node.Instances, err = r.instances(ctx, here, instancing.Attributes); err != nil || len(node.Instances) == 0 {
+			return err
+		}
+	}
+	node.Mesh = &scene.Mesh{}
+	return nil
+}
+
+var instanceWidths = map[string]int{"TRANSLATION": 3, "ROTATION": 4, "SCALE": 3}
+
+func (r *reader) instances(ctx context.Context, node item, attributes map[string]int) ([]geom.Affine, error) {
+	count, lists := -1, map[string][]float32{}
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		array, err := r.floatArray(ctx, node, attributes[name])
+		if err != nil {
+			return nil, err
+		}
+		if count >= 0 && array.count() != count {
+			return nil, r.invalid(node.String(), "its instances have %d of %s, but %d of another attribute", array.count(), name, count)
+		}
+		count, lists[name] = array.count(), array.values
+		if width, known := instanceWidths[name]; !known {
+			r.warn("dropped-attribute", node, "the instance attribute %s is dropped", name)
+		} else if array.width != width {
+			return nil, r.invalid(node.String(), "its instances' %s must be %s", name, TypeOfWidth(width))
+		}
+	}
+	translations, rotations, scales := lists["TRANSLATION"], lists["ROTATION"], lists["SCALE"]
+	instances, allUnit := make([]geom.Affine, count), true
+	for i := range instances {
+		instances[i] = compose(translations, rotations, scales, i)
+		if err := r.checkPlacement(node, r.worlds[node.index].Mul(instances[i])); err != nil {
+			return nil, err
+		}
+		allUnit = allUnit && r.checkRotation(node, rotationAt(rotations, i))
+	}
+	return instances, nil
+}

@@ -1,0 +1,235 @@
+package gltf
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+const (
+	jointsPrefix  = "JOINTS_"
+	weightsPrefix = "WEIGHTS_"
+)
+
+// pose is how a node deforms its mesh when no animation plays.
+type pose struct {
+	weights []float64 // of the morph targets; nil if all are zero
+	skin    *skinning // nil if there is none
+}
+
+// skinning takes vertices from the bind pose into the frame of their node.
+type skinning struct {
+	joints  []geom.Affine
+	unbound geom.Affine // for vertices that no joint holds
+}
+
+// restPose returns a node's pose. Joints alone place a skinned mesh, so its node
+// is free to move: it goes to the first joint, which keeps coordinates small,
+// and keeps its axes, whose handedness decides which faces are the front.
+func (r *reader) restPose(ctx context.Context, node *scene.Node) (pose, error) {
+	here, source := item{"nodes", node.Index}, &r.Nodes[node.Index]
+	mesh := &r.Meshes[*source.Mesh]
+	rest := pose{weights: source.Weights}
+	if len(rest.weights) == 0 {
+		rest.weights = mesh.Weights
+	}
+	if !slices.ContainsFunc(rest.weights, func(weight float64) bool { return weight != 0 }) {
+		rest.weights = nil
+	}
+	bound := func(p Primitive) bool { _, ok := p.Attributes[jointsPrefix+"0"]; return ok }
+	if source.Skin == nil || node.Instances != nil || !slices.ContainsFunc(mesh.Primitives, bound) {
+		return rest, nil
+	}
+	joints, err := r.jointMatrices(ctx, here, *source.Skin)
+	if err != nil {
+		return rest, err
+	}
+	r.warn("frozen-skin", here, "its skin is frozen at the rest pose")
+
+	if node.Camera == nil && node.Light == nil {
+		node.World.Translation = r.worlds[r.Skins[*source.Skin].Joints[0]].Translation
+	}
+	toFrame, ok := inverse(node.World)
+	if !ok {
+		node.World.Linear = geom.Identity3()
+		toFrame, _ = inverse(node.World)
+	}
+	for i, joint := range joints {
+		joints[i] = toFrame.Mul(joint)
+	}
+	rest.skin = &skinning{joints, toFrame.Mul(r.worlds[node.Index])}
+	return rest, r.checkPlacement(here, node.World)
+}
+
+// jointMatrices returns, for each joint, the map from the bind pose to the world.
+func (r *reader) jointMatrices(ctx context.Context, from item, index int) ([]geom.Affine, error) {
+	if err := r.checkRef(from, "skins", index, len(r.Skins)); err != nil {
+		return nil, err
+	}
+	here, skin := item{"skins", index}, r.Skins[index]
+	if len(skin.Joints) == 0 {
+		return nil, r.invalid(here.String(), "it has no joints")
+	}
+	matrices := make([]geom.Affine, len(skin.Joints))
+	for i, joint := range skin.Joints {
+		if err := r.checkRef(here, "nodes", joint, len(r.Nodes)); err != nil {
+			return nil, err
+		}
+		matrices[i] = r.worlds[joint]
+	}
+	if skin.InverseBindMatrices == nil {
+		return matrices, nil
+	}
+	binds, err := r.floatArray(ctx, here, *skin.InverseBindMatrices)
+	if err != nil {
+		return nil, err
+	}
+	if binds.width != 16 || binds.count() < len(matrices) {
+		return nil, r.invalid(here.String(), "its %d joints need as many inverse bind matrices of type MAT4", len(matrices))
+	}
+	for i := range matrices {
+		matrices[i] = matrices[i].Mul(affineOf(binds.values[16*i:]))
+	}
+	return matrices, nil
+}
+
+// applyPose replaces p's attributes with morphed, then skinned, copies.
+func (f *File) applyPose(ctx context.Context, s *shape, p *scene.Primitive) error {
+	if s.pose.weights == nil && s.pose.skin == nil {
+		return nil
+	}
+	for i := range p.Attributes {
+		p.Attributes[i].Values = slices.Clone(p.Attributes[i].Values)
+	}
+	if err := f.morph(ctx, s, p); err != nil {
+		return err
+	}
+	if s.pose.skin != nil {
+		if err := f.skin(ctx, s, p); err != nil {
+			return err
+		}
+	}
+	for _, attribute := range p.Attributes {
+		if vertex := firstNotFinite(ctx, attribute.Values, attribute.Width); vertex >= 0 {
+			return f.problem("not-finite", s.at.String(), "the rest pose makes %s of vertex %d NaN or infinite", attribute.Name, vertex).WithFix(exportAgain)
+		}
+	}
+	return nil
+}
+
+func (f *File) morph(ctx context.Context, s *shape, p *scene.Primitive) error {
+	for i, target := range s.source.Targets[:min(len(s.source.Targets), len(s.pose.weights))] {
+		weight := s.pose.weights[i]
+		for _, attribute := range p.Attributes {
+			accessor, moves := target[attribute.Name]
+			if !moves || weight == 0 {
+				continue
+			}
+			offsets, err := f.perVertex(ctx, s, "morphed "+attribute.Name, accessor, p.VertexCount())
+			if err != nil {
+				return err
+			}
+			// A tangent's offset has no handedness, and a colour's may have no alpha.
+			width := min(attribute.Width, offsets.width)
+			parallel.Ranges(ctx, offsets.count(), blockSize, func(lo, hi int) {
+				for v := lo; v < hi; v++ {
+					for c := range width {
+						attribute.Values[v*attribute.Width+c] += float32(weight * float64(offsets.values[v*offsets.width+c]))
+					}
+				}
+			})
+		}
+	}
+	return nil
+}
+
+// influences are four joints and their weights for each vertex.
+type influences struct{ joints, weights []float32 }
+
+func (f *File) skin(ctx context.Context, s *shape, p *scene.Primitive) error {
+	sets, err := f.influences(ctx, s, p.VertexCount())
+	if err != nil {
+		return err
+	}
+	positions, normals, tangents := p.Positions(), p.Attribute(scene.Normal).Values, p.Attribute(scene.Tangent).Values
+	parallel.Ranges(ctx, p.VertexCount(), blockSize, func(lo, hi int) {
+		for v := lo; v < hi; v++ {
+			blend := s.pose.skin.blend(sets, v)
+			blend.Apply(geom.At(positions, v).Wide()).Narrow().Put(positions, v)
+			if len(normals) > 0 {
+				blend.Linear.ForNormals().Apply(geom.At(normals, v).Wide()).Unit().Narrow().Put(normals, v)
+			}
+			if len(tangents) > 0 {
+				blend.Linear.Apply(geom.At(tangents[4*v:], 0).Wide()).Unit().Narrow().Put(tangents[4*v:], 0)
+			}
+		}
+	})
+	return nil
+}
+
+// influences returns every set of joints and weights. A joint with no weight
+// is never followed, so it may be any number.
+func (f *File) influences(ctx context.Context, s *shape, count int) (sets []influences, err error) {
+	for {
+		var lists [2][]float32
+		for i, prefix := range []string{jointsPrefix, weightsPrefix} {
+			name := prefix + strconv.Itoa(len(sets))
+			accessor, ok := s.source.Attributes[name]
+			if !ok {
+				return sets, nil
+			}
+			array, err := f.perVertex(ctx, s, name, accessor, count)
+			if err != nil {
+				return nil, err
+			}
+			if array.width != 4 {
+				return nil, f.invalid(s.at.String(), "%s must be VEC4", name)
+			}
+			lists[i] = array.values
+		}
+		set, known := influences{lists[0], lists[1]}, len(s.pose.skin.joints)
+		for i, joint := range set.joints {
+			if set.weights[i] > 0 && (joint < 0 || float64(joint) >= float64(known)) {
+				return nil, f.problem("index-out-of-range", s.at.String(), "vertex %d follows joint %v, but its skin has %d", i/4, joint, known).WithFix(exportAgain)
+			}
+		}
+		sets = append(sets, set)
+	}
+}
+
+// blend returns the weighted mean of a vertex's joints. As in three.js, weights
+// need not sum to 1, and a vertex with none follows its first joint.
+func (s *skinning) blend(sets []influences, vertex int) geom.Affine {
+	if len(sets) == 0 {
+		return s.unbound
+	}
+	var sum geom.Affine
+	var total float64
+	for _, set := range sets {
+		for i := 4 * vertex; i < 4*vertex+4; i++ {
+			if weight := float64(set.weights[i]); weight > 0 {
+				sum, total = addScaled(sum, s.joints[int(set.joints[i])], weight), total+weight
+			}
+		}
+	}
+	if total == 0 {
+		return s.joints[int(min(max(float64(sets[0].joints[4*vertex]), 0), float64(len(s.joints)-1)))]
+	}
+	return addScaled(geom.Affine{}, sum, 1/total)
+}
+
+// addScaled returns a + b × weight, entry by entry.
+func addScaled(a, b geom.Affine, weight float64) geom.Affine {
+	return geom.Affine{
+		Linear: geom.Mat3{
+			X: a.Linear.X.Add(b.Linear.X.Scale(weight)),
+			Y: a.Linear.Y.Add(b.Linear.Y.Scale(weight)),
+			Z: a.Linear.Z.Add(b.Linear.Z.Scale(weight)),
+		},
+		Translation: a.Translation.Add(b.Translation.Scale(weight)),
+	}
+}
