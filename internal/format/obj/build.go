@@ -1,0 +1,126 @@
+package obj
+
+import (
+	"context"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// piece is a primitive whose material is still a name.
+type piece struct {
+	*scene.Primitive
+	material string
+	line     int // where the material was chosen
+}
+
+// mesh is the corners of one node, in the order of its primitives.
+type mesh struct {
+	*vertices
+	corners []corner
+	// Normals for corners that have none, and which of them are the same.
+	madeNormals []float32
+	fans        []uint32
+}
+
+// build returns a primitive for each look, in order of first use.
+func (v *vertices) build(ctx context.Context, runs []run) []piece {
+	var byLook [][]run
+	numbers, size := map[look]int{}, 0
+	for _, r := range runs {
+		if _, known := numbers[r.look]; !known {
+			numbers[r.look], byLook = len(byLook), append(byLook, nil)
+		}
+		byLook[numbers[r.look]] = append(byLook[numbers[r.look]], r)
+		size += len(r.corners)
+	}
+	// Triangles go first, so that they make one surface.
+	slices.SortStableFunc(byLook, func(a, b []run) int { return int(b[0].mode - a[0].mode) })
+
+	m := &mesh{vertices: v, corners: make([]corner, 0, size)}
+	var smoothing []soup.Smoothing
+	starts, shaded, needNormals := []int{0}, make([]bool, len(byLook)), false
+	for i, runs := range byLook {
+		lacking := false
+		for _, r := range runs {
+			m.corners = append(m.corners, r.corners...)
+			if r.mode == scene.Triangles {
+				smoothing = appendCopies(smoothing, r.smoothing, len(r.corners)/3)
+				// glTF shades a primitive without normals flat, at a third of the vertices.
+				shaded[i] = shaded[i] || r.smoothing != soup.Flat || slices.ContainsFunc(r.corners, v.hasNormal)
+				lacking = lacking || slices.ContainsFunc(r.corners, func(c corner) bool { return !v.hasNormal(c) })
+			}
+		}
+		needNormals = needNormals || shaded[i] && lacking
+		starts = append(starts, len(m.corners))
+	}
+	if needNormals {
+		m.makeNormals(ctx, smoothing)
+	}
+	pieces := make([]piece, len(byLook))
+	parallel.For(ctx, len(pieces), func(i int) {
+		first := byLook[i][0]
+		pieces[i] = piece{m.primitive(ctx, starts[i], starts[i+1], shaded[i]), first.material, first.line}
+		pieces[i].Mode = first.mode
+	})
+	return pieces
+}
+
+func (v *vertices) hasNormal(c corner) bool {
+	return c[normal] != absent && geom.At(v.normals, int(c[normal])) != geom.Vec3f{}
+}
+
+func (m *mesh) makeNormals(ctx context.Context, smoothing []soup.Smoothing) {
+	// Within a smoothing group, a repeated position is how a file asks for a
+	// sharp edge. Elsewhere it is only a seam.
+	key := func(c int) soup.Key { return soup.PointKey(m.point(m.corners[c])) }
+	if slices.Max(smoothing) >= soup.FirstGroup {
+		key = func(c int) soup.Key { return soup.Key{m.corners[c][position]} }
+	}
+	points, firsts := soup.Number(ctx, 3*len(smoothing), key)
+	surface := soup.Surface{Corners: points, Smoothing: smoothing}
+	surface.Points = soup.Gather(ctx, firsts, 3, func(c int) []float32 { return m.positions[3*int(m.corners[c][position]):] })
+	m.madeNormals, m.fans = surface.Normals(ctx)
+}
+
+func (m *mesh) primitive(ctx context.Context, start, end int, shaded bool) *scene.Primitive {
+	corners, p := m.corners[start:end], &scene.Primitive{}
+	var firsts []uint32
+	p.Indices, firsts = soup.Number(ctx, len(corners), func(c int) soup.Key {
+		key := corners[c]
+		if !shaded {
+			key[normal] = absent
+		} else if !m.hasNormal(key) {
+			key[normal] = uint32(len(m.normals)/3) + m.fans[start+c]
+		}
+		return key
+	})
+	add := func(name string, width int, value func(c int) []float32) {
+		p.Attributes = append(p.Attributes, scene.Attribute{Name: name, Width: width, Values: soup.Gather(ctx, firsts, width, value)})
+	}
+	add(scene.Position, 3, func(c int) []float32 { return m.positions[3*int(corners[c][position]):] })
+	if m.colored != nil && slices.ContainsFunc(corners, func(c corner) bool { return m.colored[c[position]] }) {
+		add(scene.Color+"0", 3, func(c int) []float32 { return m.colors[3*int(corners[c][position]):] })
+	}
+	if shaded {
+		add(scene.Normal, 3, func(c int) []float32 {
+			if m.hasNormal(corners[c]) {
+				return m.normals[3*int(corners[c][normal]):]
+			}
+			return m.madeNormals[3*(start+c):]
+		})
+	}
+	if slices.ContainsFunc(corners, func(c corner) bool { return c[texCoord] != absent }) {
+		origin := []float32{0, 1}
+		add(scene.TexCoord+"0", 2, func(c int) []float32 {
+			if corners[c][texCoord] == absent {
+				return origin
+			}
+			return m.texCoords[2*int(corners[c][texCoord]):]
+		})
+	}
+	return p
+}

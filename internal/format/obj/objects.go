@@ -1,0 +1,202 @@
+package obj
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// run is elements of one kind, drawn in one state.
+type run struct {
+	look
+	smoothing soup.Smoothing
+	group     uint32 // counts into its object's groups
+	line      int
+	corners   []corner
+}
+
+// look is what the elements of a primitive have in common.
+type look struct {
+	mode     scene.Mode
+	material string
+}
+
+type object struct {
+	name   string
+	groups []string
+	runs   []run
+}
+
+var modes = map[string]scene.Mode{"f": scene.Triangles, "l": scene.Lines, "p": scene.Points}
+
+// collect plays the statements in order, and returns the objects that draw something.
+func (r *reader) collect(blocks []*block) ([]*object, error) {
+	var (
+		objects []*object
+		state   run
+		group   string
+		current = &object{}
+		groups  = map[string]uint32{}
+	)
+	for _, b := range blocks {
+		start := 0
+		for _, s := range b.statements {
+			switch at := (source{r.Name, s.line}); s.keyword {
+			case "f", "l", "p":
+				if len(current.runs) == 0 {
+					objects = append(objects, current)
+				}
+				if _, known := groups[group]; !known {
+					groups[group] = uint32(len(current.groups))
+					current.groups = append(current.groups, group)
+				}
+				state.mode, state.group, state.corners = modes[s.keyword], groups[group], b.corners[start:s.end]
+				current.runs = append(current.runs, state)
+			case "o":
+				current, group, groups = &object{name: s.argument}, "", map[string]uint32{}
+			case "g":
+				group = s.argument
+			case "s":
+				state.smoothing = smoothingOf(s.argument)
+			case "usemtl":
+				state.material, state.line = s.argument, s.line
+			case "mtllib":
+				if err := r.loadLibraries(s.argument, at); err != nil {
+					return nil, err
+				}
+			case "curv", "curv2", "surf":
+				r.warn(at.message("free-form", "left out free-form curves and surfaces").WithFix("export them as polygons"))
+			case "vp", "cstype", "deg", "bmat", "step", "parm", "trim", "hole", "scrv", "sp", "end", "con", "mg":
+				// These only describe free-form geometry.
+			default:
+				r.warn(at.message("unknown-statement", "ignored %s statements", soup.Quote([]byte(s.keyword))))
+			}
+			start = s.end
+		}
+	}
+	return objects, nil
+}
+
+func smoothingOf(argument string) soup.Smoothing {
+	word, _ := field([]byte(argument))
+	n, err := strconv.ParseUint(string(word), 10, 32)
+	switch {
+	case strings.EqualFold(string(word), "on"):
+		return soup.FirstGroup
+	case err != nil || n == 0:
+		return soup.Flat
+	}
+	return soup.FirstGroup + soup.Smoothing(min(n-1, 1<<32-3))
+}
+
+// arrange returns the scene's nodes, with empty meshes, and the runs that each draws.
+func (r *reader) arrange(ctx context.Context, objects []*object) (nodes []scene.Node, shapes [][]run) {
+	add := func(name string, parent int, runs []run, groups []string) {
+		node := scene.Node{Name: cmp.Or(name, soup.Stem(r.Name)), Index: len(nodes), Parent: parent, World: geom.Identity()}
+		if runs != nil {
+			node.Mesh = &scene.Mesh{Name: node.Name}
+		}
+		if len(groups) > 1 {
+			node.Extras, _ = json.Marshal(map[string][]string{"groups": groups}) // strings cannot fail
+		}
+		nodes, shapes = append(nodes, node), append(shapes, runs)
+	}
+	joined := make([]soup.Sets, len(objects))
+	parallel.For(ctx, len(objects), func(i int) { joined[i] = r.vertices.joinGroups(ctx, objects[i]) })
+	for i, o := range objects {
+		partOf := joined[i]
+		for g := range partOf {
+			partOf[g] = partOf.Find(uint32(g))
+		}
+		parts := len(soup.Renumber(partOf))
+		runs, groups := make([][]run, parts), make([][]string, parts)
+		for _, run := range o.runs {
+			runs[partOf[run.group]] = append(runs[partOf[run.group]], run)
+		}
+		for g, name := range o.groups {
+			groups[partOf[g]] = append(groups[partOf[g]], name)
+		}
+		if parts == 1 && (o.name != "" || len(o.groups) > 1) {
+			add(o.name, -1, runs[0], groups[0])
+			continue
+		}
+		parent := -1
+		if o.name != "" {
+			parent = len(nodes)
+			add(o.name, -1, nil, nil)
+		}
+		for part := range parts {
+			add(cmp.Or(cmp.Or(groups[part]...), o.name), parent, runs[part], groups[part])
+		}
+	}
+	return nodes, shapes
+}
+
+// joinGroups finds the groups that continue each other's surface: both have an
+// open edge in the same place. Closed shapes that merely touch stay apart.
+func (v *vertices) joinGroups(ctx context.Context, o *object) soup.Sets {
+	sets := make(soup.Sets, len(o.groups))
+	for g := range sets {
+		sets[g] = uint32(g)
+	}
+	if len(sets) == 1 {
+		return sets
+	}
+	uses := v.edgesBetweenGroups(ctx, o)
+	slices.SortFunc(uses, func(a, b edgeUse) int { return cmp.Or(cmp.Compare(a.edge, b.edge), cmp.Compare(a.group, b.group)) })
+	var lastOpen *edgeUse
+	for i, use := range uses {
+		if i > 0 && uses[i-1] == use || i+1 < len(uses) && uses[i+1] == use {
+			continue
+		}
+		if lastOpen != nil && lastOpen.edge == use.edge {
+			sets.Join(lastOpen.group, use.group)
+		}
+		lastOpen = &uses[i]
+	}
+	return sets
+}
+
+type edgeUse struct {
+	edge  uint64 // its two points, the lower first
+	group uint32
+}
+
+// edgesBetweenGroups lists the sides of triangles whose ends both lie in several groups.
+func (v *vertices) edgesBetweenGroups(ctx context.Context, o *object) (uses []edgeUse) {
+	var corners []corner
+	var groups []uint32 // of each triangle
+	for _, run := range o.runs {
+		if run.mode == scene.Triangles {
+			corners = append(corners, run.corners...)
+			groups = appendCopies(groups, run.group, len(run.corners)/3)
+		}
+	}
+	points, firsts := soup.Number(ctx, len(corners), func(c int) soup.Key { return soup.PointKey(v.point(corners[c])) })
+	shared := make([]bool, len(firsts))
+	for c, p := range points {
+		shared[p] = shared[p] || groups[c/3] != groups[firsts[p]/3]
+	}
+	for c, p := range points {
+		if q := points[c-c%3+(c+1)%3]; shared[p] && shared[q] && p != q {
+			uses = append(uses, edgeUse{uint64(min(p, q))<<32 | uint64(max(p, q)), groups[c/3]})
+		}
+	}
+	return uses
+}
+
+func appendCopies[T any](list []T, value T, n int) []T {
+	list = slices.Grow(list, n)
+	for range n {
+		list = append(list, value)
+	}
+	return list
+}

@@ -1,0 +1,173 @@
+package obj
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+)
+
+// clipper cuts polygons into triangles by clipping ears (Meisters, "Polygons
+// Have Ears", 1975). An outline may repeat points, run straight through them,
+// and reach its holes by bridges. Whatever it is, n points give n-2 triangles.
+type clipper struct {
+	ring      []ringPoint
+	byX       []int // the ring's points, from left to right
+	queue     []int // points that may be ears
+	left      int   // points not yet clipped
+	triangles []int
+}
+
+type point struct{ x, y float64 }
+
+type ringPoint struct {
+	point
+	prev, next int
+	clipped    bool
+	queued     int // its latest place in the queue
+}
+
+// turn is positive if a, b, c run anticlockwise.
+func turn(a, b, c point) float64 {
+	return float64((b.x-a.x)*(c.y-a.y)) - float64((b.y-a.y)*(c.x-a.x))
+}
+
+// triangulate returns indices into outline, valid until the next call.
+func (c *clipper) triangulate(outline []geom.Vec3) []int {
+	c.project(outline)
+	c.triangles = c.triangles[:0]
+	if c.convex() {
+		for i := 2; i < len(outline); i++ {
+			c.triangles = append(c.triangles, 0, i-1, i)
+		}
+		return c.triangles
+	}
+	c.byX = c.byX[:0]
+	for i := range c.ring {
+		c.byX = append(c.byX, i)
+	}
+	slices.SortFunc(c.byX, func(i, j int) int { return cmp.Compare(c.ring[i].x, c.ring[j].x) })
+
+	// A simple polygon takes one sweep. One that crosses itself runs out of
+	// ears again and again, and is not worth a new search each time.
+	const maxSweeps = 16
+	c.left = len(outline)
+	for sweep := 0; c.left > 2; sweep++ {
+		before := c.left
+		if sweep < maxSweeps {
+			for i := range c.ring {
+				c.enqueue(i)
+			}
+		}
+		c.clipEars()
+		if c.left == before {
+			c.clip(c.leastHarmful())
+		}
+	}
+	c.queue = c.queue[:0]
+	return c.triangles
+}
+
+// project lays the outline anticlockwise on the axis plane that shows most of
+// it. Dropping a coordinate rounds nothing, so straight runs stay straight.
+func (c *clipper) project(outline []geom.Vec3) {
+	var area geom.Vec3
+	for i := 2; i < len(outline); i++ {
+		area = area.Add(outline[i-1].Sub(outline[0]).Cross(outline[i].Sub(outline[0])))
+	}
+	facing, axis := area.Array(), 0
+	for k := range facing {
+		if math.Abs(facing[k]) > math.Abs(facing[axis]) {
+			axis = k
+		}
+	}
+	x, y := (axis+1)%3, (axis+2)%3
+	if facing[axis] < 0 {
+		x, y = y, x
+	}
+	c.ring = c.ring[:0]
+	for i, p := range outline {
+		n, xyz := len(outline), p.Array()
+		c.ring = append(c.ring, ringPoint{point: point{xyz[x], xyz[y]}, prev: (i + n - 1) % n, next: (i + 1) % n})
+	}
+}
+
+func (c *clipper) corner(i int) (prev, tip, next point) {
+	p := &c.ring[i]
+	return c.ring[p.prev].point, p.point, c.ring[p.next].point
+}
+
+// convex also tries the fan, since a bridged or spiral outline can turn left at every point.
+func (c *clipper) convex() bool {
+	for i := range c.ring {
+		if turn(c.corner(i)) <= 0 || i >= 2 && turn(c.ring[0].point, c.ring[i-1].point, c.ring[i].point) <= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *clipper) enqueue(i int) {
+	c.ring[i].queued = len(c.queue)
+	c.queue = append(c.queue, i)
+}
+
+// clipEars sends the neighbours of each ear to the back of the queue. Going
+// round and round makes fatter triangles than fanning out from one point.
+func (c *clipper) clipEars() {
+	for at := 0; at < len(c.queue) && c.left > 2; at++ {
+		if i := c.queue[at]; !c.ring[i].clipped && c.ring[i].queued == at && c.isEar(i) {
+			c.clip(i)
+		}
+	}
+	c.queue = c.queue[:0]
+}
+
+func (c *clipper) isEar(i int) bool {
+	a, b, d := c.corner(i)
+	if area := turn(a, b, d); area <= 0 {
+		// A repeated point or a spike can go; a point on a straight run must
+		// stay, since a neighbouring face may meet it.
+		return area == 0 && float64((a.x-b.x)*(d.x-b.x))+float64((a.y-b.y)*(d.y-b.y)) >= 0
+	}
+	first, _ := slices.BinarySearchFunc(c.byX, min(a.x, b.x, d.x), func(j int, x float64) int {
+		return cmp.Compare(c.ring[j].x, x)
+	})
+	right := max(a.x, b.x, d.x)
+	for _, j := range c.byX[first:] {
+		p := c.ring[j].point
+		if p.x > right {
+			break
+		}
+		// The far side of a bridge repeats the ear's own points.
+		if !c.ring[j].clipped && turn(d, a, p) >= 0 && turn(a, b, p) >= 0 && turn(b, d, p) >= 0 && p != a && p != b && p != d {
+			return false
+		}
+	}
+	return true
+}
+
+// leastHarmful picks the smallest corner, and one that faces forwards if it can.
+func (c *clipper) leastHarmful() int {
+	best, bestArea := -1, 0.0
+	for i := range c.ring {
+		if c.ring[i].clipped {
+			continue
+		}
+		area := turn(c.corner(i))
+		if best < 0 || bestArea < 0 && area > bestArea || area >= 0 && area < bestArea {
+			best, bestArea = i, area
+		}
+	}
+	return best
+}
+
+func (c *clipper) clip(i int) {
+	p := &c.ring[i]
+	c.triangles = append(c.triangles, p.prev, i, p.next)
+	c.ring[p.prev].next, c.ring[p.next].prev, p.clipped = p.next, p.prev, true
+	c.left--
+	c.enqueue(p.prev)
+	c.enqueue(p.next)
+}

@@ -1,0 +1,46 @@
+package soup
+
+import "github.com/thor-world/thorctl/internal/scene"
+
+// Base colours, in linear RGB, for surfaces that state none.
+var (
+	Grey  = [3]float64{0.6, 0.6, 0.6}
+	White = [3]float64{1, 1, 1} // beneath vertex colours or a texture
+)
+
+// Plain returns a matt material. glTF's own default is a metal, which is
+// nearly black with nothing around it to reflect.
+func Plain(color [3]float64) *scene.Material {
+	return &scene.Material{JSON: map[string]any{"pbrMetallicRoughness": map[string]any{
+		"baseColorFactor": []any{color[0], color[1], color[2], 1.0},
+		"metallicFactor":  0.0,
+		"roughnessFactor": 0.8,
+	}}}
+}
+
+// Member follows keys down through decoded JSON. It returns the fallback if
+// there is nothing of that type there.
+func Member[T any](value any, fallback T, keys ...string) T {
+	for _, key := range keys {
+		object, _ := value.(map[string]any)
+		value = object[key]
+	}
+	if found, ok := value.(T); ok {
+		return found
+	}
+	return fallback
+}
+
+// Numbers is Member for an array of numbers. It overwrites the fallback.
+func Numbers(value any, fallback []float64, keys ...string) []float64 {
+	list := Member[[]any](value, nil, keys...)
+	for i := range min(len(list), len(fallback)) {
+		fallback[i] = Member(list[i], fallback[i])
+	}
+	return fallback
+}
+
+// BaseColor returns the red, green, blue and alpha factors of a material.
+func BaseColor(m *scene.Material) []float64 {
+	return Numbers(m.JSON, []float64{1, 1, 1, 1}, "pbrMetallicRoughness", "baseColorFactor")
+}

@@ -1,0 +1,117 @@
+// Package soup holds what STL and OBJ have in common: both list loose
+// triangles, which need shared vertices, normals and a material on the way in,
+// and world positions on the way out.
+package soup
+
+import (
+	"context"
+	"math"
+	"math/bits"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+)
+
+// Block is how many corners, triangles or vertices make one piece of parallel work.
+const Block = 1 << 15
+
+// Key says which vertex a corner is.
+type Key [3]uint32
+
+// PointKey returns a key that equal points share.
+func PointKey(p geom.Vec3f) Key {
+	// Adding 0 turns -0 into 0.
+	return Key{math.Float32bits(p.X + 0), math.Float32bits(p.Y + 0), math.Float32bits(p.Z + 0)}
+}
+
+func (k Key) hash() uint64 {
+	const golden = 0x9e3779b97f4a7c15
+	h := (uint64(k[0])<<32 | uint64(k[1])) * golden
+	h = (h ^ h>>32 ^ uint64(k[2])) * golden
+	return (h ^ h>>32) * golden
+}
+
+// Number counts the distinct keys of n items in order of first appearance. It
+// returns each item's number, and the first item with each number.
+func Number(ctx context.Context, n int, key func(i int) Key) (numbers, firsts []uint32) {
+	shards := scatter(ctx, n, key)
+	numbers = make([]uint32, n) // at first, the earliest item with the same key
+	parallel.For(ctx, len(shards), func(s int) {
+		entries := shards[s]
+		table := make([]uint32, 2<<bits.Len(uint(len(entries)))) // an entry's place, plus 1
+		mask := uint64(len(table) - 1)
+		for i, e := range entries {
+			slot := e.key.hash() >> 24 & mask
+			for table[slot] != 0 && entries[table[slot]-1].key != e.key {
+				slot = (slot + 1) & mask
+			}
+			if table[slot] == 0 {
+				table[slot] = uint32(i + 1)
+			}
+			numbers[e.item] = entries[table[slot]-1].item
+		}
+	})
+	return numbers, Renumber(numbers)
+}
+
+// Renumber takes, for each item, the earliest item that is the same as it, and
+// replaces that with a count of the distinct items before that one. It returns
+// the distinct items.
+func Renumber(earliest []uint32) (firsts []uint32) {
+	for i, first := range earliest {
+		if int(first) == i {
+			earliest[i] = uint32(len(firsts))
+			firsts = append(firsts, first)
+		} else {
+			earliest[i] = earliest[first]
+		}
+	}
+	return firsts
+}
+
+type entry struct {
+	key  Key
+	item uint32
+}
+
+// scatter deals the items, in order, into shards small enough for a core's
+// cache. Equal keys land in the same shard.
+func scatter(ctx context.Context, n int, key func(i int) Key) [][]entry {
+	width := min(bits.Len(uint(n/Block)), 8)
+	shards, shift := make([][]entry, 1<<width), 64-width
+	cursors := parallel.Map(ctx, n, Block, func(lo, hi int) []int {
+		counts := make([]int, len(shards))
+		for i := lo; i < hi; i++ {
+			counts[key(i).hash()>>shift]++
+		}
+		return counts
+	})
+	parallel.For(ctx, len(shards), func(s int) {
+		size := 0
+		for _, cursor := range cursors {
+			cursor[s], size = size, size+cursor[s]
+		}
+		shards[s] = make([]entry, size)
+	})
+	parallel.Ranges(ctx, n, Block, func(lo, hi int) {
+		cursor := cursors[lo/Block]
+		for i := lo; i < hi; i++ {
+			k := key(i)
+			s := k.hash() >> shift
+			shards[s][cursor[s]] = entry{k, uint32(i)}
+			cursor[s]++
+		}
+	})
+	return shards
+}
+
+// Gather returns the attribute values of the given corners, as a flat list.
+func Gather(ctx context.Context, corners []uint32, width int, value func(corner int) []float32) []float32 {
+	values := make([]float32, width*len(corners))
+	parallel.Ranges(ctx, len(corners), Block, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			copy(values[width*i:][:width], value(int(corners[i])))
+		}
+	})
+	return values
+}
