@@ -1,0 +1,146 @@
+package compiler
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// Derive returns the recipe that draws a source as it stands, and pins every
+// file that reading it touched. The name, version and options are those of
+// settings; its zero value gives version 1 of "world", with the defaults.
+func Derive(ctx context.Context, s *Source, settings recipe.Recipe) (*recipe.Recipe, error) {
+	parsed, err := s.scene(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.files.PinAll()
+
+	r := &settings
+	r.World, r.Branch, r.Version = cmp.Or(r.World, "world"), cmp.Or(r.Branch, "main"), cmp.Or(r.Version, 1)
+	r.LODPolicy = r.LODPolicy.Effective()
+	r.Source.Kind, r.Source.File = cmp.Or(r.Source.Kind, s.kind), s.files.Name()
+	if r.Source.SHA256, r.Source.Files, _ = s.files.Pins(ctx); len(r.Source.Files) == 0 {
+		r.Source.Files = nil
+	}
+	r.Sources, r.Entries, r.Origins = nil, nil, nil
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	d := deriver{scene: parsed, ids: nodeIDs(parsed), root: rootTransform(r), recipe: r}
+	if d.addEntries(); d.err != nil {
+		return nil, d.err
+	}
+	return r, nil
+}
+
+// rootTransform takes the main source's space to the world's: metres, Y up.
+// Derived entries include it; whatever is not an entry, such as a light, does not.
+func rootTransform(r *recipe.Recipe) geom.Affine {
+	turn := geom.Identity3()
+	switch r.Up {
+	case "x":
+		turn.X, turn.Y = geom.Vec3{Y: 1}, geom.Vec3{X: -1}
+	case "z":
+		turn.Y, turn.Z = geom.Vec3{Z: -1}, geom.Vec3{Y: 1}
+	}
+	scale := cmp.Or(r.UnitScale, 1)
+	return geom.Affine{Linear: turn.Mul(geom.Diagonal(geom.V(scale, scale, scale)))}
+}
+
+type deriver struct {
+	scene  *scene.Scene
+	ids    []string // of its nodes
+	root   geom.Affine
+	recipe *recipe.Recipe
+	err    error
+}
+
+func (d *deriver) addEntries() {
+	all := partsOf(d.scene, d.ids)
+	entries, origins := make([]recipe.Entry, len(all)), map[string]recipe.Params{}
+	for i, p := range all {
+		entry, world, above := &entries[i], p.node.World, p.node.Parent
+		if len(p.node.Instances) > 0 {
+			world, above = world.Mul(p.node.Instances[p.instance]), p.nodeNumber
+		}
+		entry.ID, entry.Src, entry.Params = p.id, p.id, d.place(p.id, world)
+		if p.object != p.id {
+			entry.Object, origins[p.object] = p.object, entry.Params
+		}
+		for ; above >= 0; above = d.scene.Nodes[above].Parent {
+			id := d.ids[above]
+			entry.Ancestors = append(entry.Ancestors, id)
+			if _, placed := origins[id]; !placed {
+				origins[id] = d.place(id, d.scene.Nodes[above].World)
+			}
+		}
+		slices.Reverse(entry.Ancestors)
+	}
+	for _, p := range all {
+		delete(origins, p.id) // an entry is its own origin
+	}
+	slices.SortFunc(entries, func(a, b recipe.Entry) int { return strings.Compare(a.ID, b.ID) })
+	if d.recipe.Entries = entries; len(origins) > 0 {
+		d.recipe.Origins = origins
+	}
+}
+
+// negligibleShear is the most that is put down to rounding in the source.
+const negligibleShear = 1e-5
+
+// place turns a placement in the source into params.
+func (d *deriver) place(id string, world geom.Affine) (p recipe.Params) {
+	world = d.root.Mul(world)
+	rotation, scale, shear := world.Linear.Decompose()
+	p.T, p.Q, p.S = world.Translation.Array(), rotation.Array(), scale.Array()
+	linear, sheared := world.Linear.Array(), shear.Array()
+	for _, x := range slices.Concat(linear[:], p.T[:], p.Q[:], p.S[:], sheared[:]) {
+		if !(math.Abs(x) <= math.MaxFloat32) && d.err == nil {
+			d.err = diag.New("bad-placement", d.recipe.Source.File, "node "+strconv.Quote(id), "its placement in the world is too large for a 32-bit float").
+				WithFix("check its scale and translation, and those of the nodes above it")
+		}
+	}
+	roundAll(p.T[:], roundToNineDecimals)
+	roundAll(p.Q[:], roundToNineDecimals)
+	roundAll(p.S[:], roundScale)
+	if shear.MaxDifference(geom.Identity3()) > negligibleShear {
+		roundAll(sheared[:], roundToNineDecimals)
+		p.Shear = &sheared
+	}
+	return p
+}
+
+func roundAll(values []float64, round func(float64) float64) {
+	for i, x := range values {
+		values[i] = round(x)
+	}
+}
+
+func roundToNineDecimals(x float64) float64 {
+	if math.Abs(x) >= 1e6 { // a float64 has no more decimals than that
+		return x
+	}
+	if whole := math.Round(x * 1e9); whole != 0 {
+		return whole / 1e9
+	}
+	return 0 // and never -0
+}
+
+// roundScale keeps nine significant digits of a tiny scale. A quantized mesh
+// has one near 1e-6, which nine decimals would change by up to 0.05%.
+func roundScale(x float64) float64 {
+	if x == 0 || math.Abs(x) >= 1e-3 {
+		return roundToNineDecimals(x)
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 8, 64), 64)
+	return rounded
+}

@@ -1,0 +1,128 @@
+package compiler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/source"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Source is a glTF, GLB, STL or OBJ file with the files that it refers to. It is
+// parsed only when needed, which for a build that the cache serves is never.
+// It is safe for concurrent use.
+type Source struct {
+	files *source.Set
+
+	mu     sync.Mutex
+	parsed *scene.Scene
+	kind   string // of format, once it has been parsed
+}
+
+// SourceOptions say where a source's files may come from.
+type SourceOptions struct {
+	// A file's references may not leave the working directory, when the file lies
+	// under it, or else the file's own folder. Root is a further folder to allow.
+	Root string
+	// Archive, if set, is offered every file that is read, and is asked for
+	// pinned files that are not on disk.
+	Archive Archive
+}
+
+// Archive keeps copies of source files. Any goroutine may call its methods.
+type Archive interface {
+	// Find returns the path and digest of the copy with that SHA-256.
+	Find(sha256 string) (path string, digest provenance.Digest, ok bool)
+	// Keep is offered a file's bytes, which it must not change. It should not block.
+	Keep(digest provenance.Digest, data []byte)
+}
+
+func (o SourceOptions) internal() source.Options {
+	return source.Options{Root: o.Root, Archive: o.Archive}
+}
+
+// OpenSource returns the scene file at path.
+func OpenSource(ctx context.Context, path string, opts SourceOptions) (*Source, error) {
+	return NewSource(ctx, path, nil, opts)
+}
+
+// NewSource returns a scene whose bytes have been read from path. If path is
+// empty the scene is called "stdin", and refers to files in the working directory.
+func NewSource(ctx context.Context, path string, data []byte, opts SourceOptions) (*Source, error) {
+	return newSource(source.Open(ctx, path, data, opts.internal()))
+}
+
+// FindSource returns the source that a recipe pins: the file at sourcePath, or
+// else the one beside recipePath, or else the archive's. Either path may be
+// empty. A file with the wrong SHA-256 is refused when it is read; see Files.
+func FindSource(ctx context.Context, pin recipe.Source, recipePath, sourcePath string, opts SourceOptions) (*Source, error) {
+	return newSource(source.Find(ctx, pin, recipePath, sourcePath, opts.internal()))
+}
+
+func newSource(files *source.Set, err error) (*Source, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Source{files: files}, nil
+}
+
+// Files returns the scene file and then, by name, every other that is pinned or
+// has been read. It checks their pins, which a build from the cache has no need
+// to do, and may run beside one.
+func (s *Source) Files(ctx context.Context) ([]provenance.File, error) { return s.files.Files(ctx) }
+
+// scene parses the source, once until it is released.
+func (s *Source) scene(ctx context.Context) (*scene.Scene, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var err error
+	if s.parsed == nil {
+		s.parsed, s.kind, err = s.files.Parse(ctx)
+	}
+	return s.parsed, err
+}
+
+// release lets the collector free the scene and the files' bytes.
+func (s *Source) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.parsed = nil
+	s.files.Release()
+}
+
+// pins returns the name and SHA-256 of each pinned file, without parsing. After
+// scene, complete says whether the scene depends on those alone; if not, no
+// result may be cached under them. Only Derive adds pins.
+func (s *Source) pins() (lines []string, complete bool) {
+	main, referred, complete := s.files.Pins(context.Background())
+	lines = append(lines, fmt.Sprintf("%q %s", s.files.Name(), main))
+	for _, name := range slices.Sorted(maps.Keys(referred)) {
+		lines = append(lines, fmt.Sprintf("%q %s", name, cmp.Or(referred[name], "missing")))
+	}
+	return lines, complete
+}
+
+// matches refuses a source that is not the one pinned. It parses nothing.
+func (s *Source) matches(ctx context.Context, pin recipe.Source) error {
+	main, referred, _ := s.files.Pins(ctx)
+	same := main == pin.SHA256
+	for name, sum := range referred {
+		pinned, listed := pin.Files[name]
+		same = same && (!listed || sum == pinned)
+	}
+	if same {
+		return nil
+	}
+	return diag.New("wrong-source", s.files.Name(), "", "does not match the recipe's sha256 for it or for a file that it refers to").
+		WithFix("give the right file, or derive a new recipe")
+}
+
+// size returns the length of the scene file.
+func (s *Source) size() int64 { return s.files.Size() }

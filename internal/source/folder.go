@@ -1,0 +1,119 @@
+package source
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/thor-world/thorctl/internal/diag"
+)
+
+// folder resolves the references of one input, and keeps them inside its root:
+// the working directory when the input lies under it, else the input's own
+// folder. Links are followed before that is judged.
+type folder struct {
+	input string   // for messages
+	dir   string   // absolute, with no link in it
+	roots []string // likewise; the widened root, if any, comes first
+}
+
+func folderOf(input, widened string) (*folder, error) {
+	dir, err := realPath(filepath.Dir(input))
+	if err != nil {
+		return nil, unreadable(input, err)
+	}
+	f := &folder{input: input, dir: dir, roots: []string{dir}}
+	if working, err := realPath("."); err == nil && holds(working, dir) {
+		f.roots[0] = working
+	}
+	if widened != "" {
+		root, err := realPath(widened)
+		if err != nil {
+			return nil, unreadable(widened, err)
+		}
+		f.roots = []string{root, f.roots[0]}
+	}
+	return f, nil
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func holds(root, path string) bool {
+	inside, err := filepath.Rel(root, path)
+	return err == nil && filepath.IsLocal(inside)
+}
+
+// find locates a slash-separated reference. Its error wraps fs.ErrNotExist if
+// there is no such file, and is a refusal otherwise.
+func (f *folder) find(reference string) (location, error) {
+	path := filepath.FromSlash(reference)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(f.dir, path)
+	}
+	path, err := filepath.EvalSymlinks(f.ignoringCase(path))
+	if errors.Is(err, fs.ErrPermission) {
+		return location{}, unreadable(reference, err)
+	}
+	info, statErr := os.Stat(path)
+	if err != nil || statErr != nil || info.IsDir() {
+		return location{}, missing(reference)
+	}
+	root := f.rootOf(path)
+	if root == "" {
+		return location{}, diag.New("outside-root", f.input, "", "refers to %q, which lies outside its folder", reference).
+			WithFix("if you trust the file, pass --root with a folder that holds both")
+	}
+	if !info.Mode().IsRegular() {
+		return location{}, diag.New("cannot-read", f.input, "", "refers to %q, which is a device or a pipe", reference).
+			WithFix("put a plain file there")
+	}
+	return location{root: root, path: path, size: info.Size()}, nil
+}
+
+func (f *folder) rootOf(path string) string {
+	for _, root := range f.roots {
+		if holds(root, path) {
+			return root
+		}
+	}
+	return ""
+}
+
+// ignoringCase returns the path as the disk spells it. Files made on Windows
+// or macOS often name a texture in another case.
+func (f *folder) ignoringCase(path string) string {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if _, err := os.Lstat(path); err == nil || dir == path || f.rootOf(dir) == "" {
+		return path
+	}
+	dir = f.ignoringCase(dir)
+	if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
+		entries, _ := os.ReadDir(dir) // sorted, so the same one wins everywhere
+		for _, entry := range entries {
+			if strings.EqualFold(entry.Name(), name) {
+				return filepath.Join(dir, entry.Name())
+			}
+		}
+	}
+	return filepath.Join(dir, name)
+}
+
+func missing(name string) error {
+	return &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
+}
+
+func unreadable(path string, err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno // the system's words, without the path again
+	}
+	return diag.New("cannot-read", path, "", "cannot read: %v", err).WithFix("check the path and its permissions")
+}

@@ -1,0 +1,85 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"path"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/format/obj"
+	"github.com/thor-world/thorctl/internal/format/stl"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+type format struct {
+	kind      string
+	extension string
+	sniff     func(data []byte) bool
+	read      func(context.Context, scene.Input) (*scene.Scene, error)
+}
+
+// formats runs from the surest test of content to the weakest. A binary STL
+// may start with anything, a brace included, so it comes before JSON.
+var formats = []format{
+	{"gltf", ".glb", func(data []byte) bool { return bytes.HasPrefix(data, []byte("glTF")) }, gltf.Read},
+	{"stl", ".stl", stl.Sniff, stl.Read},
+	{"gltf", ".gltf", isJSON, gltf.Read},
+	{"obj", ".obj", obj.Sniff, obj.Read},
+}
+
+// text returns data without a byte order mark and leading white space.
+func text(data []byte) []byte {
+	return bytes.TrimLeft(bytes.TrimPrefix(data, []byte("\uFEFF")), " \t\r\n")
+}
+
+func isJSON(data []byte) bool { return bytes.HasPrefix(text(data), []byte("{")) }
+
+// formatOf goes by content, since files are often misnamed. The extension only
+// picks the reader that can best say what is wrong with a damaged one.
+func formatOf(name string, data []byte) (format, error) {
+	if err := refusePlaceholder(name, data); err != nil {
+		return format{}, err
+	}
+	for _, f := range formats {
+		if f.sniff(data) {
+			return f, nil
+		}
+	}
+	start := strings.ToLower(string(text(data[:min(len(data), 256)])))
+	switch {
+	case len(text(data)) == 0:
+		return format{}, diag.New("empty-file", name, "", "the file is empty").WithFix("export or download it again")
+	case strings.HasPrefix(start, "<!doctype html"), strings.HasPrefix(start, "<html"):
+		return format{}, diag.New("html-page", name, "", "this is a web page, not a scene").
+			WithFix("download the file itself, through the page's raw or download link")
+	}
+	for _, f := range formats {
+		if strings.EqualFold(path.Ext(name), f.extension) {
+			return f, nil
+		}
+	}
+	return format{}, diag.New("unknown-format", name, "", "not a glTF, GLB, STL or OBJ file").WithFix("export the scene as one of those")
+}
+
+// refusePlaceholder recognises the note that Git leaves in a large file's place.
+func refusePlaceholder(name string, data []byte) error {
+	if bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/")) {
+		return diag.New("lfs-pointer", name, "", "this is a Git LFS pointer, not the file itself").WithFix("run `git lfs pull`")
+	}
+	return nil
+}
+
+// IsRecipe tells a recipe, even a damaged one, from a scene.
+func IsRecipe(name string, data []byte) bool {
+	if !isJSON(data) {
+		return false
+	}
+	if !bytes.Contains(data, []byte(`"asset"`)) { // which every glTF file has
+		return bytes.Contains(data, []byte(`"world-stream.`)) || strings.EqualFold(path.Ext(name), ".json")
+	}
+	var top struct{ Schema string }
+	return bytes.Contains(data, []byte(`"world-stream.`)) && json.Unmarshal(text(data), &top) == nil && top.Schema != ""
+}

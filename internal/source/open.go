@@ -1,0 +1,128 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Open returns the set whose scene file is at path. Data is that file's bytes
+// if the caller has read them, or nil. With no path, the scene is called "stdin"
+// and its references start from the working directory.
+func Open(ctx context.Context, path string, data []byte, opts Options) (*Set, error) {
+	main := &file{name: "stdin"}
+	if path != "" {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, unreadable(path, err)
+		}
+		main.name = strings.ToValidUTF8(filepath.Base(path), "\uFFFD")
+		if info.Mode().IsRegular() {
+			main.location = location{path: path, size: info.Size()}
+		} else if data == nil {
+			if data, err = ReadFile(ctx, path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if data != nil || main.path == "" {
+		main.size = int64(len(data))
+		main.hold(ctx, data, opts.Archive)
+	}
+	folder, err := folderOf(cmp.Or(path, main.name), opts.Root)
+	if err != nil {
+		return nil, err
+	}
+	return newSet(main, folder, opts), nil
+}
+
+func newSet(main *file, folder *folder, opts Options) *Set {
+	return &Set{main: main, folder: folder, archive: opts.Archive, referred: map[string]*file{}, pins: map[string]string{}}
+}
+
+// Find locates the files that a recipe pins, and reads none of them. The scene
+// file is at sourcePath if that is given, or else beside recipePath if that is
+// given. A file that is not on disk is looked for in the archive.
+func Find(ctx context.Context, pin recipe.Source, recipePath, sourcePath string, opts Options) (*Set, error) {
+	s, err := findMain(ctx, pin, recipePath, sourcePath, opts)
+	if err != nil {
+		return nil, err
+	}
+	s.main.name, s.main.pin = BaseName(pin.File), pin.SHA256
+	for _, name := range slices.Sorted(maps.Keys(pin.Files)) {
+		var f *file
+		if sum := pin.Files[name]; sum != "" {
+			if f, err = s.refer(name); err != nil {
+				return nil, err
+			}
+			if f == nil {
+				f = fromArchive(opts.Archive, sum)
+			}
+			if f == nil {
+				return nil, diag.New("missing-source", s.main.name, "", "the recipe pins %q, which is missing", name).
+					WithFix("put it back, or compile the scene to derive a new recipe")
+			}
+			f.name, f.pin = name, sum
+		}
+		s.referred[name], s.pins[name] = f, pin.Files[name]
+	}
+	return s, nil
+}
+
+// BaseName returns the last part of a path that any system wrote in a recipe.
+func BaseName(file string) string { return path.Base(strings.ReplaceAll(file, `\`, "/")) }
+
+func findMain(ctx context.Context, pin recipe.Source, recipePath, sourcePath string, opts Options) (*Set, error) {
+	if sourcePath != "" {
+		return Open(ctx, sourcePath, nil, opts)
+	}
+	var refusal error
+	if recipePath != "" {
+		beside, err := folderOf(recipePath, opts.Root)
+		if err != nil {
+			return nil, err
+		}
+		// Recipes from worldc may hold a path from the machine that made them.
+		for _, name := range []string{pin.File, BaseName(pin.File)} {
+			at, err := beside.find(name)
+			if err == nil {
+				home := &folder{input: name, dir: filepath.Dir(at.path), roots: beside.roots}
+				return newSet(&file{location: at}, home, opts), nil
+			}
+			if !errors.Is(err, fs.ErrNotExist) {
+				refusal = err
+			}
+		}
+	}
+	if f := fromArchive(opts.Archive, pin.SHA256); f != nil {
+		return newSet(f, nil, opts), nil
+	}
+	return nil, cmp.Or[error](refusal, diag.New("missing-source", recipePath, "", "the source %q is neither beside the recipe nor in the world's objects", pin.File).
+		WithFix("give its path with --source"))
+}
+
+func fromArchive(archive Archive, sha256 string) *file {
+	if archive == nil {
+		return nil
+	}
+	path, digest, ok := archive.Find(sha256)
+	if !ok {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	return &file{location: location{path: path, size: info.Size()}, archived: true, digests: &provenance.Digests{SHA256: sha256, BLAKE3: digest}}
+}

@@ -1,0 +1,171 @@
+// Package source reads a scene file and the files that it refers to. It keeps
+// those references inside their root, checks them against a recipe's pins, and
+// records every one, so that a build can say exactly what it was made from.
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Archive keeps copies of source files. Any goroutine may call its methods.
+type Archive interface {
+	// Find returns the path and digest of the copy with that SHA-256.
+	Find(sha256 string) (path string, digest provenance.Digest, ok bool)
+	// Keep is offered each file that has been read. It should not block.
+	Keep(digest provenance.Digest, data []byte)
+}
+
+// Options say where a set's files may come from.
+type Options struct {
+	Root    string // a further folder that references may reach into
+	Archive Archive
+}
+
+// Set is a scene file and those that it refers to. It is safe for concurrent use.
+type Set struct {
+	main    *file
+	folder  *folder // nil if the scene file came from the archive
+	archive Archive
+
+	mu       sync.Mutex
+	referred map[string]*file  // all that are pinned or were asked for; nil for a missing one
+	pins     map[string]string // the SHA-256 of some of those, or "" for a missing one
+}
+
+// Size returns the length of the scene file.
+func (s *Set) Size() int64 { return s.main.size }
+
+// Name returns the scene file's base name.
+func (s *Set) Name() string { return s.main.name }
+
+// Parse reads the scene and names its format. The files are hashed meanwhile,
+// and one that breaks its pin is reported ahead of whatever that did to parsing.
+func (s *Set) Parse(ctx context.Context) (parsed *scene.Scene, kind string, err error) {
+	main, err := s.main.read(ctx, s.archive)
+	if err != nil {
+		return nil, "", err
+	}
+	var mu sync.Mutex
+	readings := []*reading{main}
+	open := func(reference string) ([]byte, error) {
+		r, err := s.open(ctx, path.Clean(reference))
+		if err != nil {
+			return nil, err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		readings = append(readings, r)
+		return r.data, refusePlaceholder(reference, r.data)
+	}
+	format, err := formatOf(s.main.name, main.data)
+	if err == nil {
+		parallel.Do(ctx,
+			func() { _ = main.check() }, // which is asked again below
+			func() { parsed, err = format.read(ctx, scene.Input{Name: s.main.name, Data: main.data, Open: open}) },
+		)
+	}
+	wrong := parallel.Try(ctx, len(readings), func(i int) error { return readings[i].check() })
+	if err = cmp.Or(wrong, err); err != nil {
+		return nil, "", err
+	}
+	return parsed, format.kind, nil
+}
+
+func (s *Set) open(ctx context.Context, name string) (*reading, error) {
+	f, err := s.refer(name)
+	if err != nil {
+		return nil, err
+	}
+	if f == nil {
+		return nil, missing(name)
+	}
+	return f.read(ctx, s.archive)
+}
+
+// refer returns the named file, or nil if it is missing, and remembers which.
+func (s *Set) refer(name string) (*file, error) {
+	name, spelt := strings.ToValidUTF8(name, "\uFFFD"), name // a recipe can hold only Unicode
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f, seen := s.referred[name]
+	if !seen && s.folder != nil {
+		if at, err := s.folder.find(spelt); err == nil {
+			f = &file{name: name, location: at}
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	s.referred[name] = f
+	return f, nil
+}
+
+// Files returns the scene file and then, by name, every other that is pinned or
+// has been read. It checks the pins, but takes an archived file on trust.
+func (s *Set) Files(ctx context.Context) ([]provenance.File, error) {
+	files := s.files()
+	found := make([]provenance.File, len(files))
+	return found, parallel.Try(ctx, len(files), func(i int) (err error) {
+		found[i].Name = files[i].name
+		found[i].Digests, err = files[i].identify(ctx, s.archive)
+		return err
+	})
+}
+
+func (s *Set) files() []*file {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	files := []*file{s.main}
+	for _, name := range slices.Sorted(maps.Keys(s.referred)) {
+		if f := s.referred[name]; f != nil {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// PinAll pins every reference that Parse has followed.
+func (s *Set) PinAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, f := range s.referred {
+		if _, pinned := s.pins[name]; pinned {
+			continue
+		}
+		if f == nil {
+			s.pins[name] = ""
+		} else if digests := f.known(); digests != nil {
+			s.pins[name] = digests.SHA256
+		}
+	}
+}
+
+// Pins returns the SHA-256 of the scene file and of each pinned reference, and
+// whether those are all the references that have been followed so far.
+func (s *Set) Pins(ctx context.Context) (main string, referred map[string]string, complete bool) {
+	if main = s.main.pin; main == "" {
+		digests, _ := s.main.identify(ctx, s.archive) // if this fails, so does Parse
+		main = digests.SHA256
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return main, maps.Clone(s.pins), main != "" && len(s.pins) == len(s.referred)
+}
+
+// Release lets go of the bytes of every file that can be read again.
+func (s *Set) Release() {
+	for _, f := range s.files() {
+		f.release()
+	}
+}
