@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"unsafe"
+
+	"github.com/thor-world/thorctl/internal/geom"
 )
 
 // elements is a strided array of vectors that is known to lie within its data.
@@ -55,7 +57,7 @@ func (e elements) toFloats(out []float32) {
 		full = math.MaxUint32
 		gather32(e, out)
 	case Float32:
-		gather32(e, unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(out))), len(out)))
+		gatherFloats(e, out)
 		return
 	}
 	if !e.normalized {
@@ -81,8 +83,29 @@ func (e elements) toIndices(out []uint32) {
 	}
 }
 
-// The gathers go down one component at a time, which keeps their inner loops
-// long whatever the width. Callers pass blocks that stay in the cache.
+// gatherFloats reads interleaved vertices, which is most of the work in some
+// large files, so the common widths are spelled out.
+func gatherFloats(e elements, out []float32) {
+	float := func(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) }
+	data, stride := e.data, e.stride
+	for i := range e.count {
+		switch e.width {
+		case 2:
+			from := (*[8]byte)(data[i*stride:])
+			*(*[2]float32)(out[2*i:]) = [2]float32{float(from[:]), float(from[4:])}
+		case 3:
+			from := (*[12]byte)(data[i*stride:])
+			geom.V(float(from[:]), float(from[4:]), float(from[8:])).Put(out, i)
+		default:
+			for c := range e.width {
+				out[i*e.width+c] = float(data[i*stride+4*c:])
+			}
+		}
+	}
+}
+
+// The other gathers go down one component at a time, which keeps their inner
+// loops long whatever the width. Callers pass blocks that stay in the cache.
 
 func gather8[C int8 | uint8, T float32 | uint32](e elements, out []T) {
 	for c := range e.width {

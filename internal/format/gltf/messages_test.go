@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -144,25 +145,46 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 	}
 }
 
-// FuzzRead holds whatever is read to the promises of package scene.
+// Random bytes seldom keep JSON well formed, so this does what fuzzing is slow to.
+func TestEveryNumberMayBeWrong(t *testing.T) {
+	number := regexp.MustCompile(`[:,\[](-?[0-9.]+)`)
+	for _, in := range samples(t) {
+		if isGLB(in.Data) { // its JSON, with the binary chunk as a file
+			file, _ := Open(in)
+			file.Buffers[0].URI = dataURI(file.binaryChunk)
+			in.Data = []byte(text(file.Document))
+		}
+		whole := in.Data
+		for _, at := range number.FindAllSubmatchIndex(whole, -1) {
+			for _, wrong := range []string{"-2", "0", "1", "3", "5121", "9223372036854775807", "1e38", "1e308", "null"} {
+				in.Data = slices.Concat(whole[:at[2]], []byte(wrong), whole[at[3]:])
+				checkAnyInput(t, in)
+			}
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, in := range samples(f) {
 		f.Add(in.Data)
 	}
 	open := textured().input().Open
-	f.Fuzz(func(t *testing.T, data []byte) {
-		s, err := Read(t.Context(), scene.Input{Name: "a", Data: data, Open: open})
-		if err != nil {
-			if !errors.As(err, new(diag.Message)) {
-				t.Fatalf("not a message: %v", err)
-			}
-			return
-		}
-		checkPromises(t, s)
-		checkPromises(t, mustRead(t, mustWrite(t, s)))
-	})
+	f.Fuzz(func(t *testing.T, data []byte) { checkAnyInput(t, scene.Input{Name: "a", Data: data, Open: open}) })
 }
 
+// checkAnyInput wants a message, or a sound scene that can be written.
+func checkAnyInput(t *testing.T, in scene.Input) {
+	t.Helper()
+	s, err := Read(t.Context(), in)
+	if err == nil {
+		checkPromises(t, s)
+		checkPromises(t, mustRead(t, mustWrite(t, s)))
+	} else if !errors.As(err, new(diag.Message)) {
+		t.Fatalf("not a message: %v", err)
+	}
+}
+
+// checkPromises holds a scene to what package scene says of it.
 func checkPromises(t *testing.T, s *scene.Scene) {
 	t.Helper()
 	for i, node := range s.Nodes {
