@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/scene"
@@ -32,7 +30,7 @@ func (w *sceneWriter) addPrimitive(p *scene.Primitive) Primitive {
 	if p.Mode != scene.Triangles {
 		out.Mode = new(int(p.Mode))
 	}
-	for _, attribute := range append(missingSets(p), p.Attributes...) {
+	for _, attribute := range p.WithAllSets().Attributes {
 		key := arrayKey{attribute.Name, &attribute.Values[0], len(attribute.Values)}
 		out.Attributes[attribute.Name] = w.shared(key, func() int { return w.addAttribute(attribute) })
 	}
@@ -42,51 +40,6 @@ func (w *sceneWriter) addPrimitive(p *scene.Primitive) Primitive {
 	}
 	out.Extensions.Variants = w.AddVariants(p.Variants)
 	return out
-}
-
-// maxSets is how many sets of UVs or colours a primitive can have.
-const maxSets = 100
-
-// missingSets returns the UVs and colours that p needs to be valid: glTF wants
-// sets numbered without gaps, and every set that a texture names. Their values
-// are those that a GPU assumes when there are none.
-func missingSets(p *scene.Primitive) (missing []scene.Attribute) {
-	fill := func(prefix string, needed, width int, value float32) {
-		for _, attribute := range p.Attributes {
-			if number, ok := strings.CutPrefix(attribute.Name, prefix); ok {
-				set, _ := strconv.Atoi(number)
-				needed = max(needed, set)
-			}
-		}
-		for set := range min(needed, maxSets) {
-			if name := prefix + strconv.Itoa(set); p.Attribute(name).Values == nil {
-				missing = append(missing, scene.Attribute{Name: name, Width: width, Values: slices.Repeat([]float32{value}, width*p.VertexCount())})
-			}
-		}
-	}
-	needed := uvSets(p.Material)
-	for _, variant := range p.Variants {
-		needed = max(needed, uvSets(variant.Material))
-	}
-	fill(scene.TexCoord, needed, 2, 0)
-	fill(scene.Color, 0, 3, 1)
-	return missing
-}
-
-// uvSets returns how many UV sets a material's textures count on.
-func uvSets(material *scene.Material) (count int) {
-	if material == nil {
-		return 0
-	}
-	scene.TextureRefs(material.JSON, func(_ string, ref map[string]any) {
-		extensions, _ := ref["extensions"].(map[string]any)
-		transform, _ := extensions["KHR_texture_transform"].(map[string]any)
-		for _, object := range []map[string]any{ref, transform} {
-			set, _ := object["texCoord"].(float64)
-			count = max(count, 1+int(min(max(set, 0), maxSets)))
-		}
-	})
-	return count
 }
 
 func (w *sceneWriter) addAttribute(attribute scene.Attribute) int {

@@ -1,0 +1,136 @@
+package compiler
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// assemble writes the world file and the manifest that describes it.
+func (b *build) assemble(ctx context.Context) (*World, error) {
+	file, err := b.writeWorldFile(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := b.recipe
+	m := &manifest.Manifest{
+		Schema:   manifest.Schema,
+		Identity: manifest.Identity{World: r.World, Branch: r.Branch, Version: r.Version, SourceSHA256: r.Source.SHA256},
+		Compiler: fmt.Sprint("thorctl/", Revision), Revision: Revision,
+		File: fmt.Sprintf("world@%d.glb", r.Version), SourceBytes: b.inputs[""].source.size(),
+		Templates: []manifest.Template{}, Entries: map[string]manifest.Entry{}, Groups: b.inputs[""].Groups,
+		Dropped: append([]string{}, b.dropped...), Warnings: append([]Warning{}, b.warnings...),
+	}
+	if m.RecipeSHA256, err = r.SHA256(); err != nil {
+		return nil, err
+	}
+	world := &World{Warnings: b.warnings, Templates: len(b.templates)}
+	b.count(world, m)
+	file.writer.Asset.Extras, err = json.Marshal(manifest.AssetExtras{
+		Identity: m.Identity, SourceKind: r.Source.Kind, Engine: m.Compiler, SourceExtras: b.inputs[""].AssetExtras,
+		Templates: world.Templates, Instances: world.Instances, TrianglesLOD0: m.TrianglesLOD0,
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	imagesStart := file.writer.BinaryLength()
+	var binaryStart int
+	if world.GLB, binaryStart, err = file.writer.GLB(); err != nil {
+		return nil, err
+	}
+	world.Digests = provenance.SumBoth(ctx, world.GLB)
+	m.GLBSHA256, m.GLBBytes, m.BinBytes = world.Digests.SHA256, len(world.GLB), len(world.GLB)-binaryStart
+	inFile := func(r manifest.Range) manifest.Range { return manifest.Range{binaryStart + r[0], binaryStart + r[1]} }
+	m.Sections = manifest.Sections{
+		Instances: inFile(file.sections.Instances), Coarsest: inFile(file.sections.Coarsest), Finer: inFile(file.sections.Finer),
+		Images: inFile(manifest.Range{imagesStart, m.BinBytes}),
+	}
+	for i, t := range b.templates {
+		m.Templates = append(m.Templates, file.describe(t, file.lods[i], inFile))
+	}
+	if world.Manifest, err = provenance.Canonical(m); err != nil {
+		return nil, err
+	}
+	world.Manifest = append(world.Manifest, '\n')
+	return world, nil
+}
+
+// count fills in the totals, the entries and the bounds.
+func (b *build) count(world *World, m *manifest.Manifest) {
+	depth := 0
+	for _, t := range b.templates {
+		depth = max(depth, len(t.shape.built.Levels))
+	}
+	world.Triangles = make([]int, depth)
+	box := geom.EmptyBox[float64]()
+	for _, t := range b.templates {
+		levels := t.shape.built.Levels
+		for i := range world.Triangles {
+			world.Triangles[i] += levels[min(i, len(levels)-1)].Triangles
+		}
+		world.Instances += len(t.instances)
+		m.TrianglesLOD0 += levels[0].Triangles
+		m.TrianglesDrawn += levels[0].Triangles * len(t.instances)
+		corners := t.shape.box().Corners()
+		for i, each := range t.instances {
+			m.Entries[each.id] = manifest.Entry{Template: t.hash, Instance: i, SourceNames: each.names}
+			place := each.place.affine()
+			for _, corner := range corners {
+				box.Add(place.Apply(corner))
+			}
+		}
+	}
+	if !box.Empty() {
+		m.Bounds = new(boundsOf(box))
+	}
+}
+
+// box returns the box around level 0, in the mesh's own space.
+func (s *shape) box() geom.Box[float64] {
+	offset, finest := geom.FromArray(s.spec.Lattice.Offset), &s.built.Levels[0]
+	return geom.Box[float64]{
+		Min: offset.Add(geom.FromArray(finest.Min).Scale(s.built.Scale)),
+		Max: offset.Add(geom.FromArray(finest.Max).Scale(s.built.Scale)),
+	}
+}
+
+func boundsOf(box geom.Box[float64]) manifest.Bounds {
+	return manifest.Bounds{Min: box.Min.Array(), Max: box.Max.Array()}
+}
+
+func (f *worldFile) describe(t *template, lods []manifest.LOD, inFile func(manifest.Range) manifest.Range) manifest.Template {
+	built := t.shape.built
+	described := manifest.Template{
+		Hash: t.hash, Node: t.nodeName(), EntryIDs: t.entryIDs(), Bounds: boundsOf(t.shape.box()),
+		Stopped: string(built.Stopped), Degenerate: built.Degenerate,
+	}
+	for i, lod := range lods {
+		var ranges []manifest.Range
+		for _, stream := range built.StreamsOf(i) {
+			ranges = append(ranges, inFile(f.placed[stream].bytes))
+		}
+		described.LODs = append(described.LODs, manifest.Level{LOD: lod, Ranges: joinRanges(ranges)})
+	}
+	return described
+}
+
+// joinRanges sorts ranges, and makes one of those that touch or repeat.
+func joinRanges(ranges []manifest.Range) []manifest.Range {
+	slices.SortFunc(ranges, func(a, b manifest.Range) int { return cmp.Compare(a[0], b[0]) })
+	joined := ranges[:1]
+	for _, next := range ranges[1:] {
+		if last := &joined[len(joined)-1]; next[0] <= last[1] {
+			last[1] = next[1]
+		} else {
+			joined = append(joined, next)
+		}
+	}
+	return joined
+}

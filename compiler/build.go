@@ -1,0 +1,128 @@
+// Package compiler turns a recipe and the scene files that it pins into a
+// world: one glTF file with instanced, compressed chains of levels of detail,
+// and a manifest that describes it.
+//
+// The same recipe gives the same bytes on every machine, for any number of jobs
+// and whatever the cache holds.
+package compiler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Revision numbers the algorithms. It rises whenever some recipe would build to
+// other bytes, and is part of every cache key.
+const Revision = 1
+
+// Options say how to go about a build. None of them changes its output.
+type Options struct {
+	Jobs  int               // 0 for every core
+	Cache *provenance.Cache // nil for none
+	// Progress, if not nil, is told from any goroutine how much of the work is done.
+	Progress func(done, total int64)
+	// Stages asks for World.Stages. Every step then runs, whatever the cache holds.
+	Stages bool
+}
+
+// Warning is something that a build dropped, or did less well than it was asked to.
+type Warning = diag.Message
+
+// World is a built version.
+type World struct {
+	GLB      []byte
+	Digests  provenance.Digests // of GLB
+	Manifest []byte             // canonical JSON and a newline
+	Warnings []Warning
+
+	Templates, Instances int
+	// Triangles counts each template once at each level; a shorter chain counts with its last.
+	Triangles []int
+
+	Steps  []Step
+	Stages []Stage
+}
+
+// Step is the making of one geometry's levels.
+type Step struct {
+	Name   string // the first entry that draws it
+	Cached bool
+	Why    string // what changed since this world's last build, if it was not cached
+}
+
+// Stage is a hash of all that one stage of the pipeline made. The first that
+// differs between two machines shows where they part.
+type Stage struct {
+	Name   string
+	Digest provenance.Digest
+}
+
+// A build is the state of one call to Build.
+type build struct {
+	recipe  *recipe.Recipe
+	options Options
+
+	inputs    map[string]*input // by the name that entries use
+	shapes    []*shape
+	templates []*template
+	dropped   []string
+	warnings  []Warning
+}
+
+// Build compiles a recipe. sources holds its main source, then its further ones
+// in the order of their names.
+func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Options) (*World, error) {
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	names := append([]string{""}, slices.Sorted(maps.Keys(r.Sources))...)
+	if len(sources) != len(names) || slices.Contains(sources, nil) {
+		return nil, errors.New("compiler: Build needs one Source for each that the recipe pins")
+	}
+	if options.Stages {
+		options.Cache = nil
+	}
+	ctx = parallel.WithJobs(ctx, options.Jobs)
+	b := &build{recipe: r, options: options, inputs: map[string]*input{}}
+	for i, name := range names {
+		if err := b.addInput(ctx, name, sources[i]); err != nil {
+			return nil, err
+		}
+	}
+	if err := b.findTemplates(); err != nil {
+		return nil, err
+	}
+	steps, err := b.buildShapes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.reviewShapes()
+	world, err := b.assemble(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if world.Steps = steps; options.Stages {
+		world.Stages = b.stages(world)
+	}
+	return world, nil
+}
+
+func (b *build) stages(world *World) []Stage {
+	var stages []Stage
+	for _, name := range []string{"import", "weld", "simplify", "fit", "measure", "encode"} {
+		var digests []byte
+		for _, s := range b.shapes {
+			digests = fmt.Append(digests, s.stages[name])
+		}
+		stages = append(stages, Stage{name, provenance.Sum(digests)})
+	}
+	return append(stages, Stage{"assemble", world.Digests.BLAKE3}, Stage{"manifest", provenance.Sum(world.Manifest)})
+}

@@ -1,0 +1,121 @@
+package compiler
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// An input is one of a build's sources.
+type input struct {
+	*survey
+	source *Source
+	file   string
+}
+
+// addInput surveys a source, or finds its survey in the cache.
+func (b *build) addInput(ctx context.Context, name string, source *Source) error {
+	pin := b.recipe.Source
+	if name != "" {
+		pin = b.recipe.Sources[name]
+	}
+	if err := source.matches(ctx, pin); err != nil {
+		return err
+	}
+	bakes := map[string][]bake{}
+	for i := range b.recipe.Entries {
+		entry := &b.recipe.Entries[i]
+		if _, needed := split(&entry.Params); entry.Source == name && needed != noBake && !slices.Contains(bakes[entry.Src], needed) {
+			bakes[entry.Src] = append(bakes[entry.Src], needed)
+		}
+	}
+	pins, _ := source.pins()
+	key := provenance.NewKey("survey").Add("revision", Revision).Add("files", pins).Add("precision", b.recipe.Precision).Add("bakes", bakes)
+
+	v := loadSurvey(b.options.Cache, key)
+	if v == nil {
+		parsed, err := source.scene(ctx)
+		if err != nil {
+			return err
+		}
+		v = takeSurvey(ctx, parsed, bakes, b.recipe.Precision)
+		if _, complete := source.pins(); complete {
+			saveSurvey(b.options.Cache, key, v)
+		}
+	}
+	b.inputs[name] = &input{v, source, pin.File}
+	b.warnings = append(b.warnings, v.Warnings...)
+	return nil
+}
+
+func imageKey(digest provenance.Digest) *provenance.Key {
+	return provenance.NewKey("image").Add("bytes", digest)
+}
+
+func saveSurvey(cache *provenance.Cache, key *provenance.Key, v *survey) {
+	if cache == nil {
+		return
+	}
+	saved := map[provenance.Digest]bool{}
+	for _, m := range v.Materials {
+		for i, image := range imagesOf(m.Material) {
+			if !saved[m.Images[i]] {
+				saved[m.Images[i]] = true
+				cache.Put(imageKey(m.Images[i]), image.Data)
+			}
+		}
+	}
+	if entry, err := json.Marshal(v); err == nil {
+		cache.Put(key, entry)
+	}
+}
+
+// loadSurvey returns nil unless the cache has the survey and all its images.
+func loadSurvey(cache *provenance.Cache, key *provenance.Key) *survey {
+	v := new(survey)
+	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, v) != nil {
+		return nil
+	}
+	loaded := map[provenance.Digest][]byte{}
+	for _, m := range v.Materials {
+		for i, image := range imagesOf(m.Material) {
+			data, ok := loaded[m.Images[i]]
+			if !ok {
+				if data, ok = cache.Get(imageKey(m.Images[i])); !ok {
+					return nil
+				}
+			}
+			image.Data, loaded[m.Images[i]] = data, data
+		}
+	}
+	return v
+}
+
+// imagesBySHA256 lists every image of every source, as recipes name them.
+func (b *build) imagesBySHA256() map[string]*scene.Image {
+	images, hashed := map[string]*scene.Image{}, map[provenance.Digest]bool{}
+	for _, in := range b.sortedInputs() {
+		for _, m := range in.Materials {
+			for i, image := range imagesOf(m.Material) {
+				if !hashed[m.Images[i]] {
+					sum := sha256.Sum256(image.Data)
+					images[hex.EncodeToString(sum[:])], hashed[m.Images[i]] = image, true
+				}
+			}
+		}
+	}
+	return images
+}
+
+func (b *build) sortedInputs() (inputs []*input) {
+	for _, name := range slices.Sorted(maps.Keys(b.inputs)) {
+		inputs = append(inputs, b.inputs[name])
+	}
+	return inputs
+}

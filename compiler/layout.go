@@ -1,0 +1,159 @@
+package compiler
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/geometry"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/meshopt"
+)
+
+// Streams of up to smallStream bytes share a buffer view with others of their
+// kind, since the JSON of a view is as long as the vertices of a small mesh. A
+// pool is closed at fullPool, so that it can be decoded while the next loads.
+const (
+	smallStream = 8 << 10
+	fullPool    = 256 << 10
+)
+
+// A layout puts streams in the binary chunk, one section after another.
+type layout struct {
+	writer *gltf.Writer
+	codec  int
+	placed map[*meshopt.Stream]placedStream
+}
+
+type placedStream struct {
+	view, offset int
+	bytes        manifest.Range // of the view, in the binary chunk
+}
+
+// A pool is the streams that become one buffer view.
+type pool struct {
+	members []*meshopt.Stream
+	size    int
+	merged  meshopt.Stream
+}
+
+// addSection writes streams, and returns the range that they take up.
+func (l *layout) addSection(ctx context.Context, streams []*meshopt.Stream, target gltf.Target) (manifest.Range, error) {
+	type kind struct {
+		mode   meshopt.Mode
+		filter meshopt.Filter
+		stride int
+	}
+	var pools []*pool
+	open := map[kind]*pool{}
+	for _, s := range streams {
+		k := kind{s.Mode, s.Filter, s.Stride}
+		p := open[k]
+		if small := len(s.Data) <= smallStream; !small || p == nil || p.size >= fullPool {
+			p = new(pool)
+			if pools = append(pools, p); small {
+				open[k] = p
+			}
+		}
+		p.members, p.size = append(p.members, s), p.size+len(s.Data)
+	}
+	if err := parallel.Try(ctx, len(pools), func(i int) error { return pools[i].merge(ctx, l.codec) }); err != nil {
+		return manifest.Range{}, err
+	}
+
+	start := l.writer.BinaryLength()
+	for _, p := range pools {
+		at, viewTarget := l.writer.BinaryLength(), target
+		if p.merged.Mode != meshopt.Attributes {
+			viewTarget = gltf.IndexTarget
+		}
+		view, offset := l.writer.AddStream(p.merged, viewTarget), 0
+		for _, s := range p.members {
+			l.placed[s] = placedStream{view, offset, manifest.Range{at, l.writer.BinaryLength()}}
+			offset += s.Count * s.Stride
+		}
+	}
+	return manifest.Range{start, l.writer.BinaryLength()}, nil
+}
+
+func (p *pool) merge(ctx context.Context, codec int) error {
+	if p.merged = *p.members[0]; len(p.members) == 1 {
+		return nil
+	}
+	parts := make([][]byte, len(p.members))
+	for i, member := range p.members {
+		packed := *member
+		packed.Filter = meshopt.NoFilter
+		var err error
+		if parts[i], err = packed.Decode(); err != nil {
+			return fmt.Errorf("a compiled stream does not decode: %w", err)
+		}
+	}
+	p.merged = geometry.Compress(ctx, p.merged, bytes.Join(parts, nil), codec)
+	return nil
+}
+
+// sectionsOf divides the shapes' streams. The first section is all that is
+// needed to draw every shape; the second runs from coarse to fine.
+func sectionsOf(shapes []*shape) (coarsest, finer []*meshopt.Stream) {
+	depth := 0
+	for _, s := range shapes {
+		if levels := s.built.Levels; len(levels) > 0 {
+			coarsest, depth = append(coarsest, s.built.StreamsOf(len(levels)-1)...), max(depth, len(levels))
+		}
+	}
+	listed := map[*meshopt.Stream]bool{}
+	for level := depth - 2; level >= 0; level-- {
+		for _, s := range shapes {
+			if level >= len(s.built.Levels)-1 {
+				continue
+			}
+			for _, stream := range s.built.StreamsOf(level) {
+				if !listed[stream] {
+					listed[stream], finer = true, append(finer, stream)
+				}
+			}
+		}
+	}
+	return coarsest, finer
+}
+
+// accessor adds an accessor of a whole stream.
+func (l *layout) accessor(stream *meshopt.Stream, accessor gltf.Accessor) int {
+	at := l.placed[stream]
+	accessor.BufferView, accessor.ByteOffset, accessor.Count = &at.view, at.offset, stream.Count
+	return gltf.Append(&l.writer.Accessors, accessor)
+}
+
+// primitives returns a primitive for each of a geometry's levels, with no material.
+func (l *layout) primitives(g *geometry.Geometry) []gltf.Primitive {
+	primitives := make([]gltf.Primitive, len(g.Levels))
+	for i := range g.Levels {
+		level, primitive := &g.Levels[i], &primitives[i]
+		if primitive.Attributes = primitives[0].Attributes; level.Attributes != nil {
+			primitive.Attributes = map[string]int{}
+		}
+		for k := range level.Attributes {
+			a := &level.Attributes[k]
+			accessor := gltf.Accessor{ComponentType: a.Component, Normalized: a.Normalized, Type: gltf.TypeOfWidth(a.Width)}
+			if a.Name == scene.Position {
+				accessor.Min, accessor.Max = level.Min[:], level.Max[:]
+			}
+			primitive.Attributes[a.Name] = l.accessor(&a.Stream, accessor)
+		}
+		if g.Mode != scene.Triangles {
+			primitive.Mode = new(int(g.Mode))
+		}
+		if g.Mode != scene.Points {
+			component := gltf.Uint32
+			if level.Indices.Stride == 2 {
+				component = gltf.Uint16
+			}
+			primitive.Indices = new(l.accessor(&level.Indices, gltf.Accessor{ComponentType: component, Type: gltf.TypeOfWidth(1)}))
+		}
+	}
+	return primitives
+}

@@ -1,0 +1,137 @@
+package compiler
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/geometry"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// A material is known by how it looks. Its names do not count, since exporters
+// copy a material under a new name for each object.
+type material struct {
+	*scene.Material
+	Images []provenance.Digest // in the order of imagesOf
+	Digest provenance.Digest
+}
+
+// imagesOf lists a material's images in a fixed order.
+func imagesOf(m *scene.Material) (images []*scene.Image) {
+	for _, texture := range m.Textures {
+		for _, extension := range slices.Sorted(maps.Keys(texture.Images)) {
+			images = append(images, texture.Images[extension])
+		}
+	}
+	return images
+}
+
+// digestMaterials also copies the images out of the source's bytes, which would
+// otherwise stay in memory for their sake.
+func (v *survey) digestMaterials(ctx context.Context) {
+	var originals []*scene.Image
+	numbers := map[*scene.Image]int{}
+	for _, m := range v.Materials {
+		for _, image := range imagesOf(m.Material) {
+			if _, listed := numbers[image]; !listed {
+				numbers[image], originals = len(originals), append(originals, image)
+			}
+		}
+	}
+	copies, digests := make([]scene.Image, len(originals)), make([]provenance.Digest, len(originals))
+	parallel.For(ctx, len(originals), func(i int) {
+		copies[i] = *originals[i]
+		copies[i].Data, digests[i] = bytes.Clone(originals[i].Data), provenance.Sum(originals[i].Data)
+	})
+	for _, m := range v.Materials {
+		for _, image := range imagesOf(m.Material) {
+			m.Images = append(m.Images, digests[numbers[image]])
+		}
+		m.Material = &scene.Material{JSON: m.JSON, Textures: slices.Clone(m.Textures)}
+		for i := range m.Textures {
+			images := map[string]*scene.Image{}
+			for extension, image := range m.Textures[i].Images {
+				images[extension] = &copies[numbers[image]]
+			}
+			m.Textures[i].Images = images
+		}
+		m.digest()
+	}
+}
+
+func (m *material) digest() {
+	looks := maps.Clone(m.JSON)
+	delete(looks, "name")
+	key := provenance.NewKey("material").Add("json", looks).Add("images", m.Images)
+	for _, texture := range m.Textures {
+		var sampler map[string]any
+		_ = json.Unmarshal(texture.Sampler, &sampler) // an absent one stays nil
+		delete(sampler, "name")
+		key.Add("sampler", sampler).Add("encodings", slices.Sorted(maps.Keys(texture.Images)))
+	}
+	m.Digest = provenance.Digest(key.ID())
+}
+
+func (m *material) name() string {
+	name, _ := m.JSON["name"].(string)
+	return name
+}
+
+// overrideMaterial returns the material that an entry asks for. image is its
+// base colour texture, if it has one.
+func overrideMaterial(from *recipe.Material, image *scene.Image) *material {
+	color := from.BaseColorFactor
+	pbr := map[string]any{
+		"baseColorFactor": []any{color[0], color[1], color[2], color[3]},
+		"metallicFactor":  from.MetallicFactor,
+		"roughnessFactor": from.RoughnessFactor,
+	}
+	m := &material{Material: &scene.Material{JSON: map[string]any{"pbrMetallicRoughness": pbr}}}
+	if from.DoubleSided {
+		m.JSON["doubleSided"] = true
+	}
+	if color[3] < 1 {
+		m.JSON["alphaMode"] = "BLEND"
+	}
+	if image != nil {
+		pbr["baseColorTexture"] = map[string]any{"index": 0.0}
+		m.Textures = []scene.Texture{{Images: map[string]*scene.Image{extensionForImage[image.MIME]: image}}}
+		m.Images = []provenance.Digest{provenance.Sum(image.Data)}
+	}
+	m.digest()
+	return m
+}
+
+// extensionForImage names the extension that a type of image needs. PNG and JPEG need none.
+var extensionForImage = map[string]string{
+	"image/webp": "EXT_texture_webp",
+	"image/avif": "EXT_texture_avif",
+	"image/ktx2": "KHR_texture_basisu",
+}
+
+// refineUVExponents lowers each set's step until it is as fine after the
+// material's transforms as the default is before them.
+func refineUVExponents(exponents []int, m *scene.Material) {
+	scene.TextureRefs(m.JSON, func(_ string, ref map[string]any) {
+		if set, magnification := scene.CoordinatesOf(ref); set < len(exponents) {
+			fraction, bits := math.Frexp(magnification)
+			if fraction == 0.5 {
+				bits--
+			}
+			exponents[set] = min(exponents[set], geometry.UVExponent-min(bits, 64))
+		}
+	})
+}
+
+// hasVolume reports whether a material has a thickness, which is in the units
+// of the mesh and would be scaled along with quantized positions.
+func hasVolume(m *scene.Material) bool {
+	return scene.Extension(m.JSON, "KHR_materials_volume") != nil
+}

@@ -1,0 +1,194 @@
+package compiler
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/geometry"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// A survey is everything that a build needs to know about a source, short of
+// its vertices. It is cached, so that a rebuild after an edit parses nothing.
+type survey struct {
+	Parts     map[string]surveyedPart // by an entry's src
+	Meshes    []surveyedMesh
+	Materials []*material
+	Fixtures  []fixture
+	Groups    map[string]manifest.Group
+
+	Name, Copyright string
+	Extras          json.RawMessage `json:",omitempty"`
+	AssetExtras     json.RawMessage `json:",omitempty"`
+	Warnings        []Warning
+}
+
+type surveyedPart struct {
+	Mesh, Primitive int
+	Node            string          `json:",omitempty"`
+	Extras          json.RawMessage `json:",omitempty"`
+}
+
+type surveyedMesh struct {
+	Name       string          `json:",omitempty"`
+	Extras     json.RawMessage `json:",omitempty"`
+	Primitives []surveyedPrimitive
+	Forms      []form // as it stands, then with each bake that the recipe needs
+}
+
+type surveyedPrimitive struct {
+	Material int             // or noMaterial
+	Variants []variant       `json:",omitempty"`
+	UVSets   int             `json:",omitempty"`
+	Extras   json.RawMessage `json:",omitempty"`
+}
+
+const noMaterial = -1
+
+type variant struct {
+	Name     string
+	Material int
+}
+
+// A form is a mesh with a bake applied.
+type form struct {
+	Bake  bake
+	Specs []geometry.Spec // by primitive
+}
+
+// A fixture is a light or a camera.
+type fixture struct {
+	Name   string
+	World  geom.Affine
+	Camera json.RawMessage `json:",omitempty"`
+	Light  json.RawMessage `json:",omitempty"`
+	Extras json.RawMessage `json:",omitempty"`
+}
+
+// takeSurvey describes a scene. bakes lists, by src, those that entries need.
+func takeSurvey(ctx context.Context, s *scene.Scene, bakes map[string][]bake, precision float64) *survey {
+	v := &survey{
+		Parts: map[string]surveyedPart{}, Groups: map[string]manifest.Group{},
+		Name: s.Name, Copyright: s.Copyright, Extras: s.Extras, AssetExtras: s.AssetExtras, Warnings: s.Warnings,
+	}
+	ids := nodeIDs(s)
+	for i := range s.Nodes {
+		node := &s.Nodes[i]
+		if node.Camera != nil || node.Light != nil {
+			v.Fixtures = append(v.Fixtures, fixture{node.Name, node.World, node.Camera, node.Light, node.Extras})
+		} else if node.Mesh == nil && node.Extras != nil {
+			v.Groups[ids[i]] = manifest.Group{Extras: node.Extras}
+		}
+	}
+
+	meshes, numbers := meshesOf(s)
+	materials := map[*scene.Material]int{nil: noMaterial}
+	for _, mesh := range meshes {
+		v.Meshes = append(v.Meshes, v.describeMesh(mesh, materials))
+	}
+	v.digestMaterials(ctx)
+	for _, p := range partsOf(s, ids) {
+		number := numbers[p.node.Mesh]
+		v.Parts[p.id] = surveyedPart{number, p.primitive, p.node.Name, p.node.Extras}
+		for _, b := range bakes[p.id] {
+			if mesh := &v.Meshes[number]; mesh.form(b) == nil {
+				mesh.Forms = append(mesh.Forms, form{Bake: b})
+			}
+		}
+	}
+	parallel.For(ctx, len(meshes), func(i int) {
+		for k := range v.Meshes[i].Forms {
+			f := &v.Meshes[i].Forms[k]
+			f.Specs = specsOf(ctx, primitivesOf(meshes[i], f.Bake), precision)
+		}
+	})
+	v.setPrecisionOfUVs(meshes)
+	return v
+}
+
+// meshesOf lists a scene's meshes in the order of first use.
+func meshesOf(s *scene.Scene) (meshes []*scene.Mesh, numbers map[*scene.Mesh]int) {
+	numbers = map[*scene.Mesh]int{}
+	for i := range s.Nodes {
+		if mesh := s.Nodes[i].Mesh; mesh != nil {
+			if _, listed := numbers[mesh]; !listed {
+				numbers[mesh], meshes = len(meshes), append(meshes, mesh)
+			}
+		}
+	}
+	return meshes, numbers
+}
+
+func (v *survey) describeMesh(mesh *scene.Mesh, materials map[*scene.Material]int) surveyedMesh {
+	number := func(m *scene.Material) int {
+		if _, listed := materials[m]; !listed {
+			materials[m], v.Materials = len(v.Materials), append(v.Materials, &material{Material: m})
+		}
+		return materials[m]
+	}
+	described := surveyedMesh{Name: mesh.Name, Extras: mesh.Extras, Forms: []form{{Bake: noBake}}}
+	for _, p := range mesh.Primitives {
+		primitive := surveyedPrimitive{Material: number(p.Material), UVSets: p.WithAllSets().Sets(scene.TexCoord), Extras: p.Extras}
+		for _, each := range p.Variants {
+			primitive.Variants = append(primitive.Variants, variant{each.Name, number(each.Material)})
+		}
+		described.Primitives = append(described.Primitives, primitive)
+	}
+	return described
+}
+
+func (m *surveyedMesh) form(b bake) *form {
+	if i := slices.IndexFunc(m.Forms, func(f form) bool { return f.Bake == b }); i >= 0 {
+		return &m.Forms[i]
+	}
+	return nil
+}
+
+// primitivesOf returns a mesh's primitives as they are to be built.
+func primitivesOf(mesh *scene.Mesh, b bake) []*scene.Primitive {
+	primitives := make([]*scene.Primitive, len(mesh.Primitives))
+	for k, p := range mesh.Primitives {
+		primitives[k] = p.WithAllSets().Transformed(geom.Affine{Linear: geom.Mat3FromArray(b)})
+	}
+	return primitives
+}
+
+func specsOf(ctx context.Context, primitives []*scene.Primitive, precision float64) []geometry.Spec {
+	lattice := geometry.NewLattice(ctx, primitives, precision)
+	shared := lattice.SharedVertices(ctx, primitives)
+	specs := make([]geometry.Spec, len(primitives))
+	parallel.For(ctx, len(primitives), func(k int) {
+		p := primitives[k]
+		specs[k] = geometry.Spec{Vertices: geometry.Digest(ctx, p), Triangles: p.TriangleCount(), Lattice: lattice}
+		if shared[k] != nil {
+			specs[k].Shared = geometry.DigestOf(ctx, shared[k])
+		}
+		specs[k].Floats = slices.ContainsFunc(p.Materials(), hasVolume)
+	})
+	return specs
+}
+
+// setPrecisionOfUVs gives equal vertices the finest step that any of their
+// materials needs, so that they stay one geometry.
+func (v *survey) setPrecisionOfUVs(meshes []*scene.Mesh) {
+	finest := map[provenance.Digest][]int{}
+	for i, mesh := range v.Meshes {
+		for k, p := range meshes[i].Primitives {
+			vertices := mesh.Forms[0].Specs[k].Vertices
+			if finest[vertices] == nil {
+				finest[vertices] = slices.Repeat([]int{geometry.UVExponent}, mesh.Primitives[k].UVSets)
+			}
+			for _, m := range p.Materials() {
+				refineUVExponents(finest[vertices], m)
+			}
+			for _, f := range mesh.Forms {
+				f.Specs[k].UVExponents = finest[vertices] // shared, so later refinements reach it
+			}
+		}
+	}
+}

@@ -1,0 +1,227 @@
+package compiler
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/geometry"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/meshopt"
+)
+
+// A worldFile is a GLB being written.
+type worldFile struct {
+	*build
+	layout
+	sections manifest.Sections
+
+	instanceData [len(instanceAttributes)]meshopt.Stream
+	instanced    int // instances that have their accessors so far
+	levelsOf     map[*shape][]gltf.Primitive
+	lods         [][]manifest.LOD // by template
+}
+
+var instanceAttributes = [...]struct {
+	name  string
+	width int
+}{{"TRANSLATION", 3}, {"ROTATION", 4}, {"SCALE", 3}}
+
+// writeWorldFile fills a writer with everything but the asset's extras.
+func (b *build) writeWorldFile(ctx context.Context) (f *worldFile, err error) {
+	extension := gltf.ExtMeshopt
+	if vertexCodec(b.recipe) == 1 {
+		extension = gltf.KHRMeshopt
+	}
+	f = &worldFile{
+		build:    b,
+		layout:   layout{gltf.NewWriter(extension), vertexCodec(b.recipe), map[*meshopt.Stream]placedStream{}},
+		levelsOf: map[*shape][]gltf.Primitive{},
+	}
+	if err := f.writeInstances(ctx); err != nil {
+		return nil, err
+	}
+	coarsest, finer := sectionsOf(b.shapes)
+	if f.sections.Coarsest, err = f.addSection(ctx, coarsest, gltf.VertexTarget); err != nil {
+		return nil, err
+	}
+	if f.sections.Finer, err = f.addSection(ctx, finer, gltf.VertexTarget); err != nil {
+		return nil, err
+	}
+	for _, t := range b.templates {
+		f.writer.Require(gltf.MeshQuantization)
+		if err := f.writeNodes(t, f.writeMeshes(t)); err != nil {
+			return nil, err
+		}
+	}
+	main := b.inputs[""]
+	for _, each := range main.Fixtures {
+		f.writeFixture(each)
+	}
+	f.writer.Asset.Copyright = main.Copyright
+	f.writer.Scenes[0].Name, f.writer.Scenes[0].Extras = main.Name, main.Extras
+	return f, nil
+}
+
+// isInstanced reports whether a template is one node. three.js does not
+// instance points or lines, nor scale a volume's thickness with an instance.
+func (t *template) isInstanced() bool {
+	return t.shape.built.Mode == scene.Triangles && !t.shape.spec.Floats
+}
+
+// placementOf returns what takes decoded positions to the world.
+func (t *template) placementOf(i int) placement {
+	return t.instances[i].place.after(t.shape.spec.Lattice.Offset, t.shape.built.Scale)
+}
+
+func (t *template) nodeName() string { return "tpl_" + t.hash[:12] }
+
+func (p placement) rows() [len(instanceAttributes)][]float64 {
+	translation, rotation, scale := p.translation.Array(), p.rotation.Array(), p.scale.Array()
+	return [...][]float64{translation[:], rotation[:], scale[:]}
+}
+
+// writeInstances writes one stream for each attribute, which all templates share.
+func (f *worldFile) writeInstances(ctx context.Context) (err error) {
+	var data [len(instanceAttributes)][]byte
+	for _, t := range f.templates {
+		for i := range t.instances {
+			for k, row := range t.placementOf(i).rows() {
+				for _, x := range row {
+					if !(math.Abs(x) <= math.MaxFloat32) {
+						return diag.New("bad-placement", f.recipe.Source.File, entryPlace(t.instances[i].id),
+							"its placement is too large for a 32-bit float").WithFix("check its scale and translation")
+					}
+					if t.isInstanced() {
+						data[k] = binary.LittleEndian.AppendUint32(data[k], math.Float32bits(float32(x)+0))
+					}
+				}
+			}
+		}
+	}
+	if data[0] == nil {
+		return nil
+	}
+	f.writer.Require(gltf.GPUInstancing)
+	for k, attribute := range instanceAttributes {
+		f.instanceData[k] = geometry.Compress(ctx, meshopt.Stream{Mode: meshopt.Attributes, Stride: 4 * attribute.width}, data[k], f.codec)
+		if _, err := f.addSection(ctx, []*meshopt.Stream{&f.instanceData[k]}, gltf.NoTarget); err != nil {
+			return err
+		}
+	}
+	f.sections.Instances = manifest.Range{0, f.writer.BinaryLength()}
+	return nil
+}
+
+// writeMeshes writes one mesh for each level.
+func (f *worldFile) writeMeshes(t *template) (lods []manifest.LOD) {
+	if f.levelsOf[t.shape] == nil {
+		f.levelsOf[t.shape] = f.primitives(t.shape.built)
+	}
+	for i, primitive := range f.levelsOf[t.shape] {
+		if t.material != nil {
+			primitive.Material = new(f.writer.AddMaterial(t.material))
+		}
+		primitive.Extensions.Variants = f.writer.AddVariants(t.variants)
+		mesh := gltf.Mesh{Primitives: []gltf.Primitive{primitive}}
+		if i == 0 {
+			names := &t.instances[0].names
+			mesh.Name, mesh.Extras, mesh.Primitives[0].Extras = names.Mesh, names.MeshExtras, names.PrimitiveExtras
+		}
+		level := &t.shape.built.Levels[i]
+		lod := manifest.LOD{Level: i, Mesh: gltf.Append(&f.writer.Meshes, mesh), Triangles: level.Triangles}
+		if level.WorldError > 0 {
+			lod.WorldError, lod.Error = fiveDigits(level.WorldError), fiveDigits(level.WorldError/t.shape.spec.Lattice.Side)
+		}
+		lods = append(lods, lod)
+	}
+	f.lods = append(f.lods, lods)
+	return lods
+}
+
+// fiveDigits drops the digits that a measurement does not have.
+func fiveDigits(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 4, 64), 64)
+	return rounded
+}
+
+func (f *worldFile) writeNodes(t *template, lods []manifest.LOD) error {
+	write := func(node gltf.Node, ids []string) (err error) {
+		node.Mesh = &lods[0].Mesh
+		node.Extras, err = json.Marshal(manifest.NodeExtras{
+			WorldTemplate: t.hash, SourceNodes: ids, LODs: lods,
+			Dequant: manifest.Dequant{Offset: t.shape.spec.Lattice.Offset, Scale: t.shape.built.Scale},
+		})
+		f.addRoot(node)
+		return err
+	}
+	if t.isInstanced() {
+		return write(gltf.Node{Name: t.nodeName(), Extensions: gltf.NodeExtensions{Instancing: f.instancing(len(t.instances))}}, t.entryIDs())
+	}
+	for i := range t.instances {
+		name := t.nodeName()
+		if i > 0 {
+			name += fmt.Sprint("_", i)
+		}
+		if err := write(placedNode(name, t.placementOf(i)), []string{t.instances[i].id}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// instancing returns accessors for the next count instances.
+func (f *worldFile) instancing(count int) *gltf.Instancing {
+	attributes := map[string]int{}
+	for k, attribute := range instanceAttributes {
+		attributes[attribute.name] = gltf.Append(&f.writer.Accessors, gltf.Accessor{
+			BufferView: new(f.placed[&f.instanceData[k]].view), ByteOffset: f.instanced * 4 * attribute.width,
+			ComponentType: gltf.Float32, Count: count, Type: gltf.TypeOfWidth(attribute.width),
+		})
+	}
+	f.instanced += count
+	return &gltf.Instancing{Attributes: attributes}
+}
+
+func (f *worldFile) writeFixture(from fixture) {
+	world := rootTransform(f.recipe).Mul(from.World)
+	rotation, scale, _ := world.Linear.Decompose()
+	node := placedNode(from.Name, placement{world.Translation, rotation, scale})
+	if node.Extras = from.Extras; from.Camera != nil {
+		node.Camera = new(f.writer.AddCamera(from.Camera))
+	}
+	if from.Light != nil {
+		node.Extensions.Light = f.writer.AddLight(from.Light)
+	}
+	f.addRoot(node)
+}
+
+func placedNode(name string, p placement) gltf.Node {
+	node, rows := gltf.Node{Name: name}, p.rows()
+	for _, row := range rows {
+		for k := range row {
+			row[k] += 0 // JSON keeps the sign of -0, and the cache does not
+		}
+	}
+	if p.translation != (geom.Vec3{}) {
+		node.Translation = rows[0]
+	}
+	if p.rotation != (geom.Quat{W: 1}) {
+		node.Rotation = rows[1]
+	}
+	if p.scale != geom.V(1.0, 1, 1) {
+		node.Scale = rows[2]
+	}
+	return node
+}
+
+func (f *worldFile) addRoot(node gltf.Node) {
+	f.writer.Scenes[0].Nodes = append(f.writer.Scenes[0].Nodes, gltf.Append(&f.writer.Nodes, node))
+}

@@ -1,0 +1,161 @@
+package geometry
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/lod"
+	"github.com/thor-world/thorctl/meshopt"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// A level that falls short of its target is worth its bytes only if it has at
+// most this share of the triangles of the one before.
+const worthwhile = 0.9
+
+// Hooks let a caller watch a build. Either may be nil.
+type Hooks struct {
+	// Progress is told the share of the work that is done.
+	Progress func(share float64)
+	// Stage is told the hash of what each stage made, so that two builds that
+	// differ can say where they parted.
+	Stage func(name string, digest provenance.Digest)
+}
+
+// Build simplifies, reorders and compresses.
+func (w *Welded) Build(ctx context.Context, policy Policy, hooks Hooks) (*Geometry, error) {
+	g := &Geometry{Mode: w.mode, Scale: w.scale, Degenerate: w.spec.Triangles - w.triangles()}
+	if hooks.Stage != nil {
+		hooks.Stage("weld", provenance.Sum(fmt.Append(nil,
+			DigestOf(ctx, w.vertices.steps), DigestOf(ctx, w.vertices.rows), DigestOf(ctx, w.mesh.Indices))))
+	}
+	switch {
+	case w.mode != scene.Triangles:
+		g.Levels = []Level{w.encodePointsOrLines(ctx, policy)}
+	case w.triangles() > 0:
+		if err := w.buildLevels(ctx, g, policy, hooks); err != nil {
+			return nil, err
+		}
+	}
+	if hooks.Stage != nil {
+		for level := range g.Levels {
+			for _, stream := range g.StreamsOf(level) {
+				hooks.Stage("encode", provenance.Sum(stream.Data))
+			}
+		}
+	}
+	return g, nil
+}
+
+func (w *Welded) triangles() int {
+	if w.mode != scene.Triangles {
+		return 0
+	}
+	return len(w.mesh.Indices) / 3
+}
+
+func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, hooks Hooks) (err error) {
+	var finest Level
+	var place []uint32 // of each welded vertex in level 0
+	var chain []lod.Level
+	parallel.Do(ctx,
+		func() { chain, g.Stopped, err = w.simplify(ctx, policy, hooks) },
+		func() {
+			var order []uint32
+			finest, order = w.encodeWithVertices(ctx, w.vertices, w.mesh.Indices, policy)
+			place = make([]uint32, w.vertices.count())
+			for n, v := range order {
+				place[v] = uint32(n)
+			}
+		},
+	)
+	if err != nil {
+		return err
+	}
+	g.Levels = append([]Level{finest}, make([]Level, len(chain))...)
+	parallel.For(ctx, len(chain), func(i int) {
+		from, level := &chain[i], &g.Levels[i+1]
+		switch {
+		case from.Fitted != nil:
+			*level, _ = w.encodeWithVertices(ctx, w.vertices.fitted(ctx, from.Fitted), from.Indices, policy)
+		case i == len(chain)-1: // the coarsest is drawn before level 0 arrives
+			*level, _ = w.encodeWithVertices(ctx, w.vertices, from.Indices, policy)
+		default:
+			count := finest.Attributes[0].Stream.Count
+			indices := meshopt.ReorderTriangles(ctx, parallel.Gather(ctx, place, 1, from.Indices), count)
+			*level = Level{Triangles: len(indices) / 3, Indices: indexStream(meshopt.Triangles, indices, count)}
+		}
+		level.WorldError = from.Error * w.spec.Lattice.Step
+	})
+	return nil
+}
+
+// simplify returns the levels below level 0 that are worth keeping.
+func (w *Welded) simplify(ctx context.Context, policy Policy, hooks Hooks) (kept []lod.Level, stopped lod.Obstacle, err error) {
+	var targets []lod.Target
+	count := w.triangles()
+	for level, ratio := range policy.Ratios {
+		wanted := max(int(float64(ratio*float64(w.triangles()))), policy.MinTriangles, 1)
+		if wanted < count {
+			limit := policy.Errors[level] * w.spec.Lattice.Side / w.spec.Lattice.Step
+			targets, count = append(targets, lod.Target{Triangles: wanted, MaxError: limit}), wanted
+		}
+	}
+	if len(targets) == 0 {
+		return nil, "", nil
+	}
+	fits, err := strconv.Atoi(os.Getenv("T_FITS"))
+	if err != nil {
+		fits = 1
+	}
+	for i := max(len(targets)-fits, 0); i < len(targets); i++ {
+		targets[i].Fit = true
+	}
+	levels, err := lod.Chain(ctx, &w.mesh, targets, lod.Options{Lattice: 1, ChunkTriangles: policy.ChunkTriangles, Progress: hooks.Progress})
+	if err != nil {
+		return nil, "", err
+	}
+	count = w.triangles()
+	for _, level := range levels {
+		triangles := len(level.Indices) / 3
+		if triangles < count && (level.Obstacle == "" || float64(triangles) <= worthwhile*float64(count)) {
+			kept, count = append(kept, level), triangles
+		}
+		if stopped = level.Obstacle; hooks.Stage != nil {
+			hooks.Stage("simplify", DigestOf(ctx, level.Indices))
+			if level.Fitted != nil {
+				hooks.Stage("fit", provenance.Sum(fmt.Append(nil, DigestOf(ctx, level.Fitted.Positions), DigestOf(ctx, level.Fitted.Normals))))
+			}
+			hooks.Stage("measure", provenance.Sum(fmt.Append(nil, math.Float64bits(level.Error))))
+		}
+	}
+	return kept, stopped, nil
+}
+
+// encodeWithVertices also returns which of the vertices the level holds, in its order.
+func (w *Welded) encodeWithVertices(ctx context.Context, v *vertices, indices []uint32, policy Policy) (Level, []uint32) {
+	indices, order := meshopt.Reorder(ctx, indices, v.count())
+	level := Level{Triangles: len(indices) / 3}
+	parallel.Do(ctx,
+		func() { level.Indices = indexStream(meshopt.Triangles, indices, len(order)) },
+		func() { v.encode(ctx, &level, order, w.spec, w.scale, policy.VertexCodec) },
+	)
+	return level, order
+}
+
+func (w *Welded) encodePointsOrLines(ctx context.Context, policy Policy) (level Level) {
+	order := make([]uint32, w.vertices.count())
+	for v := range order {
+		order[v] = uint32(v)
+	}
+	w.vertices.encode(ctx, &level, order, w.spec, w.scale, policy.VertexCodec)
+	if w.mode == scene.Lines {
+		level.Indices = indexStream(meshopt.Indices, w.mesh.Indices, len(order))
+	}
+	return level
+}

@@ -1,0 +1,92 @@
+// Package geometry turns one primitive into compressed levels of detail. It is
+// the costly step of a build, and the one that the cache keeps: [Weld] and
+// [Welded.Build] read nothing but their [Spec] and the vertices it describes.
+package geometry
+
+import (
+	"bytes"
+	"encoding/gob"
+
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/lod"
+	"github.com/thor-world/thorctl/meshopt"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Spec describes a primitive, and how exactly it must be kept.
+type Spec struct {
+	Vertices  provenance.Digest // see Digest
+	Triangles int
+	Lattice   Lattice
+	Shared    provenance.Digest // of the marks from SharedVertices, or zero
+	// Floats keeps positions in the mesh's units.
+	Floats bool
+	// UVExponents holds, for each set of texture coordinates, the power of two to round it to.
+	UVExponents []int
+}
+
+// Policy says which levels to build, and how to compress them.
+type Policy struct {
+	Ratios, Errors []float64
+	MinTriangles   int
+	ChunkTriangles int // 0 for the default
+	VertexCodec    int // version
+}
+
+// Geometry is a primitive's levels, finest first. It has none if the primitive
+// draws nothing once it is on the lattice.
+type Geometry struct {
+	Mode   scene.Mode
+	Scale  float64 // from a decoded position to the mesh's units
+	Levels []Level
+
+	Degenerate int          // triangles with two corners at one lattice point
+	Stopped    lod.Obstacle // why the last level is finer than the policy asks
+}
+
+// Level is one level of detail.
+type Level struct {
+	Triangles  int
+	WorldError float64
+	Indices    meshopt.Stream // empty for points
+	Attributes []Attribute    // none if the level indexes the vertices of level 0
+	Min, Max   [3]float64     // of its own positions, as decoded
+}
+
+// Attribute is one compressed vertex attribute.
+type Attribute struct {
+	Name       string
+	Width      int
+	Component  gltf.ComponentType
+	Normalized bool
+	Stream     meshopt.Stream
+}
+
+// Marshal returns g as a cache entry.
+func (g *Geometry) Marshal() ([]byte, error) {
+	var entry bytes.Buffer
+	err := gob.NewEncoder(&entry).Encode(g)
+	return entry.Bytes(), err
+}
+
+// Unmarshal undoes Marshal.
+func Unmarshal(entry []byte) (*Geometry, error) {
+	g := new(Geometry)
+	return g, gob.NewDecoder(bytes.NewReader(entry)).Decode(g)
+}
+
+// StreamsOf returns the streams that are needed to draw a level.
+func (g *Geometry) StreamsOf(level int) (streams []*meshopt.Stream) {
+	attributes := g.Levels[level].Attributes
+	if attributes == nil {
+		attributes = g.Levels[0].Attributes
+	}
+	for k := range attributes {
+		streams = append(streams, &attributes[k].Stream)
+	}
+	if g.Mode != scene.Points {
+		streams = append(streams, &g.Levels[level].Indices)
+	}
+	return streams
+}

@@ -1,0 +1,119 @@
+package geometry
+
+import (
+	"context"
+	"math"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/spatial"
+)
+
+const (
+	defaultSteps = 16383
+	// maxSteps keeps coordinates within the 23 bits of the exponential filter.
+	maxSteps = 1<<22 - 1
+	// The filter's exponents end at ±100.
+	minStep = 0x1p-100
+)
+
+// Lattice is the grid that all of a mesh's primitives snap to. It is anchored at
+// the mesh's origin and its step is a power of two, so that meshes with
+// different steps still agree on the points they have in common.
+type Lattice struct {
+	Step   float64
+	Offset [3]float64 // the lowest lattice point that the mesh uses
+	Side   float64    // the longest side of the mesh
+}
+
+// NewLattice returns a mesh's lattice. A precision of 0 chooses by its size.
+func NewLattice(ctx context.Context, primitives []*scene.Primitive, precision float64) Lattice {
+	box := geom.EmptyBox[float32]()
+	for _, p := range primitives {
+		box = box.Union(spatial.Bounds(ctx, p.Positions()))
+	}
+	if box.Empty() {
+		return Lattice{Step: 1}
+	}
+	low := box.Min.Wide()
+	l := Lattice{Side: geom.Box[float64]{Min: low, Max: box.Max.Wide()}.LongestSide()}
+	switch {
+	case precision > 0:
+		l.Step = max(powerOfTwoAtMost(precision), powerOfTwoAtMost(l.Side/maxSteps*2))
+	case l.Side > 0:
+		l.Step = powerOfTwoAtMost(l.Side / defaultSteps)
+	default: // a single point, which a step this fine leaves where it is
+		l.Step = powerOfTwoAtMost(low.Len() / (1 << 30))
+	}
+	for k, x := range low.Array() {
+		l.Offset[k] = float64(math.RoundToEven(x/l.Step)*l.Step) + 0 // and never -0
+	}
+	return l
+}
+
+func powerOfTwoAtMost(x float64) float64 {
+	_, exponent := math.Frexp(max(x, minStep))
+	return math.Ldexp(1, exponent-1)
+}
+
+// fits16Bits reports whether every coordinate is an unsigned short.
+func (l Lattice) fits16Bits() bool { return l.Side/l.Step < math.MaxUint16-1 }
+
+// exponent returns the step as a power of two.
+func (l Lattice) exponent() int {
+	_, exponent := math.Frexp(l.Step)
+	return exponent - 1
+}
+
+// snap returns positions as whole numbers of steps from the offset.
+func (l Lattice) snap(ctx context.Context, positions []float32) []float32 {
+	snapped := make([]float32, len(positions))
+	perUnit := 1 / l.Step
+	origin := geom.FromArray(l.Offset).Scale(perUnit)
+	parallel.Ranges(ctx, len(positions)/3, parallel.Grain, func(lo, hi int) {
+		for v := lo; v < hi; v++ {
+			p := geom.At(positions, v).Wide().Scale(perUnit)
+			nearest := geom.V(math.RoundToEven(p.X), math.RoundToEven(p.Y), math.RoundToEven(p.Z))
+			nearest.Sub(origin).Narrow().Put(snapped, v)
+		}
+	})
+	return snapped
+}
+
+// SharedVertices marks, for each primitive of a mesh, the vertices at lattice
+// points that another of its triangle primitives uses too. An entry is nil
+// where there are none.
+func (l Lattice) SharedVertices(ctx context.Context, primitives []*scene.Primitive) [][]bool {
+	shared := make([][]bool, len(primitives))
+	if len(primitives) < 2 {
+		return shared
+	}
+	var positions []float32
+	var owner []int32
+	first := make([]int, len(primitives))
+	for i, p := range primitives {
+		if first[i] = len(owner); p.Mode == scene.Triangles {
+			positions = append(positions, p.Positions()...)
+			for range p.VertexCount() {
+				owner = append(owner, int32(i))
+			}
+		}
+	}
+	order, starts := spatial.Vertices(ctx, l.snap(ctx, positions))
+	for point := range len(starts) - 1 {
+		// Twins keep their order, so their owners only rise.
+		twins := order[starts[point]:starts[point+1]]
+		if owner[twins[0]] == owner[twins[len(twins)-1]] {
+			continue
+		}
+		for _, v := range twins {
+			i := owner[v]
+			if shared[i] == nil {
+				shared[i] = make([]bool, primitives[i].VertexCount())
+			}
+			shared[i][int(v)-first[i]] = true
+		}
+	}
+	return shared
+}

@@ -1,0 +1,108 @@
+package lod
+
+// maxValence bounds the work of one collapse. A point with more triangles
+// neither moves nor takes another until its neighbours have thinned out.
+const maxValence = 64
+
+// A spoke is one triangle of a fan: its corner at the centre, and its other
+// two points in winding order.
+type spoke struct{ corner, next, prev uint32 }
+
+// A fan is the triangles around one point, in no particular order. Nothing
+// assumes that they form a disc.
+type fan struct {
+	centre uint32
+	spokes []spoke
+	store  [maxValence]spoke
+}
+
+// following and preceding give a corner's neighbours within its triangle.
+var following, preceding = [4]uint8{1, 2, 0, 0}, [4]uint8{2, 0, 1, 0}
+
+// gather fills f with the triangles around p, and reports whether they all
+// fit. It unlinks the dead ones that it passes.
+func (m *mesh) gather(f *fan, p uint32) bool {
+	f.centre = p
+	n := 0
+	link := &m.points[p].corner
+	for corner := *link; corner != none; {
+		t, k := &m.triangles[corner/4], corner%4
+		next := t.next[k]
+		if t.point[0] == none {
+			*link = next
+		} else {
+			if n == maxValence {
+				f.spokes = f.store[:]
+				return false
+			}
+			f.store[n] = spoke{corner, t.point[following[k]], t.point[preceding[k]]}
+			n++
+			link = &t.next[k]
+		}
+		corner = next
+	}
+	f.spokes = f.store[:n]
+	return true
+}
+
+// wedgesOf returns the wedges at a spoke's centre, next and prev.
+func (m *mesh) wedgesOf(s spoke) (centre, next, prev uint32) {
+	t, k := &m.triangles[s.corner/4], s.corner%4
+	return t.wedge[k], t.wedge[following[k]], t.wedge[preceding[k]]
+}
+
+// isBorder reports whether the edge from the centre to p is open: more
+// triangles run along it one way than the other.
+func (f *fan) isBorder(p uint32) bool {
+	balance := 0
+	for _, s := range f.spokes {
+		if s.next == p {
+			balance++
+		}
+		if s.prev == p {
+			balance--
+		}
+	}
+	return balance != 0
+}
+
+// touches reports whether p is a neighbour of the centre.
+func (f *fan) touches(p uint32) bool {
+	for _, s := range f.spokes {
+		if s.next == p || s.prev == p {
+			return true
+		}
+	}
+	return false
+}
+
+// touchesWithout reports whether some triangle has p but not other.
+func (f *fan) touchesWithout(p, other uint32) bool {
+	for _, s := range f.spokes {
+		if s.next == p && s.prev != other || s.prev == p && s.next != other {
+			return true
+		}
+	}
+	return false
+}
+
+// across returns the spoke on the other side of the edge from the centre to
+// next, or -1.
+func (f *fan) across(next uint32) int {
+	found := -1
+	for i, s := range f.spokes {
+		if s.prev == next {
+			found = i
+		}
+	}
+	return found
+}
+
+// within reports whether every neighbour is in [lo, hi).
+func (f *fan) within(lo, hi uint32) bool {
+	var farthest uint32
+	for _, s := range f.spokes {
+		farthest = max(farthest, s.next-lo, s.prev-lo)
+	}
+	return farthest < hi-lo
+}

@@ -1,0 +1,99 @@
+// Package lod builds chains of ever coarser triangle meshes, and measures how
+// far each strays from the original. It takes and returns arrays, and knows no
+// file format.
+//
+// It works on every core, and its results are the same on any machine and for
+// any number of cores.
+package lod
+
+// Mesh is an indexed triangle list. Vertices at exactly the same position are
+// one point of the surface, whatever their attributes.
+type Mesh struct {
+	Positions  []float32 // x, y, z of each vertex
+	Indices    []uint32
+	Attributes []Attribute
+
+	// LockBorder, if not nil, has an entry for each vertex. A marked vertex that
+	// lies on an open border stays in every level, where it is, so that the mesh
+	// still meets whatever shares that border.
+	LockBorder []bool
+}
+
+// Attribute is Width values for each vertex.
+type Attribute struct {
+	Kind   Kind
+	Width  int
+	Values []float32
+
+	// Tolerance is the largest difference between two vertices at one position
+	// that is noise, and not a seam.
+	Tolerance float32
+}
+
+// Kind says how much an attribute matters, and whether its seams may be crossed.
+type Kind int
+
+// The kinds of attribute.
+const (
+	Normal   Kind = iota // unit vectors; creases are crossed at a price
+	Color                // channels from 0 to 1; edges are crossed at a price
+	TexCoord             // u and v; sliding has a price, and seams are kept
+	Label                // anything else; it has no price, but seams are kept
+)
+
+// Target describes a level to build.
+type Target struct {
+	Triangles int     // reduce to at most this many,
+	MaxError  float64 // unless the measured error would pass this; +Inf for no limit
+
+	// Fit lets the level move its vertices and turn their normals to follow the
+	// original more closely. It can then no longer share the original's vertices.
+	Fit bool
+}
+
+// Options are the finer points of Chain. The zero value is a good choice.
+type Options struct {
+	// Lattice, if not zero, makes fitted positions multiples of it, so that the
+	// error is measured on the numbers that will be stored.
+	Lattice float32
+
+	// ChunkTriangles, if not zero, lowers the size of a unit of work, which by
+	// default suits a core's cache.
+	ChunkTriangles int
+
+	// Progress, if not nil, is told the share of the work that is done.
+	Progress func(share float64)
+}
+
+// Level is the outcome of one Target.
+type Level struct {
+	// Indices name vertices of the original mesh, unless the level was fitted.
+	Indices []uint32
+	// Fitted holds the level's own vertices, which Indices then name. It is nil
+	// if the target did not ask for them, or if they broke its MaxError.
+	Fitted *Vertices
+
+	// Error is the largest distance found from the level to the original or back,
+	// in the units of the positions. It never falls along a chain.
+	Error float64
+	// Obstacle says what kept the level above its triangle count.
+	Obstacle Obstacle
+}
+
+// Vertices are a fitted level's vertices.
+type Vertices struct {
+	Source    []uint32  // the original vertex that has each one's other attributes
+	Positions []float32 // x, y, z
+	Normals   []float32 // x, y, z; nil if the mesh has none
+}
+
+// Obstacle is what holds most of the vertices that a level could not remove.
+type Obstacle string
+
+// The obstacles. A level that reached its triangle count has none.
+const (
+	ErrorLimit    Obstacle = "error limit"
+	Seams         Obstacle = "texture seams"
+	LockedBorders Obstacle = "locked borders"
+	Topology      Obstacle = "topology" // any further step would fold the surface or tear off a piece
+)

@@ -1,0 +1,182 @@
+package lod
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+)
+
+// Collapses happen in rounds. A round sets one cost threshold for the whole
+// mesh, so that flat parts give up more triangles than curved ones, and then
+// removes the points below it, chunk by chunk on every core.
+//
+// A chunk is a range of point numbers. It collapses only points whose whole
+// fan it owns, so chunks never write what another reads. The points on the cuts
+// are tried in the same round, at the same threshold, by chunks several times
+// as wide, and so on until one spans the mesh: the cuts leave no trace.
+
+const (
+	defaultChunkTriangles = 8192
+	chunkGrowth           = 8
+
+	// Costs are ranked by the exponent and the first bits of the mantissa.
+	rankShift = 19
+	ranks     = 1 << (31 - rankShift)
+)
+
+var (
+	// driftWeight sets how far the worst place may stray beyond the typical one.
+	driftWeight = tune("DW", 0.1)
+	sweeps      = tune("SWEEPS", 3)
+	sweepStep   = tune("SWEEPSTEP", 3)
+)
+
+func rank(cost float32) uint32 { return math.Float32bits(cost) >> rankShift % ranks }
+
+// A round takes every point that ranks below last, and a share of those at last.
+type round struct {
+	last      uint32
+	share     float32
+	threshold float32
+}
+
+// reduce collapses until at most target triangles are left, or until every
+// collapse would stray further than maxDistance.
+func (s *simplifier) reduce(ctx context.Context, target int, maxDistance float32) Obstacle {
+	s.maxDrift = float32(maxDistance * maxDistance)
+	s.driftPrice = float32(driftWeight * importance(2*s.area/float32(max(target, s.alive/4, 1))))
+	parallel.Ranges(ctx, s.pointCount(), parallel.Grain, func(lo, hi int) {
+		w := worker{simplifier: s}
+		for p := lo; p < hi; p++ {
+			if s.points[p].stuck == byErrorLimit {
+				w.reprice(uint32(p))
+			}
+		}
+	})
+	for s.alive > target && ctx.Err() == nil {
+		// Most collapses remove two triangles. The surplus saves a tail of tiny rounds.
+		r, ok := s.planRound(ctx, (s.alive-target+1)/2+target/2048)
+		if !ok {
+			return s.mainObstacle()
+		}
+		s.runRound(ctx, r)
+	}
+	return ""
+}
+
+// planRound picks the cheapest wanted points. Some will become dearer as their
+// neighbours go, so a round falls short, and the next one makes up for it.
+func (s *simplifier) planRound(ctx context.Context, wanted int) (r round, ok bool) {
+	histograms := parallel.Map(ctx, len(s.cost), 4*parallel.Grain, func(lo, hi int) (counts [ranks]uint32) {
+		for _, cost := range s.cost[lo:hi] {
+			if cost != never {
+				counts[rank(cost)]++
+			}
+		}
+		return counts
+	})
+	for last := uint32(0); last < rank(never) && wanted > 0; last++ {
+		count := 0
+		for i := range histograms {
+			count += int(histograms[i][last])
+		}
+		if count > 0 {
+			threshold := math.Float32frombits((last+1)<<rankShift - 1)
+			r, ok = round{last, min(float32(wanted)/float32(count), 1), threshold}, true
+			wanted -= count
+		}
+	}
+	return r, ok
+}
+
+func (s *simplifier) runRound(ctx context.Context, r round) {
+	// A chunk spans more numbers as its points die, and so keeps its size.
+	span := max(s.chunkTriangles/2*len(s.triangles)/s.alive, 1)
+	waiting := parallel.Map(ctx, len(s.cost), span, func(lo, hi int) []uint32 { return r.choose(s.cost, lo, hi) })
+	for {
+		removed := make([]int, len(waiting))
+		parallel.For(ctx, len(waiting), func(i int) {
+			if len(waiting[i]) > 0 {
+				w := worker{simplifier: s}
+				removed[i], waiting[i] = w.runChunk(waiting[i], i*span, min((i+1)*span, len(s.cost)), r.threshold)
+			}
+		})
+		for _, count := range removed {
+			s.alive -= count
+		}
+		if len(waiting) == 1 {
+			return
+		}
+		var wider [][]uint32
+		for group := range slices.Chunk(waiting, chunkGrowth) {
+			wider = append(wider, slices.Concat(group...))
+		}
+		waiting, span = wider, span*chunkGrowth
+	}
+}
+
+// choose returns the round's points in [lo, hi).
+func (r round) choose(costs []float32, lo, hi int) (chosen []uint32) {
+	credit := float32(1)
+	for i, cost := range costs[lo:hi] {
+		if cost > r.threshold {
+			continue
+		}
+		if rank(cost) == r.last {
+			if credit += r.share; credit < 1+r.share {
+				continue
+			}
+			credit--
+		}
+		chosen = append(chosen, uint32(lo+i))
+	}
+	return chosen
+}
+
+// runChunk tries the chosen points, and returns those whose fans reach outside
+// [lo, hi). A few sweeps with a rising threshold do as well as a priority
+// queue, and read memory in order.
+func (w *worker) runChunk(chosen []uint32, lo, hi int, threshold float32) (removed int, onCut []uint32) {
+	limit := threshold
+	for range int(sweeps) - 1 {
+		limit /= sweepStep
+	}
+	for sweep := int(sweeps); sweep > 0; sweep-- {
+		if sweep == 1 {
+			limit = threshold
+		}
+		later := chosen[:0]
+		for _, p := range chosen {
+			if w.cost[p] <= limit {
+				whole := w.gather(&w.from, p)
+				if !w.from.within(uint32(lo), uint32(hi)) {
+					onCut = append(onCut, p)
+					continue
+				}
+				removed += w.try(p, whole, limit)
+			}
+			if w.cost[p] <= threshold {
+				later = append(later, p)
+			}
+		}
+		chosen, limit = later, float32(limit*sweepStep)
+	}
+	return removed, onCut
+}
+
+// mainObstacle returns what holds the most points.
+func (s *simplifier) mainObstacle() Obstacle {
+	var counts [obstacles]int
+	for i := range s.points {
+		counts[s.points[i].stuck]++
+	}
+	main := byTopology
+	for o := main; o < obstacles; o++ {
+		if counts[o] > counts[main] {
+			main = o
+		}
+	}
+	return [obstacles]Obstacle{byTopology: Topology, bySeam: Seams, byLock: LockedBorders, byErrorLimit: ErrorLimit}[main]
+}

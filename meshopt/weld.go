@@ -1,0 +1,57 @@
+package meshopt
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/spatial"
+)
+
+// Weld merges the vertices of a triangle list that agree in their position and
+// in their row of attributes, stride bytes each. Quantize both first, so that
+// rounding noise keeps no vertices apart.
+//
+// It returns the triangles, less those with two corners at one position, and
+// for each new vertex the first old one that became it. Both are in spatial
+// order, as Reorder wants them.
+func Weld(ctx context.Context, indices []uint32, positions []float32, attributes []byte, stride int) (welded, kept []uint32) {
+	order, starts := spatial.Vertices(ctx, positions)
+	compare := func(a, b uint32) int {
+		return bytes.Compare(attributes[int(a)*stride:][:stride], attributes[int(b)*stride:][:stride])
+	}
+	point := make([]uint32, len(order))
+	isFirst := make([]bool, len(order))
+	parallel.Ranges(ctx, len(starts)-1, parallel.Grain, func(lo, hi int) {
+		for p := lo; p < hi; p++ {
+			twins := order[starts[p]:starts[p+1]]
+			if len(twins) > 1 {
+				slices.SortStableFunc(twins, compare)
+			}
+			for i, v := range twins {
+				point[v] = uint32(p)
+				isFirst[int(starts[p])+i] = i == 0 || compare(twins[i-1], v) != 0
+			}
+		}
+	})
+	welded = parallel.Gather(ctx, indices, 3, spatial.Triangles(ctx, indices, point))
+
+	kept = parallel.Select(ctx, len(order), func(i int) bool { return isFirst[i] })
+	renumbered := point // its work is done
+	parallel.Ranges(ctx, len(kept), parallel.Grain, func(lo, hi int) {
+		for v := lo; v < hi; v++ {
+			first := int(kept[v])
+			kept[v] = order[first]
+			for i := first; i == first || i < len(order) && !isFirst[i]; i++ {
+				renumbered[order[i]] = uint32(v)
+			}
+		}
+	})
+	parallel.Ranges(ctx, len(welded), parallel.Grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			welded[i] = renumbered[welded[i]]
+		}
+	})
+	return welded, kept
+}
