@@ -78,7 +78,7 @@ func (m *mesh) makeNormals(ctx context.Context, smoothing []soup.Smoothing) {
 	// sharp edge. Elsewhere it is only a seam.
 	key := func(c int) soup.Key { return soup.PointKey(m.point(m.corners[c])) }
 	if slices.Max(smoothing) >= soup.FirstGroup {
-		key = func(c int) soup.Key { return soup.Key{m.corners[c][position]} }
+		key = func(c int) soup.Key { return soup.Key{A: m.corners[c][position]} }
 	}
 	points, firsts := soup.Number(ctx, 3*len(smoothing), key)
 	surface := soup.Surface{Corners: points, Smoothing: smoothing}
@@ -90,11 +90,11 @@ func (m *mesh) primitive(ctx context.Context, start, end int, shaded bool) *scen
 	corners, p := m.corners[start:end], &scene.Primitive{}
 	var firsts []uint32
 	p.Indices, firsts = soup.Number(ctx, len(corners), func(c int) soup.Key {
-		key := corners[c]
-		if !shaded {
-			key[normal] = absent
-		} else if !m.hasNormal(key) {
-			key[normal] = uint32(len(m.normals)/3) + m.fans[start+c]
+		key := soup.Key{A: corners[c][position], B: corners[c][texCoord]}
+		if m.hasNormal(corners[c]) && shaded {
+			key.C = corners[c][normal]
+		} else if shaded {
+			key.C = uint32(len(m.normals)/3) + m.fans[start+c]
 		}
 		return key
 	})

@@ -12,11 +12,10 @@ import (
 func (b *block) parseElement(keyword string, need int, text []byte) error {
 	b.element = b.element[:0]
 	for word, rest := field(text); len(word) > 0; word, rest = field(rest) {
-		c, err := b.parseCorner(word)
-		if err != nil {
+		b.element = append(b.element, corner{absent, absent, absent})
+		if err := b.parseCorner(word, &b.element[len(b.element)-1]); err != nil {
 			return err
 		}
-		b.element = append(b.element, c)
 	}
 	size, start := len(b.element), len(b.corners)
 	switch {
@@ -42,8 +41,7 @@ func (b *block) parseElement(keyword string, need int, text []byte) error {
 
 // parseCorner reads v, v/vt, v//vn or v/vt/vn. Indices count from 1, or back
 // from the latest entry if they are negative.
-func (b *block) parseCorner(word []byte) (corner, error) {
-	c := corner{absent, absent, absent}
+func (b *block) parseCorner(word []byte, c *corner) error {
 	for list, i := 0, 0; list < len(c); list, i = list+1, i+1 {
 		start := i
 		negative := i < len(word) && word[i] == '-'
@@ -63,15 +61,15 @@ func (b *block) parseCorner(word []byte) (corner, error) {
 				index, limit = int64(b.seen[list])-n, b.seen[list]
 			}
 			if index < 0 || index >= int64(limit) {
-				return c, b.outOfRange(word[start:i], list, limit)
+				return b.outOfRange(word[start:i], list, limit)
 			}
 			c[list] = uint32(index)
 		}
 		if i == len(word) {
-			return c, nil
+			return nil
 		}
 	}
-	return c, b.here().message("syntax", "%s is not v, v/vt, v//vn or v/vt/vn", soup.Quote(word)).WithFix(fixDamage)
+	return b.here().message("syntax", "%s is not v, v/vt, v//vn or v/vt/vn", soup.Quote(word)).WithFix(fixDamage)
 }
 
 func (b *block) outOfRange(index []byte, list, limit int) error {

@@ -23,7 +23,7 @@ const (
 var listKeywords = [3]string{"v", "vt", "vn"}
 
 // corner is an index from 0 into each list, or absent.
-type corner = soup.Key
+type corner [3]uint32
 
 const absent = math.MaxUint32
 

@@ -15,8 +15,8 @@ import (
 // Block is how many corners, triangles or vertices make one piece of parallel work.
 const Block = 1 << 15
 
-// Key says which vertex a corner is.
-type Key [3]uint32
+// Key says which vertex a corner is. As a struct it stays in registers.
+type Key struct{ A, B, C uint32 }
 
 // PointKey returns a key that equal points share.
 func PointKey(p geom.Vec3f) Key {
@@ -26,8 +26,8 @@ func PointKey(p geom.Vec3f) Key {
 
 func (k Key) hash() uint64 {
 	const golden = 0x9e3779b97f4a7c15
-	h := (uint64(k[0])<<32 | uint64(k[1])) * golden
-	h = (h ^ h>>32 ^ uint64(k[2])) * golden
+	h := (uint64(k.A)<<32 | uint64(k.B)) * golden
+	h = (h ^ h>>32 ^ uint64(k.C)) * golden
 	return (h ^ h>>32) * golden
 }
 

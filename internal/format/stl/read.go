@@ -90,10 +90,10 @@ func (s solid) decode(ctx context.Context, file string) (positions []float32, at
 		if err != nil {
 			return err
 		}
-		for i, facet := range decoded.Triangles {
-			f := b*batchFacets + i
-			for k, vertex := range facet.Vertices {
-				geom.FromArray(vertex).Put(positions, 3*f+k)
+		for i := range decoded.Triangles {
+			facet, f := &decoded.Triangles[i], b*batchFacets+i
+			for k := range facet.Vertices {
+				geom.At(facet.Vertices[k][:], 0).Put(positions, 3*f+k)
 			}
 			attributes[f] = facet.Attributes
 			if slices.ContainsFunc(positions[9*f:][:9], soup.NotFinite) {
@@ -122,7 +122,7 @@ func primitive(ctx context.Context, positions []float32, attributes []uint16, co
 	} else {
 		p.Material = soup.Plain(soup.White)
 		p.Indices, vertices = soup.Number(ctx, len(fans), func(c int) soup.Key {
-			return soup.Key{fans[c], uint32(colors.own(attributes[c/3]))}
+			return soup.Key{A: fans[c], B: uint32(colors.own(attributes[c/3]))}
 		})
 		values := make([]float32, 3*len(vertices))
 		for v, c := range vertices {

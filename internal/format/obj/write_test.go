@@ -1,0 +1,122 @@
+package obj
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+const everything = `mtllib a.mtl
+v 0 0 0 1 0.3 0
+v 1 0 0
+v 1 1 0.1
+v 0.6 0.2 0
+vt 0.1 0.7
+vn 0 0 1
+o first
+usemtl m
+f 1/1/1 2/1/1 3/1/1 -1/1/1
+usemtl n
+l 1 2 \
+ 3
+p 4
+o second
+s off
+f 1 2 3
+`
+
+const everyMaterial = `newmtl m
+Kd 0.1 0.2 0.3
+d 0.5
+Ke 2 1 0
+map_Kd -clamp on -s 2 4 1 -o 0.5 0.25 grey.png
+map_d grey.png
+map_Pr grey.png
+norm -bm 2 my maps\the blue.png
+newmtl n
+Kd 1 1 0
+Ns 100
+`
+
+func roundTrip(t *testing.T, s *scene.Scene) (*scene.Scene, []File) {
+	t.Helper()
+	data, beside, err := Write(s, "a.obj")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := folder{}
+	for _, file := range beside {
+		files[file.Name] = string(file.Data)
+	}
+	again := mustRead(t, files.input(string(data)))
+	if len(again.Warnings) > 0 {
+		t.Error(again.Warnings)
+	}
+	for _, name := range []string{scene.Position, scene.Normal, scene.TexCoord + "0", scene.Color + "0"} {
+		if !slices.Equal(scenetest.Corners(s, name), scenetest.Corners(again, name)) {
+			t.Errorf("%s changed on a round trip", name)
+		}
+	}
+	return again, beside
+}
+
+func TestSceneSurvivesARoundTrip(t *testing.T) {
+	s := mustRead(t, withImages(everyMaterial).input(everything))
+	again, beside := roundTrip(t, s)
+	ignoreImageNames := cmp.Transformer("data", func(image *scene.Image) []byte { return image.Data })
+	if diff := cmp.Diff(s, again, ignoreImageNames); diff != "" {
+		t.Error(diff)
+	}
+	if len(beside) != 3 || beside[0].Name != "a.mtl" || beside[2].Name != "a_2.png" || Losses(s, "a.obj") != nil {
+		t.Errorf("wrote %q and lost %v", beside, Losses(s, "a.obj"))
+	}
+}
+
+func sceneOf(primitives ...*scene.Primitive) *scene.Scene {
+	return &scene.Scene{Nodes: []scene.Node{{Name: "two\nlines\\", Parent: -1, World: geom.Identity(), Mesh: &scene.Mesh{Primitives: primitives}}}}
+}
+
+func TestFloatsReadBackExactly(t *testing.T) {
+	const n = 3000
+	random := rand.New(rand.NewPCG(7, 8))
+	p := &scene.Primitive{Mode: scene.Triangles}
+	add := func(name string, width int, value func() float32) {
+		values := make([]float32, n*width)
+		for i := range values {
+			values[i] = value()
+		}
+		p.Attributes = append(p.Attributes, scene.Attribute{Name: name, Width: width, Values: values})
+	}
+	add(scene.Position, 3, func() float32 { return math.Float32frombits(random.Uint32() &^ (1 << 23)) })
+	add(scene.Color+"0", 3, random.Float32)
+	add(scene.Normal, 3, random.Float32)
+	add(scene.TexCoord+"0", 2, func() float32 { return float32(random.NormFloat64()) })
+	for i := range uint32(n) {
+		p.Indices = append(p.Indices, i)
+	}
+	roundTrip(t, sceneOf(p))
+}
+
+func TestNamesakesAndLosses(t *testing.T) {
+	point := func(material map[string]any) *scene.Primitive {
+		return &scene.Primitive{Indices: []uint32{0}, Material: &scene.Material{JSON: material}, Attributes: []scene.Attribute{
+			{Name: scene.Position, Width: 3, Values: []float32{1, 2, 3}}, {Name: "_HEAT", Width: 1, Values: []float32{4}},
+		}}
+	}
+	s := sceneOf(point(map[string]any{"name": "m", "alphaMode": "BLEND"}),
+		point(map[string]any{"name": "m", "extensions": map[string]any{"KHR_materials_unlit": map[string]any{}}}))
+	if again, _ := roundTrip(t, s); scenetest.Outline(again) != "two_lines_ [1p 1v m] [1p 1v m_2]" {
+		t.Error(scenetest.Outline(again))
+	}
+	want := "a.obj: left out what OBJ cannot hold: KHR_materials_unlit, _HEAT; write GLB to keep everything"
+	if got := Losses(s, "a.obj"); len(got) != 1 || got[0].Error() != want {
+		t.Error(got)
+	}
+}

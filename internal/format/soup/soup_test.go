@@ -1,0 +1,121 @@
+package soup
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+func TestNumberAgreesWithAMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, n := range []int{0, 1, 100, 5*Block + 7} {
+		keys, want, seen := make([]Key, n), make([]uint32, n), map[Key]uint32{}
+		var wantFirsts []uint32
+		for i := range keys {
+			keys[i] = Key{random.Uint32N(40), random.Uint32N(40), random.Uint32N(40)}
+			if _, ok := seen[keys[i]]; !ok {
+				seen[keys[i]], wantFirsts = uint32(len(seen)), append(wantFirsts, uint32(i))
+			}
+			want[i] = seen[keys[i]]
+		}
+		for _, jobs := range []int{1, 7} {
+			got, firsts := Number(parallel.WithJobs(t.Context(), jobs), n, func(i int) Key { return keys[i] })
+			if !slices.Equal(got, want) || !slices.Equal(firsts, wantFirsts) {
+				t.Errorf("%d keys on %d jobs are numbered wrongly", n, jobs)
+			}
+		}
+	}
+}
+
+// prism returns a closed prism along Z, whose ends are fans around points 0 and 1.
+func prism(sides int) Surface {
+	s := Surface{Points: []float32{0, 0, 0, 0, 0, 1}}
+	for i := range sides {
+		sin, cos := geom.SinCosDegrees(360 * float64(i) / float64(sides))
+		s.Points = append(s.Points, float32(cos), float32(sin), 0, float32(cos), float32(sin), 1)
+		a, b := uint32(2+2*i), uint32(2+2*((i+1)%sides))
+		s.Corners = append(s.Corners, a, b, b+1, a, b+1, a+1, 0, b, a, 1, a+1, b+1)
+	}
+	return s
+}
+
+func TestCreases(t *testing.T) {
+	for _, c := range []struct {
+		name        string
+		sides, fans int
+		smoothing   Smoothing
+	}{
+		{"a 45° edge is sharp", 8, 2 + 6*8, ByAngle},
+		{"a 30° edge is smooth", 12, 2 + 4*12, ByAngle},
+		{"a huge hub", 100_000, 2 + 4*100_000, ByAngle},
+		{"flat", 12, 2 + 6*12, Flat},
+		{"one group", 4, 2 + 2*4, FirstGroup},
+	} {
+		s := prism(c.sides)
+		s.Smoothing = slices.Repeat([]Smoothing{c.smoothing}, len(s.Corners)/3)
+		if _, fans := s.Normals(t.Context()); len(Renumber(fans)) != c.fans {
+			t.Errorf("%s: %d fans, want %d", c.name, slices.Max(fans)+1, c.fans)
+		}
+	}
+}
+
+func TestNormalsIgnoreHowFacesAreCut(t *testing.T) {
+	s := prism(12)
+	normals, _ := s.Normals(t.Context())
+	for c, p := range s.Corners {
+		want := geom.At(s.Points, int(p))
+		want.Z = 0
+		if c%12 >= 6 {
+			want = geom.Vec3f{Z: 2*s.Points[3*p+2] - 1}
+		}
+		if got := geom.At(normals, c); got.Sub(want).Len() > 1e-4 {
+			t.Fatalf("corner %d has normal %v, want %v", c, got, want)
+		}
+	}
+}
+
+func TestAFilletDoesNotBendAFlatFace(t *testing.T) {
+	s := Surface{Points: []float32{0, 0, 0, 1, 0, 0, 0, 1, 0, 0, -0.01, -0.003}, Corners: []uint32{0, 1, 2, 1, 0, 3}}
+	normals, fans := s.Normals(t.Context())
+	if n := geom.At(normals, 0); fans[4] != 0 || n.Z < 0.9999 {
+		t.Errorf("normal %v, fans %v", n, fans)
+	}
+}
+
+func TestTrianglesWithNoAreaGetUnitNormals(t *testing.T) {
+	s := Surface{Points: []float32{0, 0, 0, 1, 0, 0, 0, 1, 0, 2, 0, 0}, Corners: []uint32{0, 0, 1, 0, 1, 3, 0, 1, 2}}
+	normals, _ := s.Normals(t.Context())
+	for c := range s.Corners {
+		if n := geom.At(normals, c); n.Len() != 1 {
+			t.Errorf("corner %d has normal %v", c, n)
+		}
+	}
+}
+
+func TestFlattenMirrorsAndInstances(t *testing.T) {
+	p := &scene.Primitive{Mode: scene.Triangles, Indices: []uint32{0, 1, 2}, Attributes: []scene.Attribute{
+		{Name: scene.Position, Width: 3, Values: []float32{0, 0, 1, 1, 0, 1, 0, 1, 1}},
+		{Name: scene.Normal, Width: 3, Values: []float32{0, 0, 1, 0, 0, 1, 0, 0, 1}},
+	}}
+	node := scene.Node{
+		World:     geom.Affine{Linear: geom.Identity3(), Translation: geom.Vec3{Z: 10}},
+		Mesh:      &scene.Mesh{Primitives: []*scene.Primitive{p}},
+		Instances: []geom.Affine{geom.Identity(), {Linear: geom.Diagonal(geom.V(1.0, 1, -2))}},
+	}
+	meshes, err := Flatten(&scene.Scene{Nodes: []scene.Node{node}})
+	if err != nil || len(meshes) != 2 {
+		t.Fatal(meshes, err)
+	}
+	got := meshes[1].Primitives[0]
+	if got.Positions()[2] != 8 || got.Attribute(scene.Normal).Values[2] != -1 || got.Indices[1] != 2 || p.Indices[1] != 1 {
+		t.Errorf("mirrored to %+v", got)
+	}
+	node.World.Translation.X = 1e39
+	if _, err := Flatten(&scene.Scene{Nodes: []scene.Node{node}}); err == nil {
+		t.Error("a position beyond float32 passed")
+	}
+}
