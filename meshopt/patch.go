@@ -1,26 +1,26 @@
 package meshopt
 
-import (
-	"math/bits"
-	"slices"
-	"sync"
-)
+import "slices"
 
-// patchSize is the number of triangles that are ordered together. A larger patch
-// has fewer vertices on its border, which cost bytes; a smaller one stays in cache.
-const patchSize = 1 << 14
+// patchSize is the most triangles that are ordered together. Vertices on the
+// border of a patch cost bytes: a quarter of this size adds 1% to a mesh.
+const patchSize = 1 << 16
 
 // corner is one of a patch's indices, and also the edge that leaves it. A
 // triangle takes four, the last unused, so that finding it needs no division.
 type corner int32
 
-const noCorner corner = -1
+// Triangle 0 stands for the outside of the patch, so no edge lacks a neighbour.
+const (
+	outside     corner = 0
+	firstCorner corner = 4
+)
 
 func (c corner) triangle() int { return int(c >> 2) }
 
-func (c corner) next() corner { return c&^3 | 0b00_10_01>>(c&3*2&7)&3 }
+func (c corner) next() corner { return c&^3 | 0b00_10_01>>(c&3*2)&3 }
 
-func (c corner) previous() corner { return c&^3 | 0b01_00_10>>(c&3*2&7)&3 }
+func (c corner) previous() corner { return c&^3 | 0b01_00_10>>(c&3*2)&3 }
 
 // patch is a run of triangles with its own small vertex numbers and adjacency.
 type patch struct {
@@ -28,64 +28,88 @@ type patch struct {
 	opposite []corner // by corner: the same edge in the neighbouring triangle
 	global   []uint32 // by vertex: its number in the mesh
 
-	table    []int32  // hash table of vertices, plus one
-	unpaired []corner // by vertex: the list of edges that leave it and have no opposite yet
-	link     []corner // by corner: the rest of that list
+	local    []int32       // by vertex of the mesh: its number here plus one; all zero between loads
+	unpaired []corner      // by vertex: the list of its edges to lower vertices that have no opposite yet
+	waiting  []waitingEdge // by corner: the links of those lists
 }
 
-var patches = sync.Pool{New: func() any { return new(patch) }}
+type waitingEdge struct {
+	key  int32 // the lower vertex, and which way the edge runs
+	rest corner
+}
 
-// filled returns n copies of value, in the memory of s if it has room.
-func filled[T any](s []T, n int, value T) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	for i := range s {
-		s[i] = value
-	}
+// resized returns n elements of any value, in the memory of s if it has room.
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+func zeroed[T any](s []T, n int) []T {
+	s = resized(s, n)
+	clear(s)
 	return s
 }
 
-func (p *patch) load(indices []uint32) {
-	corners := len(indices) / 3 * 4
-	p.vertex = filled(p.vertex, corners, 0)
-	p.global = p.global[:0]
-	tableBits := bits.Len(uint(len(indices) * 5 / 4))
-	p.table = filled(p.table, 1<<tableBits, 0)
-	for i, index := range indices {
-		slot := int(index * 0x9e3779b1 >> (32 - tableBits))
-		for p.table[slot] != 0 && p.global[p.table[slot]-1] != index {
-			slot = (slot + 1) & (len(p.table) - 1)
-		}
-		if p.table[slot] == 0 {
-			p.global = append(p.global, index)
-			p.table[slot] = int32(len(p.global))
-		}
-		p.vertex[i+i/3] = p.table[slot] - 1
-	}
+func (p *patch) load(indices []uint32, vertexCount int) {
+	p.numberVertices(indices, vertexCount)
+	p.pairEdges()
+}
 
-	p.opposite = filled(p.opposite, corners, noCorner)
-	p.link = filled(p.link, corners, noCorner)
-	p.unpaired = filled(p.unpaired, len(p.global), noCorner)
-	for c := corner(0); int(c) < corners; c += 4 {
-		v := p.vertex[c : c+3]
-		p.pair(c, v[0], v[1])
-		p.pair(c+1, v[1], v[2])
-		p.pair(c+2, v[2], v[0])
+func (p *patch) numberVertices(indices []uint32, vertexCount int) {
+	// A table for the whole mesh is faster than a hash table, and only the pages
+	// that a patch touches take up memory.
+	if cap(p.local) < vertexCount {
+		p.local = make([]int32, vertexCount)
+	}
+	local := p.local[:vertexCount]
+	vertex := resized(p.vertex, int(firstCorner)+len(indices)/3*4)
+	global := resized(p.global, len(indices))
+	count, c := int32(0), firstCorner
+	for ; len(indices) >= 3; indices, c = indices[3:], c+4 {
+		for k, index := range indices[:3] {
+			// No branch here: whether a vertex is new cannot be predicted.
+			number := local[index]
+			global[count] = index
+			count += oneIf(number == 0)
+			number |= count & -oneIf(number == 0)
+			local[index] = number
+			vertex[int(c)+k] = number - 1
+		}
+	}
+	p.vertex, p.global = vertex, global[:count]
+	for _, index := range p.global {
+		local[index] = 0
 	}
 }
 
-// pair joins edge c to one that runs the other way, or leaves it waiting for
-// one. Where more than two triangles share an edge, they pair off as they come.
-func (p *patch) pair(c corner, from, to int32) {
-	const patience = 16 // keeps a vertex with thousands of loose edges from taking quadratic time
-	at := &p.unpaired[to]
-	for tries := 0; *at != noCorner && tries < patience; tries++ {
-		other := *at
-		if p.vertex[other.next()] == from {
-			*at = p.link[other]
-			p.opposite[c], p.opposite[other] = other, c
-			return
-		}
-		at = &p.link[other]
+// oneIf compiles to no branch.
+func oneIf(condition bool) int32 {
+	if condition {
+		return 1
 	}
-	p.link[c], p.unpaired[from] = p.unpaired[from], c
+	return 0
+}
+
+// pairEdges joins each edge to one that runs the other way. Where more than two
+// triangles share an edge, they pair off as they come.
+func (p *patch) pairEdges() {
+	const patience = 16 // keeps a vertex with thousands of loose edges from taking quadratic time
+	p.opposite = zeroed(p.opposite, len(p.vertex))
+	p.unpaired = zeroed(p.unpaired, len(p.global))
+	p.waiting = resized(p.waiting, len(p.vertex))
+	vertex, opposite, unpaired, waiting := p.vertex, p.opposite, p.unpaired, p.waiting
+	for first := firstCorner; int(first) < len(vertex); first += 4 {
+		from := vertex[first]
+	edges:
+		for c := first + 2; c >= first; c-- {
+			to := from
+			from = vertex[c]
+			head, key := &unpaired[max(from, to)], min(from, to)<<1|oneIf(from < to)
+			for at, tries := head, 0; *at != outside && tries < patience; at, tries = &waiting[*at].rest, tries+1 {
+				if other := *at; waiting[other].key == key^1 {
+					*at = waiting[other].rest
+					opposite[c], opposite[other] = other, c
+					continue edges
+				}
+			}
+			waiting[c], *head = waitingEdge{key, *head}, c
+		}
+	}
 }

@@ -6,43 +6,65 @@ import (
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
-// Reorder orders a mesh's triangles and vertices so that they compress well.
-// It returns the triangles in the new numbering, and for each new vertex the old
-// one. Vertices are numbered by first use, and unused ones are dropped.
+// Reorder orders a mesh's triangles and vertices so that they compress well and
+// reuse a GPU's vertex cache. It returns the triangles in the new numbering, and
+// for each new vertex the old one. Vertices are numbered by first use, and unused
+// ones are dropped. Triangles keep their winding but may start at another corner.
+//
+// Any triangles will do, but it does best when they come in a spatial order such
+// as Morton's: it works on long runs of them in parallel, and takes pieces that
+// share no edge in the order given.
 func Reorder(ctx context.Context, indices []uint32, vertexCount int) (reordered, order []uint32) {
-	reordered = ReorderTriangles(ctx, indices, vertexCount)
-	renumbered := make([]uint32, vertexCount)
-	for i, v := range reordered {
-		if renumbered[v] == 0 {
-			order = append(order, v)
-			renumbered[v] = uint32(len(order))
+	size := patchLength(indices)
+	reordered = make([]uint32, len(indices))
+	patchVertices := parallel.Map(ctx, len(indices), size, func(lo, hi int) []uint32 {
+		w := walks.Get().(*walk)
+		w.start(indices[lo:hi], vertexCount, false)
+		w.run(reordered[lo:hi])
+		vertices := make([]uint32, len(w.global))
+		for v, index := range w.global {
+			vertices[w.vertices[v].number] = index
 		}
-		reordered[i] = renumbered[v] - 1
+		walks.Put(w)
+		return vertices
+	})
+
+	// A vertex that patches share takes its number from the first of them.
+	order = make([]uint32, 0, min(vertexCount, len(indices)))
+	numbers := make([]uint32, vertexCount) // plus one
+	for _, vertices := range patchVertices {
+		for i, v := range vertices {
+			if numbers[v] == 0 {
+				order = append(order, v)
+				numbers[v] = uint32(len(order))
+			}
+			vertices[i] = numbers[v] - 1
+		}
 	}
+	parallel.Ranges(ctx, len(indices), size, func(lo, hi int) {
+		vertices := patchVertices[lo/size]
+		for i, v := range reordered[lo:hi] {
+			reordered[lo+i] = vertices[v]
+		}
+	})
 	return reordered, order
 }
 
-// ReorderTriangles orders triangles whose vertices [Reorder] has numbered.
-func ReorderTriangles(ctx context.Context, indices []uint32, _ int) []uint32 {
-	out := make([]uint32, len(indices))
-	parallel.Ranges(ctx, len(indices), 3*patchSize, func(lo, hi int) {
-		p := patches.Get().(*patch)
-		defer patches.Put(p)
-		p.load(indices[lo:hi])
-		done := make([]bool, (hi-lo)/3)
-		for seed := range done {
-			for stack := []corner{corner(4 * seed)}; len(stack) > 0; {
-				c := stack[len(stack)-1]
-				stack = stack[:len(stack)-1]
-				if c == noCorner || done[c.triangle()] {
-					continue
-				}
-				done[c.triangle()] = true
-				out[lo], out[lo+1], out[lo+2] = p.global[p.vertex[c]], p.global[p.vertex[c.next()]], p.global[p.vertex[c.previous()]]
-				lo += 3
-				stack = append(stack, p.opposite[c], p.opposite[c.previous()], p.opposite[c.next()])
-			}
-		}
+// ReorderTriangles is [Reorder] for triangles whose vertices must keep their
+// numbers, such as a coarser level that shares the vertices of a finer one.
+func ReorderTriangles(ctx context.Context, indices []uint32, vertexCount int) []uint32 {
+	reordered := make([]uint32, len(indices))
+	parallel.Ranges(ctx, len(indices), patchLength(indices), func(lo, hi int) {
+		w := walks.Get().(*walk)
+		w.start(indices[lo:hi], vertexCount, true)
+		w.run(reordered[lo:hi])
+		walks.Put(w)
 	})
-	return out
+	return reordered
+}
+
+// patchLength returns the number of indices that cuts a mesh into even patches.
+func patchLength(indices []uint32) int {
+	triangles := max(1, triangleCount(indices))
+	return 3 * parallel.Blocks(triangles, parallel.Blocks(triangles, patchSize))
 }

@@ -86,10 +86,7 @@ type triangleEncoder struct {
 // order and winding are kept, but each may decode starting at another corner.
 // It does best on the results of [Reorder] and [ReorderTriangles].
 func EncodeTriangles(indices []uint32) []byte {
-	if len(indices)%3 != 0 {
-		panic("meshopt: the number of indices is not a multiple of 3")
-	}
-	count := len(indices) / 3
+	count := triangleCount(indices)
 	out := make([]byte, 1+count, 1+2*count+len(pairTable))
 	out[0] = trianglesHeader
 	e := triangleEncoder{extra: out[len(out):]}
@@ -97,6 +94,13 @@ func EncodeTriangles(indices []uint32) []byte {
 		out[1+i] = e.triangle(indices[3*i], indices[3*i+1], indices[3*i+2])
 	}
 	return append(append(out, e.extra...), pairTable[:]...)
+}
+
+func triangleCount(indices []uint32) int {
+	if len(indices)%3 != 0 {
+		panic("meshopt: the number of indices is not a multiple of 3")
+	}
+	return len(indices) / 3
 }
 
 // triangle returns the code of a triangle, and writes its extra bytes.
