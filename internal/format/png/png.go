@@ -1,0 +1,91 @@
+// Package png writes PNG files whose bytes do not depend on the Go version, as
+// those of image/png do through compress/flate.
+package png
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"image"
+
+	"github.com/klauspost/compress/zlib"
+)
+
+const (
+	colorRGB, colorRGBA = 2, 6
+	level               = 6 // level 10 estimates with floats, which differ between machines
+)
+
+// Encode returns a picture of at least one pixel as an 8-bit PNG, without
+// alpha if it is opaque.
+func Encode(picture *image.NRGBA) []byte {
+	width, height := picture.Rect.Dx(), picture.Rect.Dy()
+	colorType, channels := byte(colorRGBA), 4
+	if picture.Opaque() {
+		colorType, channels = colorRGB, 3
+	}
+	// Rows start with a pixel of zeros, which filters take to lie left of the picture.
+	row, above := make([]byte, (width+1)*channels), make([]byte, (width+1)*channels)
+	filtered := make([]byte, 0, height*(1+width*channels))
+	for y := range height {
+		for x := range width {
+			copy(row[(x+1)*channels:][:channels], picture.Pix[y*picture.Stride+4*x:])
+		}
+		filtered = appendFiltered(filtered, row, above, channels)
+		row, above = above, row
+	}
+
+	// The level is valid and a buffer takes every write, so nothing here can fail.
+	var packed bytes.Buffer
+	deflate, _ := zlib.NewWriterLevel(&packed, level)
+	_, _ = deflate.Write(filtered)
+	_ = deflate.Close()
+
+	header := binary.BigEndian.AppendUint32(nil, uint32(width))
+	header = binary.BigEndian.AppendUint32(header, uint32(height))
+	file := appendChunk([]byte("\x89PNG\r\n\x1a\n"), "IHDR", append(header, 8, colorType, 0, 0, 0))
+	return appendChunk(appendChunk(file, "IDAT", packed.Bytes()), "IEND", nil)
+}
+
+func appendChunk(file []byte, kind string, data []byte) []byte {
+	file = binary.BigEndian.AppendUint32(file, uint32(len(data)))
+	start := len(file)
+	file = append(append(file, kind...), data...)
+	return binary.BigEndian.AppendUint32(file, crc32.ChecksumIEEE(file[start:]))
+}
+
+// appendFiltered picks the filter that leaves the smallest differences, as the
+// PNG specification suggests.
+func appendFiltered(out, row, above []byte, channels int) []byte {
+	var costs [5]int
+	for i := channels; i < len(row); i++ {
+		for filter, guess := range predictions(row[i-channels], above[i], above[i-channels]) {
+			costs[filter] += abs(int(int8(row[i] - guess)))
+		}
+	}
+	best := 0
+	for filter, cost := range costs {
+		if cost < costs[best] {
+			best = filter
+		}
+	}
+	out = append(out, byte(best))
+	for i := channels; i < len(row); i++ {
+		out = append(out, row[i]-predictions(row[i-channels], above[i], above[i-channels])[best])
+	}
+	return out
+}
+
+// predictions returns the guesses of the filters None, Sub, Up, Average and Paeth.
+func predictions(left, up, corner byte) [5]byte {
+	estimate, nearest := int(left)+int(up)-int(corner), left
+	if abs(estimate-int(up)) < abs(estimate-int(nearest)) {
+		nearest = up
+	}
+	if abs(estimate-int(corner)) < abs(estimate-int(nearest)) {
+		nearest = corner
+	}
+	return [5]byte{0, left, up, byte((int(left) + int(up)) / 2), nearest}
+}
+
+func abs(n int) int { return max(n, -n) }
