@@ -78,6 +78,9 @@ func newSource(files *source.Set, err error) (*Source, error) {
 // to do, and may run beside one.
 func (s *Source) Files(ctx context.Context) ([]provenance.File, error) { return s.files.Files(ctx) }
 
+// Bytes returns the total length of the files that Files would list.
+func (s *Source) Bytes() int64 { return s.files.TotalSize() }
+
 // scene parses the source, once until it is released.
 func (s *Source) scene(ctx context.Context) (*scene.Scene, error) {
 	s.mu.Lock()

@@ -47,6 +47,14 @@ type Set struct {
 // Size returns the length of the scene file.
 func (s *Set) Size() int64 { return s.main.size }
 
+// TotalSize returns the length of all the files that Files would list.
+func (s *Set) TotalSize() (size int64) {
+	for _, f := range s.files() {
+		size += f.size
+	}
+	return size
+}
+
 // Name returns the scene file's base name.
 func (s *Set) Name() string { return s.main.name }
 

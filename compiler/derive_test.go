@@ -1,0 +1,123 @@
+package compiler
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// meshDrawing has a primitive for each count of indices.
+func meshDrawing(indices ...int) *scene.Mesh {
+	mesh := new(scene.Mesh)
+	for _, n := range indices {
+		mesh.Primitives = append(mesh.Primitives, &scene.Primitive{Indices: make([]uint32, n)})
+	}
+	return mesh
+}
+
+func shiftedBy(x float64) geom.Affine {
+	return geom.Affine{Linear: geom.Identity3(), Translation: geom.Vec3{X: x}}
+}
+
+func deriveNodes(r recipe.Recipe, nodes ...scene.Node) (*recipe.Recipe, error) {
+	s := &scene.Scene{Nodes: nodes}
+	d := deriver{scene: s, ids: nodeIDs(s), root: rootTransform(&r), recipe: &r}
+	d.addEntries()
+	return &r, d.err
+}
+
+func TestPartIDs(t *testing.T) {
+	one := meshDrawing(3)
+	s := &scene.Scene{Nodes: []scene.Node{
+		{Index: 0, Name: "chair"}, // a group yields its name to a mesh
+		{Index: 2, Name: "chair", Mesh: one},
+		{Index: 1, Name: "chair", Mesh: one},
+		{Index: 3, Name: "chair.n2", Mesh: one},
+		{Index: 4, Mesh: meshDrawing(3, 0, 3)},
+		{Index: 5, Name: "node_4.p0", Mesh: one},
+		{Index: 6, Name: "tree", Mesh: meshDrawing(3, 3), Instances: make([]geom.Affine, 2)},
+		{Index: 7, Name: "caf\xe9", Mesh: one},
+	}}
+	var got []string
+	for _, p := range parts(s) {
+		got = append(got, p.id)
+	}
+	want := strings.Fields("chair.n3 chair chair.n2 node_4.p0 node_4.p2 node_4.p0.n2 tree.i0.p0 tree.i0.p1 tree.i1.p0 tree.i1.p1 caf\uFFFD")
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDeriveKeepsObjectsAndOrigins(t *testing.T) {
+	r, err := deriveNodes(recipe.Recipe{},
+		scene.Node{Name: "room", Parent: -1, World: shiftedBy(1)},
+		scene.Node{Name: "table", Parent: 0, World: shiftedBy(2), Mesh: meshDrawing(3)},
+		scene.Node{Name: "cups", Parent: 1, World: shiftedBy(3), Mesh: meshDrawing(3, 3), Instances: []geom.Affine{shiftedBy(10)}},
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, e := range r.Entries {
+		got = append(got, e.ID+" of "+e.Object+" in "+strings.Join(e.Ancestors, "/"))
+	}
+	origins := map[string]float64{}
+	for id, origin := range r.Origins {
+		origins[id] = origin.T[0]
+	}
+	want := []string{"cups.i0.p0 of cups.i0 in room/table/cups", "cups.i0.p1 of cups.i0 in room/table/cups", "table of  in room"}
+	if diff := cmp.Diff(want, got) + cmp.Diff(map[string]float64{"room": 1, "cups": 3, "cups.i0": 13}, origins); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDerivedParamsGiveThePlacementBack(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	vector := func() geom.Vec3 { return geom.V(random.NormFloat64(), random.NormFloat64(), random.NormFloat64()) }
+	for i := range 300 {
+		size := []float64{1, 1.2345678e-6, 1e4}[i%3]
+		world := geom.Compose(vector(), geom.AxisAngle(vector().Unit(), float64(i)), vector().Scale(size))
+		sheared := i%2 == 1
+		if sheared {
+			world.Linear = world.Linear.Mul(geom.AxisAngle(vector().Unit(), 40).Matrix())
+		}
+		r, err := deriveNodes(recipe.Recipe{}, scene.Node{Parent: -1, World: world, Mesh: meshDrawing(3)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := r.Entries[0].Params
+		if (p.Shear != nil) != sheared {
+			t.Fatalf("case %d: shear is %v", i, p.Shear)
+		}
+		back := geom.Compose(geom.FromArray(p.T), geom.QuatFromArray(p.Q), geom.FromArray(p.S))
+		if sheared {
+			back.Linear = back.Linear.Mul(geom.Mat3FromArray(*p.Shear))
+		}
+		if off := back.Linear.MaxDifference(world.Linear) / size; off > 1e-7 || back.Translation.Sub(world.Translation).Len() > 1e-9 {
+			t.Errorf("case %d: %+v is off by %g", i, p, off)
+		}
+	}
+}
+
+func TestDeriveFoldsInUpAxisAndUnit(t *testing.T) {
+	for up, source := range map[string]geom.Vec3{"x": {X: 1500}, "y": {Y: 1500}, "z": {Z: 1500}} {
+		node := scene.Node{Parent: -1, World: geom.Affine{Linear: geom.Identity3(), Translation: source}, Mesh: meshDrawing(3)}
+		r, err := deriveNodes(recipe.Recipe{Up: up, UnitScale: 0.001}, node)
+		if p := r.Entries[0].Params; err != nil || p.T != [3]float64{0, 1.5, 0} || p.S != [3]float64{0.001, 0.001, 0.001} {
+			t.Errorf("up %s: %+v, %v", up, p, err)
+		}
+	}
+}
+
+func TestDeriveRefusesOverflow(t *testing.T) {
+	if _, err := deriveNodes(recipe.Recipe{}, scene.Node{Parent: -1, World: shiftedBy(math.Inf(1)), Mesh: meshDrawing(3)}); err == nil {
+		t.Error("an infinite placement was accepted")
+	}
+}

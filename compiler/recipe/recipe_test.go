@@ -1,0 +1,150 @@
+package recipe
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/provenance"
+)
+
+var someHash = strings.Repeat("ab", 32)
+
+// fromWorldc has only the fields that world-stream 0.1 wrote.
+var fromWorldc = `{"schema": "world-stream.recipe/1", "world": "livingroom", "branch": "main", "version": 2,
+ "source": {"kind": "infinigen2-gltf-export", "file": "source.glb", "sha256": "` + someHash + `", "seed": "42"},
+ "lod_policy": {"ratios": [1, 0.5, 0.25, 0.1], "errors": [0, 0.01, 0.025, 0.06], "min_triangles": 8,
+                "chunk": {"above_triangles": 150000, "target_triangles": 400000}},
+ "entries": [{"id": "table", "src": "table", "params": {"t": [0.9, 0, 0.4], "q": [0, 0, 0, 1], "s": [1, 1, 1]}, "material": null}],
+ "edits": [{"from_version": 1, "to_version": 2, "entry": "table", "author": "Architect", "note": "moved to open a path"}]}`
+
+// with returns the smallest recipe, and more members, which may replace its own.
+func with(members string) string {
+	return `{"schema":"world-stream.recipe/1","source":{"file":"a","sha256":"` + someHash + `"},"entries":[]` + members + `}`
+}
+
+func withEntry(members string) string {
+	return with(`,"entries":[{"id":"a","src":"a","params":{}` + members + `}]`)
+}
+
+var valid = []string{
+	fromWorldc,
+	with(``),
+	with(`,"world":"","version":0,"precision":0,"meshopt":"","up":null,"sources":{},"origins":null,"edits":[],"lod_policy":{}`),
+	with(`,"x":{"y":[1]},"lod_policy":{"x":1,"ratios":[],"min_triangles":0,"chunk":{"x":2,"target_triangles":9}},"edits":[{"x":3}]`),
+	with(`,"edits":null,"lod_policy":null,"origins":{"g":{"x":1}},"sources":{"b":{"file":"b","sha256":"` + someHash + `","x":1,"files":{"c":""}}}`),
+	withEntry(`,"x":1,"ancestors":[],"material":{"x":2,"baseColorTexture":null,"doubleSided":false}`),
+	withEntry(`,"params":{"x":1,"t":[-0,1e-7,1.50],"shear":[0,0,0,0,0,0,0,0,0]}`),
+}
+
+func mustParse(t *testing.T, text string) *Recipe {
+	t.Helper()
+	r, err := Parse("r.json", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func FuzzParseKeepsTheText(f *testing.F) {
+	for _, text := range valid {
+		if _, err := Parse("r.json", []byte(text)); err != nil {
+			f.Errorf("%s: %v", text, err)
+		}
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		r, err := Parse("r.json", text)
+		if err != nil {
+			return
+		}
+		got, err := r.Canonical()
+		want, _ := provenance.Canonical(json.RawMessage(bytes.TrimPrefix(text, []byte("\uFEFF"))))
+		if err != nil || !bytes.Equal(got, want) {
+			t.Errorf("got  %s, %v\nwant %s", got, err, want)
+		}
+	})
+}
+
+func TestChangesKeepTheRest(t *testing.T) {
+	r := mustParse(t, with(`,"precision":1,"entries":[{"id":"a","src":"a","x":1,"params":{"y":2},"material":{"z":3}}]`))
+	r.Version, r.Precision = 2, 0
+	r.Entries[0].Params.T[0] = 5
+	r.Entries[0].Material.MetallicFactor = 0
+	r.Entries = append(r.Entries, Entry{ID: "b", Src: "a", Params: Params{Q: [4]float64{3: 1}}})
+	r.Source.SetMeta("seed", "42")
+	want := `{"entries":[{"id":"a","material":{"metallicFactor":0,"z":3},"params":{"t":[5,0,0],"y":2},"src":"a","x":1},` +
+		`{"id":"b","material":null,"params":{"q":[0,0,0,1],"s":[0,0,0],"t":[0,0,0]},"src":"a"}],` +
+		`"schema":"world-stream.recipe/1","source":{"file":"a","seed":"42","sha256":"` + someHash + `"},"version":2}`
+	if got, _ := r.Canonical(); string(got) != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestEffectivePolicy(t *testing.T) {
+	for policy, want := range map[string]string{
+		`null`:                              "[1 0.5 0.25 0.1] [0 0.01 0.025 0.06] 8",
+		`{"min_triangles":0}`:               "[1 0.5 0.25 0.1] [0 0.01 0.025 0.06] 0",
+		`{"ratios":[1,0.75,0.05,0.001]}`:    "[1 0.75 0.05 0.001] [0 0.005 0.12 1] 8",
+		`{"ratios":[1,0.5],"errors":[0,2]}`: "[1 0.5] [0 2] 8",
+	} {
+		p := mustParse(t, with(`,"lod_policy":`+policy)).LODPolicy.Effective()
+		if got := fmt.Sprint(p.Ratios, p.Errors, p.MinTriangles); got != want {
+			t.Errorf("%s: got %s, want %s", policy, got, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	twice := `{"id":"a","src":"a","params":{}}`
+	for text, want := range map[string]string{
+		"{\n\n oops": "line 3: not valid JSON",
+		`[]`:         `schema: must be "world-stream.recipe/1"`,
+		with(`,"schema":"world-stream.recipe/2"`):        "upgrade thorctl",
+		with(`,"source":null`):                           "source: is missing",
+		with(`,"source":{"file":"a","sha256":"AB"}`):     "source.sha256: must be a SHA-256",
+		with(`,"version":1.5`):                           "version: must be a whole number, not 1.5",
+		with(`,"up":"w"`):                                `up: must be "x", "y" or "z"`,
+		with(`,"lod_policy":{"ratios":[1,0.2,0.5]}`):     "lod_policy.ratios: must start at 1 and fall",
+		with(`,"lod_policy":{"errors":[0]}`):             "lod_policy.errors: must be as many as the 4 ratios",
+		with(`,"origins":{"g":{"t":"up"}}`):              `origins["g"].t: must be a list of 3 numbers, not "up"`,
+		with(`,"entries":[` + twice + `,` + twice + `]`): `entries[1].id: "a" is also the id of entries[0]`,
+		withEntry(`,"params":{"t":[1,2]}`):               "entries[0].params.t: must be a list of 3 numbers, not a list of 2",
+		withEntry(`,"params":{"s":[1,null,1]}`):          "entries[0].params.s[1]: must be a number, not null",
+		withEntry(`,"params":{"t":[1e99,0,0]}`):          "entries[0].params.t: must be numbers that fit",
+		withEntry(`,"params":{"q":[0,0,0,0]}`):           "entries[0].params.q: must be a rotation",
+		withEntry(`,"material":{"metallicFactor":2}`):    "entries[0].material.metallicFactor: must lie between 0 and 1",
+		withEntry(`,"source":"b"`):                       "entries[0].source: must be a key of sources",
+	} {
+		if _, err := Parse("r.json", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s:\ngot  %v\nwant %s", text, err, want)
+		}
+	}
+	for end := range len(fromWorldc) {
+		if _, err := Parse("r.json", []byte(fromWorldc[:end])); err == nil {
+			t.Errorf("the first %d bytes were accepted", end)
+		}
+	}
+}
+
+func BenchmarkTenThousandEntries(b *testing.B) {
+	r, _ := Parse("", []byte(fromWorldc))
+	r.Entries = slices.Repeat(r.Entries, 10_000)
+	for i := range r.Entries {
+		r.Entries[i].ID = fmt.Sprint(i)
+	}
+	text, _ := r.Canonical()
+	b.Run("parse", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = Parse("", text)
+		}
+	})
+	b.Run("canonical", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = r.Canonical()
+		}
+	})
+}

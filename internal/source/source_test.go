@@ -1,0 +1,183 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+const triangle = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl red\nf 1/1 2/1 3/1\n"
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// enter makes the files in a new working directory. "->x" is a link to x.
+func enter(t *testing.T, files map[string]string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for name, text := range files {
+		must(t, os.MkdirAll(filepath.Dir(name), 0o777))
+		if target, link := strings.CutPrefix(text, "->"); link {
+			must(t, os.Symlink(target, name))
+		} else {
+			must(t, os.WriteFile(name, []byte(text), 0o666))
+		}
+	}
+}
+
+func outcome(err error) string {
+	switch {
+	case err == nil:
+		return "ok"
+	case errors.Is(err, fs.ErrNotExist):
+		return "missing"
+	}
+	return diag.From(err).Code
+}
+
+func TestReferencesStayInTheirRoot(t *testing.T) {
+	enter(t, map[string]string{
+		"work/models/Maps/Wood.PNG": "", "work/shared.png": "", "other/near.png": "", "outside.png": "",
+		"work/models/in.png": "->../shared.png", "work/models/out.png": "->../../outside.png", "work/models/up": "->../..",
+	})
+	t.Chdir("work")
+	for _, test := range []struct{ input, root, reference, want string }{
+		{"models/a", "", "maps/wood.png", "ok"},
+		{"models/a", "", "../shared.png", "ok"},
+		{"models/a", "", "in.png", "ok"},
+		{"models/a", "", "none.png", "missing"},
+		{"models/a", "", "Maps", "missing"},
+		{"models/a", "", "../../outside.png", "outside-root"},
+		{"models/a", "", "out.png", "outside-root"},
+		{"models/a", "", "up/outside.png", "outside-root"},
+		{"models/a", "..", "out.png", "ok"},
+		{"../other/a", "", "near.png", "ok"},
+		{"../other/a", "", "../work/shared.png", "outside-root"},
+		{"../other/a", "..", "../work/shared.png", "ok"},
+	} {
+		folder, err := folderOf(test.input, test.root)
+		must(t, err)
+		at, err := folder.find(test.reference)
+		if err == nil {
+			_, err = at.read(t.Context())
+		}
+		if got := outcome(err); got != test.want {
+			t.Errorf("%+v: got %s: %v", test, got, err)
+		}
+	}
+}
+
+func TestContentChoosesTheReader(t *testing.T) {
+	binarySTL := "{" + strings.Repeat(" ", 79) + "\x01\x00\x00\x00" + strings.Repeat("\x00", 50)
+	for _, test := range []struct{ name, data, want string }{
+		{"a.obj", "glTF\x02", "gltf"},
+		{"a.glb", "\uFEFF {}", "gltf"},
+		{"a.gltf", binarySTL, "stl"},
+		{"a.stl", triangle, "obj"},
+		{"a.STL", "damaged", "stl"},
+		{"a.fbx", "Kaydara FBX", "unknown-format"},
+		{"a.glb", " \n", "empty-file"},
+		{"a.glb", "\n<!DOCTYPE HTML><html>", "html-page"},
+		{"a.glb", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "lfs-pointer"},
+	} {
+		f, err := formatOf(test.name, []byte(test.data))
+		if f.kind != test.want && outcome(err) != test.want {
+			t.Errorf("%q: got %q, %v", test, f.kind, err)
+		}
+	}
+}
+
+func TestIsRecipe(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{"schema":"world-stream.recipe/1"`:                       true,
+		`{"schema":"world-stream.recipe/1","note":"asset"}`:       true,
+		`{"asset":{"extras":{"schema":"world-stream.recipe/1"}}}`: false,
+		`{"asset":{"version":"2.0"}}`:                             false,
+		`glTF {"schema":"world-stream.recipe/1"}`:                 false,
+	} {
+		if IsRecipe("a.json", []byte(text)) != want {
+			t.Errorf("%s: want %v", text, want)
+		}
+	}
+}
+
+func TestLargeFilesAreReadWhole(t *testing.T) {
+	want := make([]byte, 2*rangeSize+1)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
+	enter(t, map[string]string{"big": string(want)})
+	if got, err := ReadFile(t.Context(), "big"); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("got %d bytes, %v", len(got), err)
+	}
+}
+
+// counter is an archive that holds nothing, and counts what it is offered.
+type counter struct{ kept atomic.Int32 }
+
+func (*counter) Find(string) (string, provenance.Digest, bool) { return "", provenance.Digest{}, false }
+func (c *counter) Keep(provenance.Digest, []byte)              { c.kept.Add(1) }
+
+func TestPins(t *testing.T) {
+	ctx, archive := t.Context(), new(counter)
+	enter(t, map[string]string{"a.obj": "mtllib a.mtl\n" + triangle, "a.mtl": "newmtl red\nmap_Kd gone.png\n"})
+	parse := func(pin recipe.Source) (complete bool, err error) {
+		s, err := Find(ctx, pin, "recipe.json", "", Options{})
+		if err == nil {
+			_, _, err = s.Parse(ctx)
+			_, _, complete = s.Pins(ctx)
+		}
+		return complete, err
+	}
+
+	s, err := Open(ctx, "a.obj", nil, Options{Archive: archive})
+	must(t, err)
+	_, _, err = s.Parse(ctx)
+	must(t, err)
+	s.PinAll()
+	s.Release()
+	files, err := s.Files(ctx)
+	must(t, err)
+	pin := recipe.Source{File: "a.obj"}
+	pin.SHA256, pin.Files, _ = s.Pins(ctx)
+	if diff := cmp.Diff(map[string]string{"a.mtl": files[1].Digests.SHA256, "gone.png": ""}, pin.Files); diff != "" {
+		t.Error(diff)
+	}
+	if n := archive.kept.Load(); n != 2 {
+		t.Errorf("two files were hashed %d times", n)
+	}
+
+	must(t, os.WriteFile("gone.png", []byte("version https://git-lfs.github.com/spec/v1"), 0o666))
+	if complete, err := parse(pin); !complete || err != nil {
+		t.Errorf("a file that is pinned as missing was read: %v, %v", complete, err)
+	}
+	must(t, os.Remove("gone.png"))
+	if complete, err := parse(recipe.Source{File: "/far/away/a.obj", SHA256: pin.SHA256}); complete || err != nil {
+		t.Errorf("with references that are not pinned: %v, %v", complete, err)
+	}
+	must(t, os.WriteFile("a.mtl", nil, 0o666))
+	if _, err := parse(pin); outcome(err) != "wrong-source" {
+		t.Errorf("with a changed reference: %v", err)
+	}
+	if _, _, err := s.Parse(ctx); outcome(err) != "changed-source" {
+		t.Errorf("with a reference changed after Release: %v", err)
+	}
+	must(t, os.Remove("a.mtl"))
+	if _, err := parse(pin); outcome(err) != "missing-source" {
+		t.Errorf("with a deleted reference: %v", err)
+	}
+}
