@@ -1,0 +1,130 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/source"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Result is a compiled world.
+type Result struct {
+	World     *compiler.World
+	Recipe    *recipe.Recipe
+	Version   *Version             // what the log says of it, or would
+	Statement provenance.Statement // but for its outputs
+	Warnings  []diag.Message       // the world's, and any about storing it
+
+	SourceBytes int64  // of every source file
+	Path        string // of the world file, if it has been saved
+	Committed   bool   // whether it is a new version in a directory
+
+	recipeText []byte
+}
+
+// recipeFile returns a recipe as it is stored, and its recipe_sha256.
+func recipeFile(ctx context.Context, r *recipe.Recipe) (file output.File, recipeSHA256 string, err error) {
+	text, err := r.Canonical()
+	sum := sha256.Sum256(text)
+	return output.New(ctx, recipeName(r.Version), append(text, '\n')), hex.EncodeToString(sum[:]), err
+}
+
+// build compiles the plan, and checks its sources meanwhile. If stored is the
+// version with the recipe's number, a recipe that differs from it is refused.
+func (p *plan) build(ctx context.Context, opts compiler.Options, stored *Version) (*Result, error) {
+	text, recipeSHA256, err := recipeFile(ctx, p.recipe)
+	if err != nil {
+		return nil, err
+	}
+	v := &Version{Number: p.recipe.Version, Recipe: text.Digests, RecipeSHA256: recipeSHA256, base: p.base}
+
+	building, stop := context.WithCancel(ctx)
+	defer stop()
+	var checker sync.WaitGroup
+	var refusal error
+	checker.Go(func() {
+		if _, refusal = p.inputs(ctx); refusal == nil && stored != nil && stored.Recipe != v.Recipe {
+			refusal = errOvertaken
+		}
+		if refusal != nil {
+			stop()
+		}
+	})
+	world, err := compiler.Build(building, p.recipe, p.sources, opts)
+	checker.Wait()
+	if err = cmp.Or(refusal, err); err != nil {
+		return nil, err
+	}
+	// Parsing may have followed references that the recipe does not pin.
+	if v.Inputs, err = p.inputs(ctx); err != nil {
+		return nil, err
+	}
+	v.Build = &Build{compiler.Revision, world.Digests, provenance.SumBoth(ctx, world.Manifest)}
+	result := &Result{World: world, Recipe: p.recipe, Version: v, Warnings: slices.Concat(p.warnings, world.Warnings), recipeText: text.Data}
+	for _, s := range p.sources {
+		result.SourceBytes += s.Bytes()
+	}
+	result.Statement, err = v.statement(p.recipe)
+	return result, err
+}
+
+func (p *plan) inputs(ctx context.Context) (inputs []Input, err error) {
+	for i, name := range sourceNames(p.recipe) {
+		files, err := p.sources[i].Files(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for position, file := range files {
+			inputs = append(inputs, Input{name, position, file})
+		}
+	}
+	return inputs, nil
+}
+
+// statement says how a version's last build was made. Its first input is the recipe.
+func (v *Version) statement(r *recipe.Recipe) (provenance.Statement, error) {
+	inputs := []provenance.File{{Name: recipeName(v.Number), Digests: v.Recipe}}
+	for _, in := range v.Inputs {
+		if in.Source != "" {
+			in.Name = in.Source + ":" + in.Name
+		}
+		inputs = append(inputs, in.File)
+	}
+	revision := compiler.Revision
+	if v.Build != nil {
+		revision = v.Build.Revision
+	}
+	options, err := optionsOf(*r)
+	return provenance.Statement{Command: "compile", Revision: revision, Options: options, Inputs: inputs}, err
+}
+
+// optionsOf returns a recipe without its entries, which is everything else that
+// shapes a world, and all that deriving the recipe again needs.
+func optionsOf(r recipe.Recipe) ([]byte, error) {
+	r.Entries, r.Origins, r.Source.File = nil, nil, source.BaseName(r.Source.File)
+	return r.Canonical()
+}
+
+// Build compiles a request and stores nothing. The directory lends only its
+// objects and stored versions: a scene takes no options from its head.
+func (d *Dir) Build(ctx context.Context, req *Request) (*Result, error) {
+	p, err := planner{Request: req, dir: d}.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result, err := p.build(ctx, req.Options, nil)
+	if err == nil && p.file != "" {
+		result.Statement.Inputs[0].Name = filepath.Base(p.file)
+	}
+	return result, err
+}

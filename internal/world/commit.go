@@ -1,0 +1,109 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	_ "embed" // for the schema
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/thor-world/thorctl/provenance"
+)
+
+//go:embed schema.sql
+var schema string
+
+// errOvertaken says that another process took the version's number first.
+var errOvertaken = errors.New("another process committed that version")
+
+// commit records a version and its build, as far as the log lacks them, and
+// reports whether the version is new. Its objects must be in the store. With
+// asHead, it is refused if there is a later one.
+func (d *Dir) commit(ctx context.Context, v *Version, asHead bool) (added bool, err error) {
+	defer func() { err = d.logFailure(err) }()
+	if d.log == nil {
+		if d.log, err = openLog(d.path); err != nil {
+			return false, err
+		}
+	}
+	tx, err := d.log.BeginTx(ctx, nil)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = tx.Rollback() }() // which does nothing after Commit
+	w := writer{ctx: ctx, tx: tx}
+	if made, err := d.checkFormat(ctx, tx); err != nil {
+		return false, err
+	} else if !made {
+		w.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s", logApplication, logFormat, schema))
+	}
+	var later int
+	stored, err := readVersion(ctx, tx, v.Number)
+	err = cmp.Or(w.err, err, tx.QueryRowContext(ctx, `SELECT count(*) FROM versions WHERE version > ?`, v.Number).Scan(&later))
+	switch {
+	case err != nil:
+		return false, err
+	case asHead && later > 0, stored != nil && !stored.sameAs(v):
+		return false, errOvertaken
+	case stored == nil:
+		w.addVersion(v)
+	}
+	if v.Build != nil && (stored == nil || stored.Build == nil || *stored.Build != *v.Build) {
+		w.addBuild(v)
+	}
+	if w.err != nil {
+		return false, w.err
+	}
+	return stored == nil, tx.Commit()
+}
+
+func (v *Version) sameAs(other *Version) bool {
+	return v.Recipe == other.Recipe && slices.Equal(v.Inputs, other.Inputs)
+}
+
+// writer adds rows until the first error.
+type writer struct {
+	ctx context.Context
+	tx  *sql.Tx
+	err error
+}
+
+func (w *writer) exec(query string, args ...any) {
+	if w.err == nil {
+		_, w.err = w.tx.ExecContext(w.ctx, query, args...)
+	}
+}
+
+// object returns the name by which other rows refer to an object.
+func (w *writer) object(d provenance.Digests) string {
+	w.exec(`INSERT OR IGNORE INTO objects VALUES (?, ?)`, d.BLAKE3.String(), d.SHA256)
+	return d.BLAKE3.String()
+}
+
+func (w *writer) addVersion(v *Version) {
+	w.exec(`INSERT INTO versions VALUES (?1, (SELECT version FROM head WHERE version < ?1), ?2, ?3, ?4)`,
+		v.Number, v.base, w.object(v.Recipe), v.RecipeSHA256)
+	for _, in := range v.Inputs {
+		w.exec(`INSERT INTO inputs VALUES (?, ?, ?, ?, ?)`, v.Number, in.Source, in.Position, in.Name, w.object(in.Digests))
+	}
+	// A recipe file may fill in an old number, which must not take the head back.
+	w.exec(`INSERT INTO head VALUES (1, ?) ON CONFLICT DO UPDATE SET version = max(version, excluded.version)`, v.Number)
+	w.addEvent("version.committed", v, map[string]any{"note": v.Note, "recipe_sha256": v.RecipeSHA256})
+}
+
+func (w *writer) addBuild(v *Version) {
+	w.exec(`INSERT INTO builds (version, revision, world, manifest) VALUES (?, ?, ?, ?)`,
+		v.Number, v.Build.Revision, w.object(v.Build.World), w.object(v.Build.Manifest))
+	w.addEvent("version.built", v, map[string]any{"revision": v.Build.Revision, "glb_sha256": v.Build.World.SHA256})
+}
+
+func (w *writer) addEvent(kind string, v *Version, payload map[string]any) {
+	text, err := json.Marshal(payload)
+	w.err = cmp.Or(w.err, err)
+	w.exec(`INSERT INTO events (at, type, author, version, payload) VALUES (?, ?, ?, ?, ?)`,
+		time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), kind, v.Author, v.Number, string(text))
+}

@@ -1,0 +1,158 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/save"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+func recipeName(version int) string   { return fmt.Sprintf("recipe@%d.json", version) }
+func worldName(version int) string    { return fmt.Sprintf("world@%d.glb", version) }
+func manifestName(version int) string { return fmt.Sprintf("manifest@%d.json", version) }
+
+// newestManifest is a copy of the manifest of the highest version that is built.
+const newestManifest = "manifest.json"
+
+// Compile builds a request into the directory. That commits a version unless
+// the source and options are the head's, or the recipe is stored already.
+func (d *Dir) Compile(ctx context.Context, req *Request) (*Result, error) {
+	for {
+		// A world file holds its version's number, so the loser of a race for one
+		// builds again. Its meshes are in the cache by then.
+		if result, err := d.tryCompile(ctx, req); !errors.Is(err, errOvertaken) {
+			return result, err
+		}
+	}
+}
+
+func (d *Dir) tryCompile(ctx context.Context, req *Request) (*Result, error) {
+	objects := d.objects.Begin()
+	defer objects.Discard()
+	p, err := planner{req, d, objects}.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var stored *Version
+	if d.log != nil {
+		if stored, err = readVersion(ctx, d.log, p.recipe.Version); err != nil {
+			return nil, d.logFailure(err)
+		}
+	}
+	result, err := p.build(ctx, req.Options, stored)
+	if err == nil {
+		result.Version.Author, result.Version.Note = req.Author, req.Note
+		err = d.store(ctx, result, stored, objects, p.next)
+	}
+	if errors.Is(err, errOvertaken) && !p.next {
+		err = d.refuseDifferent(ctx, p)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func (d *Dir) refuseDifferent(ctx context.Context, p *plan) error {
+	head, err := d.Head(ctx)
+	if err != nil {
+		return err
+	}
+	return diag.New("version-differs", p.file, "version", "%s already has a version %d, with another recipe or other files, and a version never changes", d.path, p.recipe.Version).
+		WithFix(`set "version" to %d to commit this one, or write it elsewhere with --out`, head.Number+1)
+}
+
+// store writes objects and named copies side by side, and names them in the
+// order that the package's comment gives.
+func (d *Dir) store(ctx context.Context, result *Result, stored *Version, objects *provenance.Batch, asHead bool) error {
+	v := result.Version
+	recorded := stored != nil && stored.Build != nil && *stored.Build == *v.Build
+	switch {
+	case stored != nil && !stored.sameAs(v):
+		return errOvertaken
+	case stored != nil && stored.Build != nil && stored.Build.Revision == v.Build.Revision && !recorded:
+		result.Warnings = append(result.Warnings, diag.New("not-reproduced", worldName(v.Number), "",
+			"differs from the last build of the same recipe and revision, and replaces it").
+			WithFix("run `thorctl verify --rebuild`, and report a bug if that fails"))
+	}
+	result.Path = filepath.Join(d.path, worldName(v.Number))
+	manifest := output.File{Path: filepath.Join(d.path, manifestName(v.Number)), Data: result.World.Manifest, Digests: v.Build.Manifest}
+	files := []output.File{
+		{Path: result.Path, Data: result.World.GLB, Digests: v.Build.World},
+		{Path: filepath.Join(d.path, recipeName(v.Number)), Data: result.recipeText, Digests: v.Recipe},
+		manifest,
+	}
+	for _, f := range files {
+		objects.Put(f.Digests.BLAKE3, f.Data)
+	}
+	shown, err := d.newestBuilt(ctx)
+	if err != nil {
+		return err
+	}
+	if v.Number >= shown {
+		shown, manifest.Path = v.Number, filepath.Join(d.path, newestManifest)
+		files = append(files, manifest)
+	}
+
+	var copies save.Batch
+	defer copies.Discard()
+	if err := output.Stage(&copies, result.Statement, files...); err != nil {
+		return err
+	}
+	if err := cmp.Or(copies.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx) // the rest is brief, and better finished
+	if err := objects.Commit(); err != nil {
+		return err
+	}
+	if !recorded {
+		if result.Committed, err = d.commit(ctx, v, asHead); err != nil {
+			return err
+		}
+	}
+	if err := copies.Commit(); err != nil {
+		return err
+	}
+	return d.showNewest(ctx, shown)
+}
+
+// showNewest mends manifest.json, which shows the given version, if another
+// process has built a later one meanwhile. Every writer looks again after it
+// writes, so whichever writes last leaves it right.
+func (d *Dir) showNewest(ctx context.Context, shown int) error {
+	newest, err := d.newestBuilt(ctx)
+	if err != nil || newest == shown {
+		return err
+	}
+	v, err := d.Version(ctx, newest)
+	if err != nil {
+		return err
+	}
+	how, err := d.statement(v)
+	if err != nil {
+		return err
+	}
+	manifest, err := d.Manifest(v)
+	if err != nil {
+		return err
+	}
+	if err := output.Write(how, output.File{Path: filepath.Join(d.path, newestManifest), Data: manifest, Digests: v.Build.Manifest}); err != nil {
+		return err
+	}
+	return d.showNewest(ctx, newest)
+}
+
+func (d *Dir) statement(v *Version) (provenance.Statement, error) {
+	r, err := d.Recipe(v)
+	if err != nil {
+		return provenance.Statement{}, err
+	}
+	return v.statement(r)
+}

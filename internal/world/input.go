@@ -1,0 +1,66 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/source"
+)
+
+// Request says what to compile, and how.
+type Request struct {
+	Input   string    // a scene or a recipe, "-" for Stdin, or "" for a stored version
+	Stdin   io.Reader // read at most once
+	Version int       // the stored version; 0 is the head
+	Source  string    // where a recipe's source is, if not beside it
+	Root    string    // a further folder that references may reach into
+
+	Settings     Settings
+	Options      compiler.Options
+	Author, Note string // for the log
+
+	piped []byte // the input, if it cannot be read again
+}
+
+// Path returns the input's path, which is "" for standard input.
+func (r *Request) Path() string {
+	if r.Input == "-" {
+		return ""
+	}
+	return r.Input
+}
+
+// Read returns the input's bytes.
+func (r *Request) Read(ctx context.Context) (data []byte, err error) {
+	switch info, statErr := os.Stat(r.Input); {
+	case r.piped != nil:
+	case r.Input == "-":
+		if r.piped, err = io.ReadAll(r.Stdin); err != nil {
+			err = fmt.Errorf("stdin: %w", err)
+		}
+	case statErr == nil && !info.Mode().IsRegular():
+		r.piped, err = source.ReadFile(ctx, r.Input)
+	default:
+		return source.ReadFile(ctx, r.Input)
+	}
+	return r.piped, err
+}
+
+// open returns the input as a recipe or else as a scene.
+func (r *Request) open(ctx context.Context, store compiler.Archive) (*recipe.Recipe, *compiler.Source, error) {
+	data, err := r.Read(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if name := cmp.Or(r.Path(), "stdin"); source.IsRecipe(name, data) {
+		parsed, err := recipe.Parse(name, data)
+		return parsed, nil, err
+	}
+	scene, err := compiler.NewSource(ctx, r.Path(), data, compiler.SourceOptions{Root: r.Root, Archive: store})
+	return nil, scene, err
+}

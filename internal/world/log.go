@@ -1,0 +1,221 @@
+package world
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+const (
+	logName = "log.db"
+	// logFormat rises only when an older thorctl could no longer use the
+	// directory safely. A new table or kind of event does not need that.
+	logFormat = 1
+	// logApplication is "thor", in the place that SQLite keeps for a file's owner.
+	logApplication = 0x74686f72
+)
+
+// openLog keeps SQLite's rollback journal. WAL would save no sync in a process
+// that commits once, and fails on network and read-only file systems.
+func openLog(dir string) (*sql.DB, error) {
+	path, err := filepath.Abs(filepath.Join(dir, logName))
+	if err != nil {
+		return nil, err
+	}
+	address := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(extra)",
+	}
+	log, err := sql.Open("sqlite", address.String())
+	if err == nil {
+		log.SetMaxOpenConns(1)
+	}
+	return log, err
+}
+
+// reader is the log, or a transaction on it.
+type reader interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// checkFormat reports whether the log's tables have been made.
+func (d *Dir) checkFormat(ctx context.Context, log reader) (made bool, err error) {
+	var application, format, tables int
+	err = log.QueryRowContext(ctx, `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+		FROM pragma_application_id, pragma_user_version`).Scan(&application, &format, &tables)
+	switch path := filepath.Join(d.path, logName); {
+	case err != nil || tables == 0:
+		return false, err
+	case application != logApplication:
+		return false, diag.New("bad-log", path, "", "this database is not a world's log").WithFix("name another directory with --dir")
+	case format > logFormat:
+		return false, diag.New("newer-format", path, "", "the world has format %d, and this thorctl knows only format %d", format, logFormat).
+			WithFix("upgrade thorctl")
+	}
+	return true, nil
+}
+
+// logFailure words an error from the database, and passes any other on.
+func (d *Dir) logFailure(err error) error {
+	if _, worded := errors.AsType[diag.Message](err); err == nil || worded || errors.Is(err, context.Canceled) || errors.Is(err, errOvertaken) {
+		return err
+	}
+	return diag.New("bad-log", filepath.Join(d.path, logName), "", "%v", err).
+		WithFix("check its permissions and the free space; if it is damaged, restore it or compile into a new directory")
+}
+
+// Version is what the log says of one version.
+type Version struct {
+	Number       int                `json:"version"`
+	Recipe       provenance.Digests `json:"recipe"` // of the file, with its newline
+	RecipeSHA256 string             `json:"recipe_sha256"`
+	Inputs       []Input            `json:"inputs"`
+	Build        *Build             `json:"build"` // the last, if it has been built
+	Author       string             `json:"author"`
+	Note         string             `json:"note"`
+	At           string             `json:"at"`
+
+	base sql.Null[int]
+}
+
+// Input is a source file.
+type Input struct {
+	Source   string `json:"source,omitempty"` // the name of a further source
+	Position int    `json:"-"`                // 0 for its scene file
+	provenance.File
+}
+
+// Build is what compiling a version gave.
+type Build struct {
+	Revision int                `json:"revision"`
+	World    provenance.Digests `json:"world"`
+	Manifest provenance.Digests `json:"manifest"`
+}
+
+// digestColumn scans a BLAKE3 in hexadecimal.
+type digestColumn struct{ *provenance.Digest }
+
+func (c digestColumn) Scan(value any) error { return c.UnmarshalText(fmt.Append(nil, value)) }
+
+// Head returns the current version.
+func (d *Dir) Head(ctx context.Context) (*Version, error) {
+	if d.log == nil {
+		return nil, d.noWorld()
+	}
+	var number int
+	if err := d.log.QueryRowContext(ctx, `SELECT version FROM head`).Scan(&number); err != nil {
+		return nil, d.logFailure(err)
+	}
+	return d.Version(ctx, number)
+}
+
+// Pick returns the version with that number, or for 0 the head.
+func (d *Dir) Pick(ctx context.Context, number int) (*Version, error) {
+	if number == 0 {
+		return d.Head(ctx)
+	}
+	return d.Version(ctx, number)
+}
+
+// Version returns the version with that number.
+func (d *Dir) Version(ctx context.Context, number int) (*Version, error) {
+	if d.log == nil {
+		return nil, d.noWorld()
+	}
+	v, err := readVersion(ctx, d.log, number)
+	if v == nil && err == nil {
+		err = diag.New("no-version", d.path, "", "the world has no version %d", number).WithFix("`thorctl inspect` lists its versions")
+	}
+	return v, d.logFailure(err)
+}
+
+// Versions returns every version, oldest first.
+func (d *Dir) Versions(ctx context.Context) ([]*Version, error) {
+	if d.log == nil {
+		return nil, d.noWorld()
+	}
+	numbers, err := readRows(ctx, d.log, func(n *int) []any { return []any{n} }, `SELECT version FROM versions ORDER BY version`)
+	versions := make([]*Version, len(numbers))
+	for i := 0; err == nil && i < len(numbers); i++ {
+		versions[i], err = d.Version(ctx, numbers[i])
+	}
+	if err == nil {
+		err = d.addAuthors(ctx, versions)
+	}
+	return versions, d.logFailure(err)
+}
+
+func (d *Dir) addAuthors(ctx context.Context, versions []*Version) error {
+	commits, err := readRows(ctx, d.log, func(v *Version) []any { return []any{&v.Number, &v.Author, &v.At, &v.Note} },
+		`SELECT version, author, at, coalesce(payload ->> 'note', '') FROM events WHERE type = 'version.committed'`)
+	for _, commit := range commits {
+		if i, found := slices.BinarySearchFunc(versions, commit.Number, func(v *Version, n int) int { return v.Number - n }); found {
+			versions[i].Author, versions[i].At, versions[i].Note = commit.Author, commit.At, commit.Note
+		}
+	}
+	return err
+}
+
+// readVersion returns nil if there is no such version. It leaves out the author.
+func readVersion(ctx context.Context, log reader, number int) (*Version, error) {
+	v := &Version{Number: number}
+	err := log.QueryRowContext(ctx, `SELECT base, blake3, sha256, recipe_sha256 FROM versions JOIN objects ON blake3 = recipe WHERE version = ?`, number).
+		Scan(&v.base, digestColumn{&v.Recipe.BLAKE3}, &v.Recipe.SHA256, &v.RecipeSHA256)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	v.Inputs, err = readRows(ctx, log, func(in *Input) []any {
+		return []any{&in.Source, &in.Position, &in.Name, digestColumn{&in.Digests.BLAKE3}, &in.Digests.SHA256}
+	}, `SELECT source, position, name, blake3, sha256 FROM inputs JOIN objects ON blake3 = object WHERE version = ? ORDER BY source, position`, number)
+	if err != nil {
+		return nil, err
+	}
+	builds, err := readRows(ctx, log, func(b *Build) []any {
+		return []any{&b.Revision, digestColumn{&b.World.BLAKE3}, &b.World.SHA256, digestColumn{&b.Manifest.BLAKE3}, &b.Manifest.SHA256}
+	}, `SELECT revision, w.blake3, w.sha256, m.blake3, m.sha256 FROM builds
+		JOIN objects w ON w.blake3 = world JOIN objects m ON m.blake3 = manifest WHERE version = ? ORDER BY id DESC LIMIT 1`, number)
+	if len(builds) > 0 {
+		v.Build = &builds[0]
+	}
+	return v, err
+}
+
+// readRows scans each row into the fields of a new T.
+func readRows[T any](ctx context.Context, log reader, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := log.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	var all []T
+	for rows.Next() {
+		var row T
+		if err := rows.Scan(fields(&row)...); err != nil {
+			return nil, err
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}
+
+// newestBuilt returns the number of the version that manifest.json shows.
+func (d *Dir) newestBuilt(ctx context.Context) (number int, err error) {
+	if d.log != nil {
+		err = d.log.QueryRowContext(ctx, `SELECT coalesce(max(version), 0) FROM builds`).Scan(&number)
+	}
+	return number, d.logFailure(err)
+}

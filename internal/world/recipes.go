@@ -1,0 +1,109 @@
+package world
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/save"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// RecipeFile is a recipe that is ready to be written, with how it was made.
+type RecipeFile struct {
+	output.File
+	Recipe       *recipe.Recipe
+	RecipeSHA256 string
+	Statement    provenance.Statement
+}
+
+// Derive returns the recipe of the request's scene. The seed gives its version
+// and what is known about its source.
+func Derive(ctx context.Context, req *Request, seed recipe.Recipe) (*RecipeFile, error) {
+	_, scene, err := req.open(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	if scene == nil {
+		return nil, diag.New("not-a-scene", req.Input, "", "this is a recipe already").WithFix("build it with `thorctl compile`")
+	}
+	req.Settings.apply(&seed)
+	return deriveFile(ctx, scene, seed)
+}
+
+func deriveFile(ctx context.Context, scene *compiler.Source, settings recipe.Recipe) (*RecipeFile, error) {
+	r, err := compiler.Derive(ctx, scene, settings)
+	if err != nil {
+		return nil, err
+	}
+	f := &RecipeFile{Recipe: r, Statement: provenance.Statement{Command: "recipe", Revision: compiler.Revision}}
+	if f.File, f.RecipeSHA256, err = recipeFile(ctx, r); err != nil {
+		return nil, err
+	}
+	if f.Statement.Options, err = optionsOf(*r); err != nil {
+		return nil, err
+	}
+	f.Statement.Inputs, err = scene.Files(ctx)
+	return f, err
+}
+
+// StoredRecipe returns the recipe of a version, or for 0 of the head.
+func (d *Dir) StoredRecipe(ctx context.Context, number int) (*RecipeFile, error) {
+	v, err := d.Pick(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	f := new(RecipeFile)
+	if f.Recipe, err = d.Recipe(v); err != nil {
+		return nil, err
+	}
+	if f.File, f.RecipeSHA256, err = recipeFile(ctx, f.Recipe); err != nil {
+		return nil, err
+	}
+	f.Statement, err = v.statement(f.Recipe)
+	return f, err
+}
+
+// Export writes a version's recipe and source files under a folder, laid out so
+// that the recipe compiles there. It returns their paths, the recipe's first.
+func (d *Dir) Export(ctx context.Context, number int, to string) (paths []string, err error) {
+	v, err := d.Pick(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	// References may climb with "..", so the scene goes deep enough for them to stay inside.
+	depth := 0
+	for _, in := range v.Inputs {
+		depth = max(depth, strings.Count(in.Name, "../"))
+	}
+	home := strings.Repeat("scene/", depth)
+
+	batch := save.Batch{Durable: true}
+	defer batch.Discard()
+	placed := map[string]provenance.Digests{}
+	for _, in := range append([]Input{{File: provenance.File{Name: "recipe.json", Digests: v.Recipe}}}, v.Inputs...) {
+		inside := filepath.FromSlash(path.Join(home, in.Name))
+		if other, taken := placed[inside]; path.IsAbs(in.Name) || !filepath.IsLocal(inside) || taken && other != in.Digests {
+			return nil, diag.New("cannot-export", in.Name, "", "has no place of its own under %s", to).
+				WithFix("copy the whole world directory instead")
+		}
+		data, err := d.object(in.Digests.BLAKE3, in.Name)
+		if err != nil {
+			return nil, err
+		}
+		target := filepath.Join(to, inside)
+		if there, err := os.ReadFile(target); err == nil && !bytes.Equal(there, data) {
+			return nil, diag.New("cannot-export", target, "", "another file is there already").WithFix("export to an empty folder")
+		}
+		batch.Add(target, data)
+		placed[inside], paths = in.Digests, append(paths, target)
+	}
+	return paths, batch.Commit()
+}

@@ -1,0 +1,202 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/source"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Replay is an output whose provenance statement is to be acted out again.
+type Replay struct {
+	Path      string // of the output
+	Statement provenance.Statement
+
+	Dir            *Dir   // whose objects may hold the inputs
+	Source, Recipe string // where the user says that they are, or ""
+	Root           string
+}
+
+// Replayer makes a command's outputs again, with every cache off, and returns
+// their digests.
+type Replayer func(context.Context, *Replay) ([]provenance.Digests, error)
+
+// VerifyFile checks an output against its statement. If replayers are given,
+// the one for the statement's command must also give the same bytes again.
+func VerifyFile(ctx context.Context, r Replay, replayers map[string]Replayer) (report *Report, err error) {
+	if r.Statement, err = output.Check(ctx, r.Path); err != nil {
+		return nil, err
+	}
+	want, report := r.Statement.Outputs[0].Digests, new(Report)
+	report.pass("%s: matches its provenance: sha256 %s", r.Path, want.SHA256)
+	if replayers == nil || !report.sameRevision(r.Path, r.Statement.Revision) {
+		return report, nil
+	}
+	replay, known := replayers[r.Statement.Command]
+	if !known {
+		return nil, diag.New("bad-provenance", r.Path, "", "was made by `thorctl %s`, which this version cannot replay", r.Statement.Command).
+			WithFix("upgrade thorctl")
+	}
+	again, err := replay(ctx, &r)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(again, want) {
+		report.pass("%s: rebuilt with no cache, to the same bytes", r.Path)
+	} else {
+		report.fail(notReproduced(r.Path))
+	}
+	return report, nil
+}
+
+// Nearby returns the path of an input with that name, beside the output or in
+// the working directory, or "". A statement holds no paths, so this is a guess.
+func (r *Replay) Nearby(name string) string {
+	self, _ := os.Stat(r.Path)
+	for _, dir := range []string{filepath.Dir(r.Path), "."} {
+		path := filepath.Join(dir, source.BaseName(name))
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !os.SameFile(info, self) {
+			return path
+		}
+	}
+	return ""
+}
+
+func (r *Replay) options() (*recipe.Recipe, error) {
+	return recipe.Parse(r.Path+output.StatementSuffix, r.Statement.Options)
+}
+
+// sources finds what a recipe pins, as if it lay at path or else in the
+// working directory. A file that only has the right name is passed over.
+func (r *Replay) sources(ctx context.Context, pinned *recipe.Recipe, path string) (sources []*compiler.Source, err error) {
+	var first error
+	for _, beside := range []string{path, filepath.Base(path), ""} {
+		sources, err = planner{Request: &Request{Source: r.Source, Root: r.Root}, dir: r.Dir}.findAll(ctx, pinned, beside)
+		if err == nil {
+			_, err = sources[0].Files(ctx)
+		}
+		if first = cmp.Or(first, err); err == nil {
+			return sources, nil
+		}
+	}
+	return nil, first
+}
+
+// ReplayRecipe is the Replayer of `thorctl recipe`.
+func ReplayRecipe(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
+	options, err := r.options()
+	if err != nil {
+		return nil, err
+	}
+	sources, err := r.sources(ctx, options, r.Path)
+	if err != nil {
+		return nil, err
+	}
+	again, err := deriveFile(ctx, sources[0], *options)
+	if err != nil {
+		return nil, err
+	}
+	return []provenance.Digests{again.Digests}, nil
+}
+
+// ReplayCompile is the Replayer of `thorctl compile`.
+func ReplayCompile(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
+	again, err := r.compile(ctx, compiler.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return []provenance.Digests{again.Version.Recipe, again.Version.Build.World, again.Version.Build.Manifest}, nil
+}
+
+// compile builds the statement's recipe. The statement has all of that but the
+// entries, which come from a stored version, a recipe file or the scene itself.
+func (r *Replay) compile(ctx context.Context, opts compiler.Options) (*Result, error) {
+	options, err := r.options()
+	if err != nil {
+		return nil, err
+	}
+	if len(r.Statement.Inputs) == 0 {
+		return nil, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "names no recipe").WithFix("make the file again")
+	}
+	for _, attempt := range []func(context.Context, *recipe.Recipe) (*plan, error){r.planStored, r.planFromFile, r.planFromScene} {
+		if p, err := attempt(ctx, options); err != nil {
+			return nil, err
+		} else if p != nil {
+			return p.build(ctx, opts, nil)
+		}
+	}
+	return nil, diag.New("missing-recipe", r.Path, "", "was built from %s, which is not nearby as it was then", r.Statement.Inputs[0].Name).
+		WithFix("give that recipe with --recipe, or its world with --dir")
+}
+
+// complete returns the statement's recipe if its entries are donor's, or else nil.
+func (r *Replay) complete(ctx context.Context, options recipe.Recipe, donor *recipe.Recipe) *recipe.Recipe {
+	options.Entries, options.Origins, options.Source.File = donor.Entries, donor.Origins, donor.Source.File
+	if file, _, err := recipeFile(ctx, &options); err != nil || file.Digests != r.Statement.Inputs[0].Digests {
+		return nil
+	}
+	return &options
+}
+
+func (r *Replay) planStored(ctx context.Context, options *recipe.Recipe) (*plan, error) {
+	if r.Dir.log == nil {
+		return nil, nil
+	}
+	if v, err := readVersion(ctx, r.Dir.log, options.Version); v == nil || err != nil {
+		return nil, r.Dir.logFailure(err)
+	}
+	p, err := planner{Request: &Request{Version: options.Version}, dir: r.Dir}.fromLog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sameSource := p.recipe.Source.SHA256 == options.Source.SHA256 && maps.Equal(p.recipe.Source.Files, options.Source.Files)
+	if p.recipe = r.complete(ctx, *options, p.recipe); p.recipe == nil || !sameSource {
+		return nil, nil
+	}
+	return p, nil
+}
+
+func (r *Replay) planFromFile(ctx context.Context, options *recipe.Recipe) (*plan, error) {
+	path := cmp.Or(r.Recipe, r.Nearby(r.Statement.Inputs[0].Name))
+	if path == "" {
+		return nil, nil
+	}
+	text, err := source.ReadFile(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	donor, err := recipe.Parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{recipe: r.complete(ctx, *options, donor)}
+	if p.recipe == nil {
+		return nil, nil
+	}
+	p.sources, err = r.sources(ctx, p.recipe, path)
+	return p, err
+}
+
+func (r *Replay) planFromScene(ctx context.Context, options *recipe.Recipe) (*plan, error) {
+	sources, err := r.sources(ctx, options, r.Path)
+	if err != nil {
+		return nil, err
+	}
+	donor, err := compiler.Derive(ctx, sources[0], *options)
+	if err != nil {
+		return nil, err
+	}
+	if whole := r.complete(ctx, *options, donor); whole != nil {
+		return &plan{recipe: whole, sources: sources}, nil
+	}
+	return nil, nil
+}

@@ -1,0 +1,117 @@
+package world
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+)
+
+// Settings are the options that shape a world. One that is nil or empty was not
+// given, and stays as the recipe or the head has it.
+type Settings struct {
+	World, Branch  string
+	Ratios, Errors []float64
+	Precision      *float64
+	Meshopt        string
+	Up             string
+	UnitScale      float64
+	ChunkAbove     *int
+	ChunkTarget    *int
+}
+
+// What worldc took for the half of a chunk policy that was not given.
+const (
+	defaultChunkAbove  = 150_000
+	defaultChunkTarget = 400_000
+)
+
+// Given reports whether any option was.
+func (s Settings) Given() bool { return !reflect.ValueOf(s).IsZero() }
+
+// Validate checks the values that are wrong whatever they are applied to.
+func (s Settings) Validate() error {
+	if len(s.Ratios) == 0 { // any will do, so long as there are as many as the errors
+		for level := range s.Errors {
+			s.Ratios = append(s.Ratios, 1/float64(level+1))
+		}
+	}
+	r := recipe.Recipe{Source: recipe.Source{File: "any", SHA256: strings.Repeat("0", 64)}}
+	s.apply(&r)
+	return r.Validate()
+}
+
+// apply changes only what would change the world, so that spelling out a
+// default makes no new version. It reports whether there was any such thing,
+// and whether that moves the entries.
+func (s Settings) apply(r *recipe.Recipe) (changed, moved bool) {
+	moved = override(&r.Up, s.Up, "y")
+	moved = override(&r.UnitScale, s.UnitScale, 1) || moved
+	changes := []bool{
+		moved,
+		override(&r.World, s.World, ""),
+		override(&r.Branch, s.Branch, ""),
+		override(&r.Meshopt, s.Meshopt, "ext"),
+		replace(&r.Precision, s.Precision),
+		s.applyLevels(&r.LODPolicy),
+		s.applyChunk(&r.LODPolicy),
+	}
+	return slices.Contains(changes, true), moved
+}
+
+// override sets a field whose zero value stands for the implied one.
+func override[T comparable](field *T, given, implied T) bool {
+	var zero T
+	if given == zero || given == cmp.Or(*field, implied) {
+		return false
+	}
+	if *field = given; given == implied {
+		*field = zero
+	}
+	return true
+}
+
+func replace[T comparable](field, given *T) bool {
+	if given == nil || *given == *field {
+		return false
+	}
+	*field = *given
+	return true
+}
+
+func (s Settings) applyLevels(policy *recipe.LODPolicy) bool {
+	old := policy.Effective()
+	next := old
+	if len(s.Ratios) > 0 {
+		next.Ratios = s.Ratios
+		// Errors that someone chose are kept while they fit; defaults follow the ratios.
+		chosen := !slices.Equal(old.Errors, recipe.LODPolicy{Ratios: old.Ratios}.Effective().Errors)
+		if !chosen || len(s.Ratios) != len(old.Ratios) {
+			next.Errors = nil
+		}
+	}
+	if len(s.Errors) > 0 {
+		next.Errors = s.Errors
+	}
+	if next = next.Effective(); slices.Equal(next.Ratios, old.Ratios) && slices.Equal(next.Errors, old.Errors) {
+		return false
+	}
+	*policy = next
+	return true
+}
+
+func (s Settings) applyChunk(policy *recipe.LODPolicy) bool {
+	if s.ChunkAbove == nil && s.ChunkTarget == nil {
+		return false
+	}
+	chunk := recipe.Chunk{AboveTriangles: defaultChunkAbove, TargetTriangles: defaultChunkTarget}
+	if policy.Chunk != nil {
+		chunk = *policy.Chunk
+	}
+	above, target := replace(&chunk.AboveTriangles, s.ChunkAbove), replace(&chunk.TargetTriangles, s.ChunkTarget)
+	changed := above || target || policy.Chunk == nil
+	policy.Chunk = &chunk
+	return changed
+}
