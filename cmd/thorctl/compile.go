@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+type compileFlags struct {
+	settingsFlags
+	request          world.Request
+	dir, out, recipe string
+	noCache, explain bool
+}
+
+func (a *app) compileCommand() *cobra.Command {
+	var f compileFlags
+	cmd := &cobra.Command{
+		Use:     "compile [INPUT]",
+		Aliases: []string{"build"},
+		Short:   "Compile a scene or a recipe into a world",
+		Long: `Compile a scene (glTF, GLB, STL or OBJ) or a recipe. "-" is stdin.
+
+Into a world directory, another scene or other options commit the next version,
+and options that are not given are kept from the head. A recipe keeps its own
+version number. With no INPUT, the head is built from the directory's own copy
+of its source.
+
+With -o X.glb, or -o - for stdout, one file is written and no directory.`,
+		Example: `  thorctl compile room.glb
+  thorctl compile --lods 1,0.3,0.05
+  thorctl compile part.stl --up z --unit-scale 0.001 -o part.glb
+  thorctl build --recipe room.json --source room.glb --out build`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeInputs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.resolve(cmd, args); err != nil {
+				return err
+			}
+			if err := a.checkOutput(f.out, cmp.Or(f.request.Source, f.request.Input)); err != nil {
+				return err
+			}
+			return a.compile(cmd.Context(), &f)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.out, "out", "o", "", "a .glb `path` to write alone, or - for stdout; any other path means --dir")
+	dirFlag(cmd, &f.dir)
+	flags.StringVar(&f.recipe, "recipe", "", "the recipe `file`, in place of INPUT")
+	flags.StringVar(&f.request.Source, "source", "", "the recipe's source `file`, if it is not beside the recipe")
+	flags.IntVar(&f.request.Version, "version", 0, "with no INPUT, build the stored version `N` in place of the head")
+	rootFlag(cmd, &f.request.Root)
+	f.register(cmd)
+	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the step cache")
+	flags.BoolVar(&f.explain, "explain", false, "list the steps that ran, and why the cache did not serve them")
+	flags.StringVar(&f.request.Author, "author", "", "the `name` that the log gives as the author (default: the user's)")
+	flags.StringVar(&f.request.Note, "note", "", "`text` for the log, saying why")
+	flags.SortFlags = false
+	return cmd
+}
+
+// resolve fills in the request, and leaves out empty unless it names a file.
+func (f *compileFlags) resolve(cmd *cobra.Command, args []string) (err error) {
+	req := &f.request
+	if req.Input, err = onlyInput(args, "recipe", f.recipe); err != nil {
+		return err
+	}
+	if req.Input == "" {
+		req.Input, req.Source = req.Source, ""
+	}
+	if req.Input != "" && req.Version != 0 {
+		return usagef("--version picks a stored version, so it goes with no INPUT")
+	}
+	if f.out != "" && f.out != "-" && !strings.EqualFold(filepath.Ext(f.out), ".glb") {
+		if cmd.Flags().Changed("dir") && f.dir != f.out {
+			return usagef("--out %s means a directory, as it does not end in .glb, and so does --dir: give one", f.out)
+		}
+		f.dir, f.out = f.out, ""
+	}
+	req.Settings, err = f.settings(cmd)
+	return err
+}
+
+func (a *app) compile(ctx context.Context, f *compileFlags) error {
+	start := time.Now()
+	dir, err := world.Open(ctx, f.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+
+	req, run := &f.request, dir.Build
+	if f.out == "" {
+		req.Author, run = authorOr(req.Author), dir.Compile
+	}
+	cache, cacheWarnings := openCache(f.noCache)
+	report, finish := a.progress("compiling")
+	req.Stdin, req.Options.Cache, req.Options.Progress = a.stdin, cache, report
+	result, err := run(ctx, req)
+	if finish(); err != nil {
+		return err
+	}
+	if f.out != "" {
+		result.Path = f.out
+		if err := a.write(result.Statement, output.File{Path: f.out, Data: result.World.GLB, Digests: result.World.Digests}); err != nil {
+			return err
+		}
+	}
+	result.Warnings = append(result.Warnings, cacheWarnings()...)
+	a.tell("warning", result.Warnings...)
+	return a.print(summarize(result, f.explain, time.Since(start)))
+}
+
+func authorOr(given string) string {
+	if name := cmp.Or(given, os.Getenv("USER")); name != "" {
+		return name
+	}
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return "unknown"
+}

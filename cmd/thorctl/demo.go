@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/demo"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/internal/world"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "demo [FILE]",
+		Short: "Write the example room",
+		Long:  "Write a furnished room as a plain GLB, to try the other commands on.",
+		Example: `  thorctl demo -o room.glb
+  thorctl demo -o - | thorctl compile - -o room-world.glb`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				if cmd.Flags().Changed("out") {
+					return usagef("give the file as an argument or with --out, not both")
+				}
+				out = args[0]
+			}
+			if err := a.checkOutput(out, ""); err != nil {
+				return err
+			}
+			room, err := demoFile(cmd.Context(), out)
+			if err != nil {
+				return err
+			}
+			if err := a.write(provenance.Statement{Command: "demo", Revision: compiler.Revision}, room); err != nil {
+				return err
+			}
+			return a.print(written{out, int64(len(room.Data)), room.Digests})
+		},
+	}
+	cmd.Flags().StringVarP(&out, "out", "o", "demo.glb", "the `file` to write, or - for stdout")
+	return cmd
+}
+
+func demoFile(ctx context.Context, path string) (output.File, error) {
+	glb, err := gltf.Write(demo.Room())
+	return output.New(ctx, path, glb), err
+}
+
+func replayDemo(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) {
+	room, err := demoFile(ctx, r.Path)
+	return []provenance.Digests{room.Digests}, err
+}
+
+// written is a file that needs no more said about it.
+type written struct {
+	File  string `json:"file"`
+	Bytes int64  `json:"bytes"`
+	provenance.Digests
+}
+
+func (w written) Print(page *table.Page) {
+	page.Line("%s: %s, sha256 %s", w.File, table.Bytes(w.Bytes), w.SHA256)
+}

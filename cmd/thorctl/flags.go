@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/world"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// The errors that this file ignores come only from naming a flag that does not exist.
+
+func dirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "dir", cmp.Or(os.Getenv("THORCTL_DIR"), "world"), "the world `directory`; $THORCTL_DIR sets the default")
+	_ = cmd.MarkFlagDirname("dir")
+}
+
+func rootFlag(cmd *cobra.Command, root *string) {
+	cmd.Flags().StringVar(root, "root", "", "a further `folder` that the input may refer into")
+	_ = cmd.MarkFlagDirname("root")
+}
+
+func choiceFlag(cmd *cobra.Command, value *string, name, usage string, choices ...string) {
+	cmd.Flags().StringVar(value, name, "", usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// completeInputs offers the files that can be read.
+func completeInputs(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return []string{"glb", "gltf", "stl", "STL", "obj", "json"}, cobra.ShellCompDirectiveFilterFileExt
+}
+
+// onlyInput returns the one input that the argument or its flag names, if any.
+func onlyInput(args []string, flagName, flag string) (string, error) {
+	if len(args) == 0 {
+		return flag, nil
+	}
+	if flag != "" {
+		return "", usagef("give the input as an argument or with --%s, not both", flagName)
+	}
+	return args[0], nil
+}
+
+// settingsFlags are the options that shape a world.
+type settingsFlags struct {
+	world.Settings
+	precision               float64
+	chunkAbove, chunkTarget int
+}
+
+func (s *settingsFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.World, "world", "", "the world's `name` (default \"world\")")
+	flags.StringVar(&s.Branch, "branch", "", "the branch's `name` (default \"main\")")
+	flags.Float64SliceVar(&s.Ratios, "lods", nil, "each level's share of the triangles, as `ratios` (default 1,0.5,0.25,0.1)")
+	flags.Float64SliceVar(&s.Errors, "errors", nil, "each level's largest error, as `shares` of the mesh's longest side (default 0,0.01,0.025,0.06)")
+	flags.Float64Var(&s.precision, "precision", 0, "the largest `step` of positions, in mesh units (default: the longest side / 16383)")
+	choiceFlag(cmd, &s.Meshopt, "meshopt", "the compression `extension`: ext, or khr, which is smaller and newer (default ext)", "ext", "khr")
+	choiceFlag(cmd, &s.Up, "up", "the source's up `axis`: x, y or z (default y)", "x", "y", "z")
+	flags.Float64Var(&s.UnitScale, "unit-scale", 0, "`metres` in one unit of the source, such as 0.001 (default 1)")
+	flags.IntVar(&s.chunkAbove, "chunk-above", 0, "limit the pieces of work in meshes of more than `N` triangles")
+	flags.IntVar(&s.chunkTarget, "chunk-target", 0, "to at most `N` triangles each")
+	flags.Lookup("lods").DefValue, flags.Lookup("errors").DefValue = "", "" // or help would add "(default [])"
+}
+
+// settings returns what was given, checked.
+func (s *settingsFlags) settings(cmd *cobra.Command) (world.Settings, error) {
+	given, changed := s.Settings, cmd.Flags().Changed
+	given.Up = strings.ToLower(given.Up)
+	if changed("precision") {
+		given.Precision = &s.precision
+	}
+	if changed("chunk-above") {
+		given.ChunkAbove = &s.chunkAbove
+	}
+	if changed("chunk-target") {
+		given.ChunkTarget = &s.chunkTarget
+	}
+	if changed("unit-scale") && given.UnitScale == 0 {
+		return given, usagef("--unit-scale must be a positive number of metres")
+	}
+	// Level 0 is always the whole mesh, so it may go unsaid.
+	if len(given.Ratios) > 0 && given.Ratios[0] < 1 {
+		given.Ratios = append([]float64{1}, given.Ratios...)
+	}
+	if len(given.Errors) > 0 && given.Errors[0] > 0 && len(given.Errors) != cmp.Or(len(given.Ratios), 4) {
+		given.Errors = append([]float64{0}, given.Errors...)
+	}
+	if err := given.Validate(); err != nil {
+		problem := diag.From(err)
+		return given, usagef("--%s %s", cmp.Or(flagOfField[problem.Place], problem.Place), problem.Text)
+	}
+	return given, nil
+}
+
+// flagOfField has the flags whose names differ from their places in a recipe.
+var flagOfField = map[string]string{
+	"lod_policy.ratios":                 "lods",
+	"lod_policy.errors":                 "errors",
+	"lod_policy.chunk.above_triangles":  "chunk-above",
+	"lod_policy.chunk.target_triangles": "chunk-target",
+	"unit_scale":                        "unit-scale",
+}
+
+// openCache returns the step cache, and a function that gives the warning, if
+// any, that it has earned so far.
+func openCache(off bool) (cache *provenance.Cache, warnings func() []diag.Message) {
+	failed := make(chan error, 1)
+	warnings = func() []diag.Message {
+		select {
+		case err := <-failed:
+			problem := diag.From(err)
+			return []diag.Message{diag.New("no-cache", problem.File, "", "the step cache is not in use: %s", problem.Text).
+				WithFix("that costs only time; set $THORCTL_CACHE to a folder that can be written, or pass --no-cache")}
+		default:
+			return nil
+		}
+	}
+	if off {
+		return nil, warnings
+	}
+	dir := os.Getenv("THORCTL_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			failed <- err
+			return nil, warnings
+		}
+		dir = filepath.Join(base, "thorctl")
+	}
+	return provenance.NewCache(dir, func(err error) { failed <- err }), warnings
+}

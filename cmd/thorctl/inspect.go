@@ -1,0 +1,45 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/inspect"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+func (a *app) inspectCommand() *cobra.Command {
+	var dir string
+	req := world.Request{Stdin: a.stdin}
+	cmd := &cobra.Command{
+		Use:   "inspect [DIR|FILE]",
+		Short: "Show what a scene, recipe, world file or world directory holds",
+		Example: `  thorctl inspect room.glb
+  thorctl inspect world/world@1.glb --json
+  thorctl inspect`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeInputs,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) > 0 {
+				req.Input = args[0]
+			}
+			if info, err := os.Stat(req.Input); err == nil && info.IsDir() {
+				dir, req.Input = req.Input, ""
+			}
+			var contents inspect.Contents
+			if req.Input == "" {
+				contents, err = inspect.Directory(cmd.Context(), dir)
+			} else {
+				contents, err = inspect.File(cmd.Context(), &req)
+			}
+			if err != nil {
+				return err
+			}
+			return a.print(contents)
+		},
+	}
+	dirFlag(cmd, &dir)
+	rootFlag(cmd, &req.Root)
+	return cmd
+}

@@ -1,0 +1,114 @@
+// Thorctl compiles glTF, STL and OBJ scenes into worlds: versioned,
+// reproducible glTF with levels of detail. Run "thorctl help" for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/parallel"
+)
+
+// The exit codes.
+const (
+	exitFailure = 1 // bad input, or a failed check
+	exitUsage   = 2
+)
+
+// usageError is a command line that is wrong whatever the files hold.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("reported")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // the first signal lets us tidy up; a second does not wait
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(a.run(ctx, os.Args[1:]))
+}
+
+// app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	json    bool
+	jobs    int
+	started bool // whether the command line was accepted
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "thorctl",
+		Short: "Compile scenes into reproducible worlds",
+		Long: `thorctl compiles glTF, GLB, STL and OBJ scenes into worlds: versioned glTF with
+levels of detail, whose bytes are the same on every machine.
+
+Results go to stdout, progress and warnings to stderr. The exit code is 0 for
+success, 1 for bad input or a failed check, and 2 for bad usage.`,
+		Example: `  thorctl demo -o room.glb
+  thorctl compile room.glb
+  thorctl verify --rebuild`,
+		Version:       versionOf().String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if a.jobs < 0 {
+				return errors.New("--jobs must not be negative")
+			}
+			cmd.SetContext(parallel.WithJobs(cmd.Context(), a.jobs))
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			a.started = err == nil
+			return err
+		},
+	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	root.PersistentFlags().IntVarP(&a.jobs, "jobs", "j", 0, "cores to use, which never changes an output (default all)")
+	root.AddCommand(
+		a.compileCommand(),
+		a.recipeCommand(),
+		a.inspectCommand(),
+		a.verifyCommand(),
+		a.demoCommand(),
+		a.versionCommand(),
+	)
+	return root
+}
+
+// run returns the exit code.
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return exitFailure
+	case misused || !a.started:
+		text := strings.Join(strings.Fields(err.Error()), " ") // cobra's suggestions come as a list
+		a.printError(diag.Message{Code: "usage", Text: text}.WithFix("see `%s --help`", cmd.CommandPath()))
+		return exitUsage
+	case errors.Is(err, context.Canceled):
+		a.printError(diag.Message{Code: "interrupted", Text: "interrupted"})
+	default:
+		a.printError(diag.From(err))
+	}
+	return exitFailure
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// printable is a result that has a form for people, beside its JSON.
+type printable interface{ Print(*table.Page) }
+
+// print writes a command's result to stdout.
+func (a *app) print(result printable) error {
+	if a.json {
+		return writeJSON(a.stdout, result)
+	}
+	var page table.Page
+	result.Print(&page)
+	_, err := io.WriteString(a.stdout, page.String())
+	return err
+}
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// tell writes messages to stderr. If that fails there is nobody left to tell.
+func (a *app) tell(level string, messages ...diag.Message) {
+	for _, message := range messages {
+		_, _ = fmt.Fprintf(a.stderr, "%s: %v\n", level, message)
+	}
+}
+
+func (a *app) printError(message diag.Message) {
+	a.tell("error", message)
+	if a.json {
+		_ = writeJSON(a.stdout, map[string]any{"error": message})
+	}
+}
+
+// write saves a file with its provenance. The path "-" takes over stdout for the
+// file's bytes, and whatever is printed afterwards goes to stderr.
+func (a *app) write(how provenance.Statement, file output.File) error {
+	if file.Path != "-" {
+		return output.Write(how, file)
+	}
+	_, err := a.stdout.Write(file.Data)
+	a.stdout = a.stderr
+	return err
+}
+
+// checkOutput refuses, before any work, a path that a binary file must not go to.
+func (a *app) checkOutput(path, input string) error {
+	if path == "-" && isTerminal(a.stdout) {
+		return usagef("will not write a binary file to a terminal: redirect stdout, or name a file with -o")
+	}
+	return checkDistinct(path, input)
+}
+
+func checkDistinct(path, input string) error {
+	out, _ := os.Stat(path)
+	if in, err := os.Stat(input); err == nil && os.SameFile(in, out) {
+		return usagef("%s is the input too: give the output another name", path)
+	}
+	return nil
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// orEmpty makes a list that is [] in JSON, and never null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"database/sql"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/thor-world/thorctl/provenance"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"thorctl": main}) }
+
+// TestScripts runs testdata/script. Each script starts with the files of
+// testdata/scenes, and may use the commands below.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: filepath.Join("testdata", "script"),
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("THORCTL_CACHE", filepath.Join(env.WorkDir, ".cache"))
+			env.Setenv("USER", "ada")
+			return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "scenes")))
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":    exits,
+			"refuses":  refuses,
+			"replace":  replace,
+			"truncate": truncate,
+			"flip":     flip,
+			"object":   object,
+			"snapshot": snapshot,
+			"sql":      runSQL,
+		},
+	})
+}
+
+// exits CODE ARGS... runs thorctl, which must exit with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec("thorctl", args[1:]...)
+	if exit, ok := err.(*exec.ExitError); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("want exit code %s, got %v", args[0], err)
+	}
+}
+
+// refuses ARGS... runs thorctl, which must exit 1 with one line that offers a
+// fix, and change no file but the cache's.
+func refuses(ts *testscript.TestScript, _ bool, args []string) {
+	before := listing(ts, ".")
+	exits(ts, false, append([]string{"1"}, args...))
+	if said := ts.ReadFile("stderr"); strings.Count(said, "\n") != 1 || !strings.HasPrefix(said, "error: ") || !strings.Contains(said, "; ") {
+		ts.Fatalf("want one error with a fix, got %q", said)
+	}
+	if after := listing(ts, "."); after != before {
+		ts.Fatalf("files changed from\n%s\nto\n%s", before, after)
+	}
+}
+
+func listing(ts *testscript.TestScript, dir string) string {
+	var list strings.Builder
+	ts.Check(fs.WalkDir(os.DirFS(ts.MkAbs(dir)), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case path == ".cache":
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			path += " " + provenance.Sum([]byte(ts.ReadFile(filepath.Join(dir, path)))).String()
+		}
+		list.WriteString(path + "\n")
+		return nil
+	}))
+	return list.String()
+}
+
+// snapshot DIR prints the name and digest of everything in a folder.
+func snapshot(ts *testscript.TestScript, _ bool, args []string) {
+	_, err := fmt.Fprint(ts.Stdout(), listing(ts, args[0]))
+	ts.Check(err)
+}
+
+// replace FILE OLD NEW changes the first OLD in a file.
+func replace(ts *testscript.TestScript, _ bool, args []string) {
+	before, after, found := strings.Cut(ts.ReadFile(args[0]), args[1])
+	if !found {
+		ts.Fatalf("%s lacks %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+args[2]+after), 0o666))
+}
+
+// truncate FILE drops the second half of a file.
+func truncate(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(len(ts.ReadFile(args[0]))/2)))
+}
+
+// flip FILE changes one bit in the middle of a file.
+func flip(ts *testscript.TestScript, _ bool, args []string) {
+	data := []byte(ts.ReadFile(args[0]))
+	data[len(data)/2] ^= 1
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o666))
+}
+
+// object FILE sets $OBJECT to the path of ./world's copy of a file.
+func object(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv("OBJECT", "world/objects/"+provenance.Sum([]byte(ts.ReadFile(args[0]))).String())
+}
+
+// sql STATEMENT changes ./world's log, as another release would have.
+func runSQL(ts *testscript.TestScript, _ bool, args []string) {
+	log, err := sql.Open("sqlite", ts.MkAbs("world/log.db"))
+	ts.Check(err)
+	_, err = log.Exec(args[0])
+	ts.Check(err)
+	ts.Check(log.Close())
+}

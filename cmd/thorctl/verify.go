@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+// replayers has an entry for each command that writes provenance.
+var replayers = map[string]world.Replayer{
+	"compile": world.ReplayCompile,
+	"recipe":  world.ReplayRecipe,
+	"demo":    replayDemo,
+}
+
+type verifyFlags struct {
+	settingsFlags
+	request             world.Request
+	file, dir, recipe   string
+	golden, writeGolden string
+	rebuild             bool
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	var f verifyFlags
+	cmd := &cobra.Command{
+		Use:   "verify [DIR|FILE]",
+		Short: "Check hashes and provenance, or that a build repeats",
+		Long: `Check a world directory's log, objects and named files, or check one output
+against its provenance statement. --rebuild also makes the outputs again.
+
+--write-golden builds a directory's head, a scene or a recipe and records the hash
+of every stage. --golden builds it again, perhaps on another machine, and names
+the first stage that differs. --recipe alone builds a recipe twice and compares.
+
+No build here uses the cache. The exit code is 1 if a check fails.`,
+		Example: `  thorctl verify --rebuild
+  thorctl verify part.glb --rebuild --source models/part.stl
+  thorctl verify room.glb --write-golden room.golden
+  thorctl verify room.glb --golden room.golden
+  thorctl verify --recipe room.json --source room.glb`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.resolve(cmd, args); err != nil {
+				return err
+			}
+			f.request.Stdin = a.stdin
+			report, err := verify(cmd.Context(), &f)
+			if err != nil {
+				return err
+			}
+			return a.printReport(report)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&f.rebuild, "rebuild", false, "make the outputs again, and compare")
+	flags.StringVar(&f.writeGolden, "write-golden", "", "build, and record every stage's hash in this `file`")
+	flags.StringVar(&f.golden, "golden", "", "build, and compare every stage with this `file`")
+	dirFlag(cmd, &f.dir)
+	flags.StringVar(&f.recipe, "recipe", "", "the recipe `file` to build, or that FILE was built from")
+	flags.StringVar(&f.request.Source, "source", "", "the source `file`, if it is not beside the recipe or FILE")
+	rootFlag(cmd, &f.request.Root)
+	f.register(cmd)
+	flags.SortFlags = false
+	cmd.MarkFlagsMutuallyExclusive("golden", "write-golden")
+	return cmd
+}
+
+func (f *verifyFlags) resolve(cmd *cobra.Command, args []string) (err error) {
+	if len(args) > 0 {
+		f.file = args[0]
+	}
+	if info, err := os.Stat(f.file); err == nil && info.IsDir() {
+		f.dir, f.file = f.file, ""
+	} else if beside := filepath.Dir(f.file); f.file != "" && world.Exists(beside) && !cmd.Flags().Changed("dir") {
+		f.dir = beside
+	}
+	req := &f.request
+	if req.Settings, err = f.settings(cmd); err != nil {
+		return err
+	}
+	req.Input = cmp.Or(f.file, f.recipe)
+	recording := f.golden != "" || f.writeGolden != ""
+	if recording && req.Input == "" {
+		req.Input, req.Source = req.Source, ""
+	}
+	if req.Settings.Given() && !recording && (f.file != "" || f.recipe == "") {
+		return usagef("options that shape a world go only with --golden, --write-golden or --recipe")
+	}
+	return checkDistinct(f.writeGolden, req.Input)
+}
+
+func verify(ctx context.Context, f *verifyFlags) (*world.Report, error) {
+	dir, err := world.Open(ctx, f.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	switch req := &f.request; {
+	case f.writeGolden != "":
+		return dir.WriteGolden(ctx, req, f.writeGolden)
+	case f.golden != "":
+		return dir.VerifyGolden(ctx, req, f.golden)
+	case f.file != "":
+		replay := world.Replay{Path: f.file, Dir: dir, Source: req.Source, Recipe: f.recipe, Root: req.Root}
+		if !f.rebuild {
+			return world.VerifyFile(ctx, replay, nil)
+		}
+		return world.VerifyFile(ctx, replay, replayers)
+	case f.recipe != "":
+		return dir.VerifyTwice(ctx, req)
+	default:
+		return dir.Verify(ctx, f.rebuild)
+	}
+}
+
+type verdict struct {
+	OK bool `json:"ok"`
+	world.Report
+}
+
+func (v verdict) Print(page *table.Page) {
+	for _, line := range v.Passed {
+		page.Line("ok: %s", line)
+	}
+}
+
+func (a *app) printReport(r *world.Report) error {
+	v := verdict{len(r.Problems) == 0, world.Report{Passed: orEmpty(r.Passed), Notes: orEmpty(r.Notes), Problems: orEmpty(r.Problems)}}
+	err := a.print(v)
+	a.tell("note", r.Notes...)
+	a.tell("error", r.Problems...)
+	if err == nil && !v.OK {
+		return errReported
+	}
+	return err
+}
