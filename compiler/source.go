@@ -31,21 +31,12 @@ type SourceOptions struct {
 	// A file's references may not leave the working directory, when the file lies
 	// under it, or else the file's own folder. Root is a further folder to allow.
 	Root string
-	// Archive, if set, is offered every file that is read, and is asked for
-	// pinned files that are not on disk.
-	Archive Archive
-}
-
-// Archive keeps copies of source files. Any goroutine may call its methods.
-type Archive interface {
-	// Find returns the path and digest of the copy with that SHA-256.
-	Find(sha256 string) (path string, digest provenance.Digest, ok bool)
-	// Keep is offered a file's bytes, which it must not change. It should not block.
-	Keep(digest provenance.Digest, data []byte)
-}
-
-func (o SourceOptions) internal() source.Options {
-	return source.Options{Root: o.Root, Archive: o.Archive}
+	// Stored, if set, is asked for a trusted copy of a pinned file, which serves
+	// when the file is not on disk. Any goroutine may call it.
+	Stored func(sha256 string) (path string, digest provenance.Digest, ok bool)
+	// Keep, if set, is offered the bytes of every file that Stored may lack. Any
+	// goroutine may call it, and it must neither change them nor block.
+	Keep func(digest provenance.Digest, data []byte)
 }
 
 // OpenSource returns the scene file at path.
@@ -56,14 +47,14 @@ func OpenSource(ctx context.Context, path string, opts SourceOptions) (*Source, 
 // NewSource returns a scene whose bytes have been read from path. If path is
 // empty the scene is called "stdin", and refers to files in the working directory.
 func NewSource(ctx context.Context, path string, data []byte, opts SourceOptions) (*Source, error) {
-	return newSource(source.Open(ctx, path, data, opts.internal()))
+	return newSource(source.Open(ctx, path, data, source.Options(opts)))
 }
 
 // FindSource returns the source that a recipe pins: the file at sourcePath, or
-// else the one beside recipePath, or else the archive's. Either path may be
+// else the one beside recipePath, or else the stored copy. Either path may be
 // empty. A file with the wrong SHA-256 is refused when it is read; see Files.
 func FindSource(ctx context.Context, pin recipe.Source, recipePath, sourcePath string, opts SourceOptions) (*Source, error) {
-	return newSource(source.Find(ctx, pin, recipePath, sourcePath, opts.internal()))
+	return newSource(source.Find(ctx, pin, recipePath, sourcePath, source.Options(opts)))
 }
 
 func newSource(files *source.Set, err error) (*Source, error) {

@@ -13,7 +13,7 @@ import (
 type file struct {
 	name     string
 	location        // with no path if the bytes cannot be read again
-	archived bool   // whether the location is in the archive
+	stored   bool   // whether the location is that of a stored copy
 	pin      string // the SHA-256 that it must have, if any
 
 	mu      sync.Mutex
@@ -26,7 +26,7 @@ type reading struct {
 	check func() error // hashes the data and compares; only the first call does the work
 }
 
-func (f *file) read(ctx context.Context, archive Archive) (*reading, error) {
+func (f *file) read(ctx context.Context, opts Options) (*reading, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.held == nil {
@@ -34,12 +34,12 @@ func (f *file) read(ctx context.Context, archive Archive) (*reading, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.hold(ctx, data, archive)
+		f.hold(ctx, data, opts)
 	}
 	return f.held, nil
 }
 
-func (f *file) hold(ctx context.Context, data []byte, archive Archive) {
+func (f *file) hold(ctx context.Context, data []byte, opts Options) {
 	f.held = &reading{data, sync.OnceValue(func() error {
 		digests := provenance.SumBoth(ctx, data)
 		f.mu.Lock()
@@ -47,8 +47,8 @@ func (f *file) hold(ctx context.Context, data []byte, archive Archive) {
 		if err := f.compare(digests); err != nil {
 			return err
 		}
-		if f.digests = &digests; archive != nil {
-			archive.Keep(digests.BLAKE3, data)
+		if f.digests = &digests; opts.Keep != nil {
+			opts.Keep(digests.BLAKE3, data)
 		}
 		return nil
 	})}
@@ -56,7 +56,7 @@ func (f *file) hold(ctx context.Context, data []byte, archive Archive) {
 
 func (f *file) compare(found provenance.Digests) error {
 	switch {
-	case f.archived && found != *f.digests:
+	case f.stored && found != *f.digests:
 		return diag.New("damaged-object", f.path, "", "the stored copy of %s is damaged", f.name).
 			WithFix("delete it and compile the original file again")
 	case f.pin != "" && found.SHA256 != f.pin:
@@ -69,9 +69,9 @@ func (f *file) compare(found provenance.Digests) error {
 }
 
 // identify returns the digests, reading the file only if they are not known.
-func (f *file) identify(ctx context.Context, archive Archive) (provenance.Digests, error) {
-	if f.known() == nil {
-		r, err := f.read(ctx, archive)
+func (f *file) identify(ctx context.Context, opts Options) (provenance.Digests, error) {
+	if f.known() == nil && !f.confirmPin(ctx, opts) {
+		r, err := f.read(ctx, opts)
 		if err == nil {
 			err = r.check()
 		}
@@ -80,6 +80,33 @@ func (f *file) identify(ctx context.Context, archive Archive) (provenance.Digest
 		}
 	}
 	return *f.known(), nil
+}
+
+// confirmPin tries to learn the digests of a pinned file without holding its
+// bytes. It gives way as soon as someone else has read them.
+func (f *file) confirmPin(ctx context.Context, opts Options) bool {
+	if f.pin == "" || f.isHeld() {
+		return false
+	}
+	var found *provenance.Digests
+	if twin := opts.storedCopy(f.pin); twin != nil && f.sameBytes(ctx, twin.location) {
+		found = twin.digests
+	} else if opts.Keep == nil {
+		found = f.streamDigests(ctx, f.isHeld)
+	}
+	if found == nil || found.SHA256 != f.pin {
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.digests = found
+	return true
+}
+
+func (f *file) isHeld() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.held != nil
 }
 
 func (f *file) known() *provenance.Digests {

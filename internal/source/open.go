@@ -38,7 +38,7 @@ func Open(ctx context.Context, path string, data []byte, opts Options) (*Set, er
 	}
 	if data != nil || main.path == "" {
 		main.size = int64(len(data))
-		main.hold(ctx, data, opts.Archive)
+		main.hold(ctx, data, opts)
 	}
 	folder, err := folderOf(cmp.Or(path, main.name), opts.Root)
 	if err != nil {
@@ -48,12 +48,12 @@ func Open(ctx context.Context, path string, data []byte, opts Options) (*Set, er
 }
 
 func newSet(main *file, folder *folder, opts Options) *Set {
-	return &Set{main: main, folder: folder, archive: opts.Archive, referred: map[string]*file{}, pins: map[string]string{}}
+	return &Set{main: main, folder: folder, options: opts, referred: map[string]*file{}, pins: map[string]string{}}
 }
 
 // Find locates the files that a recipe pins, and reads none of them. The scene
 // file is at sourcePath if that is given, or else beside recipePath if that is
-// given. A file that is not on disk is looked for in the archive.
+// given. A file that is not on disk is looked for among the stored copies.
 func Find(ctx context.Context, pin recipe.Source, recipePath, sourcePath string, opts Options) (*Set, error) {
 	s, err := findMain(ctx, pin, recipePath, sourcePath, opts)
 	if err != nil {
@@ -67,7 +67,7 @@ func Find(ctx context.Context, pin recipe.Source, recipePath, sourcePath string,
 				return nil, err
 			}
 			if f == nil {
-				f = fromArchive(opts.Archive, sum)
+				f = opts.storedCopy(sum)
 			}
 			if f == nil {
 				return nil, diag.New("missing-source", s.main.name, "", "the recipe pins %q, which is missing", name).
@@ -105,18 +105,19 @@ func findMain(ctx context.Context, pin recipe.Source, recipePath, sourcePath str
 			}
 		}
 	}
-	if f := fromArchive(opts.Archive, pin.SHA256); f != nil {
+	if f := opts.storedCopy(pin.SHA256); f != nil {
 		return newSet(f, nil, opts), nil
 	}
 	return nil, cmp.Or[error](refusal, diag.New("missing-source", recipePath, "", "the source %q is neither beside the recipe nor in the world's objects", pin.File).
 		WithFix("give its path with --source"))
 }
 
-func fromArchive(archive Archive, sha256 string) *file {
-	if archive == nil {
+// storedCopy returns nil if there is none.
+func (o Options) storedCopy(sha256 string) *file {
+	if o.Stored == nil {
 		return nil
 	}
-	path, digest, ok := archive.Find(sha256)
+	path, digest, ok := o.Stored(sha256)
 	if !ok {
 		return nil
 	}
@@ -124,5 +125,5 @@ func fromArchive(archive Archive, sha256 string) *file {
 	if err != nil {
 		return nil
 	}
-	return &file{location: location{path: path, size: info.Size()}, archived: true, digests: &provenance.Digests{SHA256: sha256, BLAKE3: digest}}
+	return &file{location: location{path: path, size: info.Size()}, stored: true, digests: &provenance.Digests{SHA256: sha256, BLAKE3: digest}}
 }

@@ -19,25 +19,18 @@ import (
 	"github.com/thor-world/thorctl/provenance"
 )
 
-// Archive keeps copies of source files. Any goroutine may call its methods.
-type Archive interface {
-	// Find returns the path and digest of the copy with that SHA-256.
-	Find(sha256 string) (path string, digest provenance.Digest, ok bool)
-	// Keep is offered each file that has been read. It should not block.
-	Keep(digest provenance.Digest, data []byte)
-}
-
-// Options say where a set's files may come from.
+// Options say where a set's files may come from; compiler.SourceOptions explains them.
 type Options struct {
-	Root    string // a further folder that references may reach into
-	Archive Archive
+	Root   string
+	Stored func(sha256 string) (path string, digest provenance.Digest, ok bool)
+	Keep   func(digest provenance.Digest, data []byte)
 }
 
 // Set is a scene file and those that it refers to. It is safe for concurrent use.
 type Set struct {
 	main    *file
-	folder  *folder // nil if the scene file came from the archive
-	archive Archive
+	folder  *folder // nil if the scene file is a stored copy
+	options Options
 
 	mu       sync.Mutex
 	referred map[string]*file  // all that are pinned or were asked for; nil for a missing one
@@ -61,7 +54,7 @@ func (s *Set) Name() string { return s.main.name }
 // Parse reads the scene and names its format. The files are hashed meanwhile,
 // and one that breaks its pin is reported ahead of whatever that did to parsing.
 func (s *Set) Parse(ctx context.Context) (parsed *scene.Scene, kind string, err error) {
-	main, err := s.main.read(ctx, s.archive)
+	main, err := s.main.read(ctx, s.options)
 	if err != nil {
 		return nil, "", err
 	}
@@ -99,7 +92,7 @@ func (s *Set) open(ctx context.Context, name string) (*reading, error) {
 	if f == nil {
 		return nil, missing(name)
 	}
-	return f.read(ctx, s.archive)
+	return f.read(ctx, s.options)
 }
 
 // refer returns the named file, or nil if it is missing, and remembers which.
@@ -120,13 +113,13 @@ func (s *Set) refer(name string) (*file, error) {
 }
 
 // Files returns the scene file and then, by name, every other that is pinned or
-// has been read. It checks the pins, but takes an archived file on trust.
+// has been read. It checks the pins, but takes a stored copy on trust.
 func (s *Set) Files(ctx context.Context) ([]provenance.File, error) {
 	files := s.files()
 	found := make([]provenance.File, len(files))
 	return found, parallel.Try(ctx, len(files), func(i int) (err error) {
 		found[i].Name = files[i].name
-		found[i].Digests, err = files[i].identify(ctx, s.archive)
+		found[i].Digests, err = files[i].identify(ctx, s.options)
 		return err
 	})
 }
@@ -163,7 +156,7 @@ func (s *Set) PinAll() {
 // whether those are all the references that have been followed so far.
 func (s *Set) Pins(ctx context.Context) (main string, referred map[string]string, complete bool) {
 	if main = s.main.pin; main == "" {
-		digests, _ := s.main.identify(ctx, s.archive) // if this fails, so does Parse
+		digests, _ := s.main.identify(ctx, s.options) // if this fails, so does Parse
 		main = digests.SHA256
 	}
 	s.mu.Lock()

@@ -126,14 +126,8 @@ func TestLargeFilesAreReadWhole(t *testing.T) {
 	}
 }
 
-// counter is an archive that holds nothing, and counts what it is offered.
-type counter struct{ kept atomic.Int32 }
-
-func (*counter) Find(string) (string, provenance.Digest, bool) { return "", provenance.Digest{}, false }
-func (c *counter) Keep(provenance.Digest, []byte)              { c.kept.Add(1) }
-
 func TestPins(t *testing.T) {
-	ctx, archive := t.Context(), new(counter)
+	ctx, kept := t.Context(), new(atomic.Int32)
 	enter(t, map[string]string{"a.obj": "mtllib a.mtl\n" + triangle, "a.mtl": "newmtl red\nmap_Kd gone.png\n"})
 	parse := func(pin recipe.Source) (complete bool, err error) {
 		s, err := Find(ctx, pin, "recipe.json", "", Options{})
@@ -144,7 +138,7 @@ func TestPins(t *testing.T) {
 		return complete, err
 	}
 
-	s, err := Open(ctx, "a.obj", nil, Options{Archive: archive})
+	s, err := Open(ctx, "a.obj", nil, Options{Keep: func(provenance.Digest, []byte) { kept.Add(1) }})
 	must(t, err)
 	_, _, err = s.Parse(ctx)
 	must(t, err)
@@ -157,7 +151,7 @@ func TestPins(t *testing.T) {
 	if diff := cmp.Diff(map[string]string{"a.mtl": files[1].Digests.SHA256, "gone.png": ""}, pin.Files); diff != "" {
 		t.Error(diff)
 	}
-	if n := archive.kept.Load(); n != 2 {
+	if n := kept.Load(); n != 2 {
 		t.Errorf("two files were hashed %d times", n)
 	}
 
@@ -179,5 +173,23 @@ func TestPins(t *testing.T) {
 	must(t, os.Remove("a.mtl"))
 	if _, err := parse(pin); outcome(err) != "missing-source" {
 		t.Errorf("with a deleted reference: %v", err)
+	}
+}
+
+func TestPinsAreCheckedWithoutHoldingTheFile(t *testing.T) {
+	data := make([]byte, 8<<20+windowSize+1)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	want, last := provenance.SumBoth(t.Context(), data), len(data)-1
+	enter(t, map[string]string{"good": string(data), "copy": string(data), "bad": string(data[:last]) + string([]byte{^data[last]})})
+	stored := func(string) (string, provenance.Digest, bool) { return "copy", want.BLAKE3, true }
+	for _, opts := range []Options{{}, {Stored: stored}} {
+		for path, result := range map[string]string{"good": "ok", "bad": "wrong-source"} {
+			s, err := Find(t.Context(), recipe.Source{File: "a", SHA256: want.SHA256}, "", path, opts)
+			must(t, err)
+			files, err := s.Files(t.Context())
+			if outcome(err) != result || err == nil && (files[0].Digests != want || s.main.isHeld()) {
+				t.Errorf("%s: got %v, %v, held %v", path, files, err, s.main.isHeld())
+			}
+		}
 	}
 }

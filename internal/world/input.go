@@ -52,7 +52,7 @@ func (r *Request) Read(ctx context.Context) (data []byte, err error) {
 }
 
 // open returns the input as a recipe or else as a scene.
-func (r *Request) open(ctx context.Context, store compiler.Archive) (*recipe.Recipe, *compiler.Source, error) {
+func (r *Request) open(ctx context.Context, opts compiler.SourceOptions) (*recipe.Recipe, *compiler.Source, error) {
 	data, err := r.Read(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -61,6 +61,6 @@ func (r *Request) open(ctx context.Context, store compiler.Archive) (*recipe.Rec
 		parsed, err := recipe.Parse(name, data)
 		return parsed, nil, err
 	}
-	scene, err := compiler.NewSource(ctx, r.Path(), data, compiler.SourceOptions{Root: r.Root, Archive: store})
+	scene, err := compiler.NewSource(ctx, r.Path(), data, opts)
 	return nil, scene, err
 }

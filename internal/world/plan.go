@@ -49,7 +49,7 @@ func (p planner) plan(ctx context.Context) (*plan, error) {
 	if p.Input == "" {
 		return p.fromLog(ctx)
 	}
-	r, scene, err := p.open(ctx, archive{p.dir, p.batch})
+	r, scene, err := p.open(ctx, p.sourceOptions())
 	switch {
 	case err != nil:
 		return nil, err
@@ -133,7 +133,7 @@ func (p planner) fromLog(ctx context.Context) (*plan, error) {
 		return nil, diag.New("version-differs", p.dir.path, "", "these options would change version %d, and a version never changes", v.Number).
 			WithFix("leave out --version to commit a new one, or write a single file with -o X.glb")
 	}
-	scene, err := p.find(ctx, v.pin(r, ""), "", p.Source, archive{p.dir, p.batch})
+	scene, err := compiler.FindSource(ctx, v.pin(r, ""), "", p.Source, p.sourceOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +150,7 @@ func (p planner) keepEntries(ctx context.Context, v *Version, r *recipe.Recipe, 
 	}
 	kept := &plan{recipe: r, sources: []*compiler.Source{main}, base: v.base, next: changed}
 	for _, name := range sourceNames(r)[1:] {
-		further, err := p.find(ctx, v.pin(r, name), "", "", archive{p.dir, p.batch})
+		further, err := compiler.FindSource(ctx, v.pin(r, name), "", "", p.sourceOptions())
 		if err != nil {
 			return nil, err
 		}
@@ -175,23 +175,19 @@ func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error
 // findAll finds the sources of a recipe that lies at path. That may be in
 // another world's directory, whose objects then serve too.
 func (p planner) findAll(ctx context.Context, r *recipe.Recipe, path string) (sources []*compiler.Source, err error) {
-	store := borrowing{archive: archive{p.dir, p.batch}, ctx: ctx, from: filepath.Dir(path)}
+	opts := p.borrowing(ctx, filepath.Dir(path))
 	for i, name := range sourceNames(r) {
 		at := ""
 		if i == 0 {
 			at = p.Source
 		}
-		found, err := p.find(ctx, pinOf(r, name), path, at, store)
+		found, err := compiler.FindSource(ctx, pinOf(r, name), path, at, opts)
 		if err != nil {
 			return nil, err
 		}
 		sources = append(sources, found)
 	}
 	return sources, nil
-}
-
-func (p planner) find(ctx context.Context, pin recipe.Source, recipePath, sourcePath string, store compiler.Archive) (*compiler.Source, error) {
-	return compiler.FindSource(ctx, pin, recipePath, sourcePath, compiler.SourceOptions{Root: p.Root, Archive: store})
 }
 
 // files returns the inputs of the named source, its scene file first.

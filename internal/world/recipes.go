@@ -27,7 +27,7 @@ type RecipeFile struct {
 // Derive returns the recipe of the request's scene. The seed gives its version
 // and what is known about its source.
 func Derive(ctx context.Context, req *Request, seed recipe.Recipe) (*RecipeFile, error) {
-	_, scene, err := req.open(ctx, nil)
+	_, scene, err := req.open(ctx, compiler.SourceOptions{Root: req.Root})
 	if err != nil {
 		return nil, err
 	}
