@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/spatial"
 )
@@ -21,10 +22,8 @@ func Chain(ctx context.Context, mesh *Mesh, targets []Target, options Options) (
 	if err := mesh.check(); err != nil {
 		return nil, err
 	}
-	c := chain{mesh: mesh, targets: targets, options: options}
+	c := chain{original: newOriginal(ctx, mesh), targets: targets, options: options}
 	c.restart(ctx)
-	c.fine = c.snapshot(ctx, c.positions(ctx))
-	c.fine.growTree(ctx)
 	levels := make([]Level, len(targets))
 	for i, target := range targets {
 		levels[i] = c.next(ctx, target)
@@ -39,14 +38,13 @@ func Chain(ctx context.Context, mesh *Mesh, targets []Target, options Options) (
 }
 
 type chain struct {
-	mesh    *Mesh
-	targets []Target
-	options Options
+	original *original
+	targets  []Target
+	options  Options
 
-	*simplifier
-	fine   *surface
-	guards []float32 // the estimated distance that each finished level was allowed
-	worst  float32   // the squared error of the last finished level
+	simplifier *simplifier
+	guards     []float32 // the estimated distance that each finished level was allowed
+	worst      float32   // the squared error of the last finished level
 }
 
 // restart brings a new simplifier to the last finished level. Repeating the
@@ -57,10 +55,10 @@ func (c *chain) restart(ctx context.Context) {
 		chunk = min(chunk, c.options.ChunkTriangles)
 	}
 	c.simplifier = nil
-	c.simplifier = newSimplifier(ctx, c.mesh, chunk)
+	c.simplifier = newSimplifier(ctx, c.original, chunk)
 	for i, guard := range c.guards {
 		if guard >= 0 {
-			c.reduce(ctx, c.targets[i].Triangles, guard)
+			c.simplifier.reduce(ctx, c.targets[i].Triangles, guard)
 		}
 	}
 }
@@ -70,14 +68,14 @@ var guardShare = tune("GS", 1)
 // next builds one level. The simplifier only estimates distances, so if the
 // measured one passes the limit, it tries again with a stricter estimate.
 func (c *chain) next(ctx context.Context, target Target) Level {
-	limit := float32(min(target.MaxError*float64(c.scale), 1e9))
+	limit := float32(min(target.MaxError*float64(c.original.scale), 1e9))
 	guard := float32(limit * guardShare)
 	for attempt := 0; ; attempt++ {
 		obstacle := ErrorLimit
 		if attempt == maxAttempts {
 			guard = -1
 		} else {
-			obstacle = c.reduce(ctx, target.Triangles, guard)
+			obstacle = c.simplifier.reduce(ctx, target.Triangles, guard)
 		}
 		level, squared := c.measure(ctx, target.Fit && guard >= 0)
 		if level.Error > target.MaxError && level.Fitted != nil {
@@ -87,10 +85,10 @@ func (c *chain) next(ctx context.Context, target Target) Level {
 			level.Obstacle, c.worst, c.guards = obstacle, squared, append(c.guards, guard)
 			return level
 		}
-		if os.Getenv("T_V") != "" {
-			fmt.Fprintln(os.Stderr, "retry", len(c.triangles), target.Triangles, attempt, level.Error/target.MaxError)
+		if verbose > 0 {
+			fmt.Fprintln(os.Stderr, "retry", len(c.original.faces), target.Triangles, attempt, level.Error/target.MaxError)
 		}
-		guard = float32(min(guard, c.largestDrift()) * float32(0.85*target.MaxError/level.Error))
+		guard = float32(min(guard, c.simplifier.largestDrift()) * float32(0.85*target.MaxError/level.Error))
 		c.restart(ctx)
 	}
 }
@@ -105,53 +103,30 @@ func (s *simplifier) largestDrift() float32 {
 
 // measure returns the simplifier's present state as a level, with its squared error in our units.
 func (c *chain) measure(ctx context.Context, fit bool) (level Level, squared float32) {
-	coarse := c.snapshot(ctx, c.fine.at)
-	heirs := c.heirs(ctx, coarse)
-	vertexOf := c.source
-	if fit && len(coarse.points) < len(c.fine.points) {
-		coarse, level.Fitted, vertexOf = c.fitLevel(ctx, coarse)
+	s := c.simplifier
+	coarse := s.snapshot(ctx)
+	changed := len(coarse.faces) < len(s.faces)
+	var own [][3]uint32
+	if fit && changed {
+		level.Fitted, own = s.fit(ctx, coarse, float32(c.options.Lattice*s.scale))
 	}
-	level.Indices = make([]uint32, 3*len(coarse.wedges))
-	parallel.Ranges(ctx, len(coarse.wedges), parallel.Grain, func(lo, hi int) {
+	level.Indices = memory.Make[uint32](3 * len(coarse.faces))
+	parallel.Ranges(ctx, len(coarse.faces), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
-			for k, w := range coarse.wedges[t] {
-				level.Indices[3*t+k] = vertexOf[w]
+			indices := (*[3]uint32)(level.Indices[3*t:])
+			if wedge := &coarse.faces[t].wedge; own == nil {
+				*indices = [3]uint32{s.source[wedge[0]], s.source[wedge[1]], s.source[wedge[2]]}
+			} else {
+				*indices = own[t]
 			}
 		}
 	})
-	if len(coarse.points) < len(c.fine.points) {
+	if changed {
 		coarse.growTree(ctx)
-		squared = distance(ctx, c.fine, coarse, heirs, c.worst)
+		squared = s.distance(ctx, coarse, c.worst)
 	}
-	level.Error = math.Sqrt(float64(squared)) / float64(c.scale)
+	level.Error = math.Sqrt(float64(squared)) / float64(s.scale)
 	return level, squared
-}
-
-// fitLevel gives a level vertices of its own, and returns each wedge's number among them.
-func (c *chain) fitLevel(ctx context.Context, coarse *surface) (*surface, *Vertices, []uint32) {
-	slot := make([]uint32, len(c.source))
-	for t, wedges := range coarse.wedges {
-		for k, w := range wedges {
-			slot[w] = coarse.points[t][k] + 1
-		}
-	}
-	used := parallel.Select(ctx, len(slot), func(w int) bool { return slot[w] != 0 })
-	owners := parallel.Gather(ctx, slot, 1, used)
-	for i, w := range used {
-		slot[w] = uint32(i)
-	}
-	fitted, normals := c.fit(ctx, c.fine, coarse, used, slot, float32(c.options.Lattice*c.scale))
-	vertices := &Vertices{Source: parallel.Gather(ctx, c.source, 1, used), Positions: make([]float32, 3*len(used))}
-	if normals != nil {
-		vertices.Normals = make([]float32, 3*len(used))
-	}
-	for i := range used {
-		fitted.at[owners[i]-1].Scale(1/c.scale).Put(vertices.Positions, i)
-		if normals != nil {
-			normals[i].Put(vertices.Normals, i)
-		}
-	}
-	return fitted, vertices, slot
 }
 
 // check refuses a mesh whose arrays do not fit together.

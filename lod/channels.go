@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
@@ -34,7 +35,7 @@ func (c *channels) shadingNormal(wedge uint32) vec {
 	return geom.At(c.values[int(wedge)*c.width+c.normal:], 0)
 }
 
-func newChannels(ctx context.Context, m *mesh, attributes []Attribute) channels {
+func newChannels(ctx context.Context, o *original, attributes []Attribute) channels {
 	c := channels{normal: -1}
 	weights := make([]float32, len(attributes))
 	for i, attribute := range attributes {
@@ -47,14 +48,14 @@ func newChannels(ctx context.Context, m *mesh, attributes []Attribute) channels 
 				c.colors = append(c.colors, c.width+k)
 			}
 		case TexCoord:
-			weights[i] = float32(slideWeight * m.edgesPerTexCoord(attribute.Values))
+			weights[i] = float32(slideWeight * o.edgesPerTexCoord(attribute.Values))
 		}
 		if weights[i] > 0 {
 			c.width += attribute.Width
 		}
 	}
-	c.values = make([]float32, len(m.source)*c.width)
-	parallel.Ranges(ctx, len(m.source), parallel.Grain, func(lo, hi int) {
+	c.values = memory.Make[float32](len(o.source) * c.width)
+	parallel.Ranges(ctx, len(o.source), parallel.Grain, func(lo, hi int) {
 		column := 0
 		for i, attribute := range attributes {
 			if weights[i] == 0 {
@@ -62,9 +63,9 @@ func newChannels(ctx context.Context, m *mesh, attributes []Attribute) channels 
 			}
 			for w := lo; w < hi; w++ {
 				row := c.values[w*c.width+column:]
-				for k, value := range attribute.Values[int(m.source[w])*attribute.Width:][:attribute.Width] {
+				for k, value := range attribute.Values[int(o.source[w])*attribute.Width:][:attribute.Width] {
 					// The clamp keeps the squares of absurd values finite.
-					row[k] = min(max(value*weights[i], -1e9), 1e9)
+					row[k] = min(max(value*weights[i], -1e6), 1e6)
 				}
 			}
 			column += attribute.Width
@@ -75,12 +76,12 @@ func newChannels(ctx context.Context, m *mesh, attributes []Attribute) channels 
 
 // edgesPerTexCoord returns how many typical edges one unit of texture
 // coordinates spans, judged from a sample of the triangles.
-func (m *mesh) edgesPerTexCoord(uv []float32) float32 {
+func (o *original) edgesPerTexCoord(uv []float32) float32 {
 	var area, count float64
-	for t := 0; t < len(m.triangles); t += 1 + len(m.triangles)/4096 {
+	for t := 0; t < len(o.faces); t += 1 + len(o.faces)/4096 {
 		var corner [3]geom.Vec3
-		for k, w := range m.triangles[t].wedge {
-			corner[k] = geom.V(uv[2*m.source[w]], uv[2*m.source[w]+1], 0).Wide()
+		for k, w := range o.faces[t].wedge {
+			corner[k] = geom.V(uv[2*o.source[w]], uv[2*o.source[w]+1], 0).Wide()
 		}
 		area += corner[1].Sub(corner[0]).Cross(corner[2].Sub(corner[0])).Len()
 		count++

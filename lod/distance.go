@@ -20,53 +20,46 @@ const noise = 1.0 / (1 << 20)
 type gauge struct {
 	to    *surface
 	worst float32 // squared
-	last  uint32  // the triangle of to that the last sample was near
+	last  uint32  // the face of to that the last sample was near
 }
 
 // sample returns the squared distance from p to the surface. It is exact above
 // the worst so far, and may be too high below it.
-func (g *gauge) sample(p vec, enough float32) float32 {
-	found := g.to.walk(p, g.last, enough+noise)
+func (g *gauge) sample(p vec) float32 {
+	found := g.to.walk(p, g.last)
 	if found.squared > g.worst+noise {
 		g.to.search(p, &found, g.worst+noise)
 		if found.squared > g.worst+noise {
 			g.worst = found.squared
 		}
 	}
-	g.last = found.triangle
+	g.last = found.face
 	return found.squared
 }
 
-// firstClimb is the share of the worst distance from which a sample is worth
-// following uphill. Distance along an edge is like a tent, whose middle is at
-// least half as high as its peak; each halving of the step halves the doubt.
-const firstClimb = 0.45
+// firstDoubt is how far below the worst distance a sample may be, and still be
+// worth following uphill. Distance along an edge is like a tent, whose middle is
+// at least half as high as its peak; each halving of the step halves the doubt.
+const firstDoubt = 0.5
 
-// scan samples a triangle on a grid, and climbs from the highest sample to the
-// peak beside it. It leaves out the corners, and the edges in skip, which are
-// numbered by their opposite corner.
-func (g *gauge) scan(a, b, c vec, divisions int, skip [3]bool) {
+// scan samples a face on a grid, and climbs from the highest sample to the
+// peak beside it. It leaves out the corners.
+func (g *gauge) scan(from *surface, t uint32, divisions int) {
+	a, b, c := from.corners(t)
 	e, f := b.Sub(a), c.Sub(a)
 	var top, topU, topV float32
-	doubt := float32(1 - firstClimb)
-	promising := func() float32 { return float32((1 - doubt) * (1 - doubt) * g.worst) }
 	visit := func(u, v float32) {
-		if squared := g.sample(a.Add(e.Scale(u)).Add(f.Scale(v)), promising()); squared > top {
+		if squared := g.sample(a.Add(e.Scale(u)).Add(f.Scale(v))); squared > top {
 			top, topU, topV = squared, u, v
 		}
 	}
 	step := 1 / float32(divisions)
 	for i := range divisions {
-		for j := 0; i+j <= divisions && j < divisions; j++ {
-			if i+j > 0 && (i > 0 || !skip[1]) && (j > 0 || !skip[2]) && (i+j < divisions || !skip[0]) {
-				visit(float32(float32(i)*step), float32(float32(j)*step))
-			}
+		for j := max(0, 1-i); j < divisions && i+j <= divisions; j++ {
+			visit(float32(float32(i)*step), float32(float32(j)*step))
 		}
 	}
-	if divisions == 2 {
-		visit(1.0/3, 1.0/3)
-	}
-	for ; top > promising()+noise && step > 1.0/128; doubt = float32(doubt * 0.5) {
+	for doubt := float32(firstDoubt); top > float32((1-doubt)*(1-doubt)*g.worst)+noise && step > 1.0/128; doubt = float32(doubt * 0.5) {
 		step = float32(step * 0.5)
 		u, v := topU, topV
 		for _, way := range [6][2]float32{{1, 0}, {0, 1}, {-1, 1}, {-1, 0}, {0, -1}, {1, -1}} {
@@ -77,70 +70,101 @@ func (g *gauge) scan(a, b, c vec, divisions int, skip [3]bool) {
 	}
 }
 
+var suspectShare = tune("SUS", 0.5)
+
 // distance returns the squared distance between the original and a level, or
-// floor if that is more. heirs leads from each original point into the level.
-func distance(ctx context.Context, fine, coarse *surface, heirs []uint32, floor float32) float32 {
-	worst := floor
+// floor if that is more.
+func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float32) float32 {
+	fine, heirs, worst := s.surface, coarse.heirs, floor
 	// Each range starts from what the passes before it found, and not from its
 	// neighbours' progress, which would depend on timing.
-	pass := func(count int, to *surface, measure func(g *gauge, i int)) {
+	pass := func(count int, to *surface, measure func(g *gauge, i uint32)) {
 		worst = slices.Max(append(parallel.Map(ctx, count, parallel.Grain/4, func(lo, hi int) float32 {
 			g := gauge{to: to, worst: worst}
 			for i := lo; i < hi; i++ {
-				measure(&g, i)
+				measure(&g, uint32(i))
 			}
 			return g.worst
 		}), worst))
 	}
-	moved := func(p uint32) bool { return heirs[p] != p || coarse.at[p] != fine.at[p] }
-	unchanged := func(points *[3]uint32) bool { return !moved(points[0]) && !moved(points[1]) && !moved(points[2]) }
-
-	pass(len(fine.at), coarse, func(g *gauge, p int) {
-		if heirs[p] != none && moved(uint32(p)) {
+	moved := func(p uint32) bool { return heirs[p] != p || coarse.sites[p].at != fine.sites[p].at }
+	startAt := func(g *gauge, p uint32) {
+		if heirs[p] != none {
 			g.last = coarse.near[heirs[p]]
-			g.sample(fine.at[p], g.worst)
+		}
+	}
+
+	// Every vertex of each against the other. A sparse pass first raises the bar for the rest.
+	for _, stride := range []uint32{61, 1} {
+		pass(fine.pointCount()/int(stride), &coarse.surface, func(g *gauge, i uint32) {
+			if p := i * stride; fine.near[p] != none && moved(p) {
+				startAt(g, p)
+				g.sample(fine.sites[p].at)
+			}
+		})
+	}
+	pass(fine.pointCount(), fine, func(g *gauge, p uint32) {
+		if heirs[p] == p && moved(p) {
+			g.last = fine.near[p]
+			g.sample(coarse.sites[p].at)
 		}
 	})
 
-	divisions := min(max(int(math.Round(math.Sqrt(float64(len(fine.points))/float64(len(coarse.points))))), 2), 8)
-	pass(len(coarse.points), fine, func(g *gauge, t int) {
-		if unchanged(&fine.points[coarse.origin[t]]) {
-			return
-		}
-		for _, p := range coarse.points[t] {
-			if g.last = fine.near[p]; moved(p) {
-				g.sample(coarse.at[p], g.worst)
+	// Then the edges and faces, wherever they could be further than that.
+	bar := float32(worst*suspectShare*suspectShare) + noise
+	strays := parallel.Select(ctx, len(fine.faces), func(t int) bool {
+		point := &fine.faces[t].point
+		return (moved(point[0]) || moved(point[1]) || moved(point[2])) && s.mayStray(coarse, uint32(t), bar)
+	})
+	suspect := make([]bool, len(heirs))
+	for _, t := range strays {
+		for _, p := range fine.faces[t].point {
+			if heirs[p] != none {
+				suspect[heirs[p]] = true
 			}
 		}
-		a, b, c := coarse.corners(uint32(t))
-		across := &coarse.across[t]
-		g.scan(a, b, c, divisions, [3]bool{across[0] < uint32(t), across[1] < uint32(t), across[2] < uint32(t)})
+	}
+	divisions := min(max(int(math.Round(math.Sqrt(float64(len(fine.faces))/float64(len(coarse.faces))))), 2), 8)
+	pass(len(coarse.faces), fine, func(g *gauge, t uint32) {
+		if point := &coarse.faces[t].point; suspect[point[0]] || suspect[point[1]] || suspect[point[2]] {
+			g.last = fine.near[point[0]]
+			g.scan(&coarse.surface, t, divisions)
+		}
 	})
-
-	pass(len(fine.points), coarse, func(g *gauge, t int) {
-		if points := &fine.points[t]; !unchanged(points) && mayStray(fine, coarse, heirs, uint32(t), g.worst) {
-			g.last = coarse.near[heirs[points[0]]]
-			a, b, c := fine.corners(uint32(t))
-			g.scan(a, b, c, 2, [3]bool{})
+	pass(len(strays), &coarse.surface, func(g *gauge, i uint32) {
+		if t := strays[i]; s.mayStray(coarse, t, g.worst+noise) {
+			startAt(g, fine.faces[t].point[0])
+			g.scan(fine, t, 2)
 		}
 	})
 	return worst
 }
 
-// mayStray reports whether the inside of an original triangle could be further
-// from the level than its corners are. It cannot if the corners' heirs stayed
-// close to its plane and it has no open edge to have slid away from (Ronfard
-// and Rossignac, "Full-range Approximation of Triangulated Polyhedra", 1996).
-func mayStray(fine, coarse *surface, heirs []uint32, t uint32, worst float32) bool {
-	if across := &fine.across[t]; across[0] == none || across[1] == none || across[2] == none {
-		return true
-	}
-	a, b, c := fine.corners(t)
+// mayStray reports whether an original face, or what it has become, could be
+// further than a squared distance of bar from the other surface. It cannot if
+// its corners' heirs stayed that close to its plane (Ronfard and Rossignac,
+// "Full-range Approximation of Triangulated Polyhedra", 1996), and, on an
+// outline, did not slide that far sideways.
+func (s *simplifier) mayStray(coarse *snapshot, t uint32, bar float32) bool {
+	face := &s.faces[t]
+	a, b, c := s.corners(t)
 	normal := b.Sub(a).Cross(c.Sub(a))
-	limit := float32(worst+noise) * normal.Dot(normal)
-	for _, p := range fine.points[t] {
-		if height := coarse.at[heirs[p]].Sub(a).Dot(normal); height*height > limit {
+	leaves := func(p uint32, origin, normal vec) bool {
+		height := float64(coarse.sites[coarse.heirs[p]].at.Sub(origin).Dot(normal))
+		return height*height > float64(bar)*float64(normal.Dot(normal))
+	}
+	for _, p := range face.point {
+		if coarse.heirs[p] == none || leaves(p, a, normal) {
 			return true
+		}
+	}
+	for k, p := range face.point {
+		q := face.point[following[k]]
+		if other := face.across[preceding[k]]; other == none || s.traits[p]&s.traits[q]&onRidge != 0 && s.normalOf(other).Dot(normal) < 0 {
+			origin := s.sites[p].at
+			if side := s.sites[q].at.Sub(origin).Cross(normal.Unit()); leaves(p, origin, side) || leaves(q, origin, side) {
+				return true
+			}
 		}
 	}
 	return false

@@ -21,12 +21,12 @@ var following, preceding = [4]uint8{1, 2, 0, 0}, [4]uint8{2, 0, 1, 0}
 
 // gather fills f with the triangles around p, and reports whether they all
 // fit. It unlinks the dead ones that it passes.
-func (m *mesh) gather(f *fan, p uint32) bool {
+func (s *simplifier) gather(f *fan, p uint32) bool {
 	f.centre = p
 	n := 0
-	link := &m.points[p].corner
+	link := &s.points[p].corner
 	for corner := *link; corner != none; {
-		t, k := &m.triangles[corner/4], corner%4
+		t, k := &s.triangles[corner/4], corner%4
 		next := t.next[k]
 		if t.point[0] == none {
 			*link = next
@@ -46,9 +46,24 @@ func (m *mesh) gather(f *fan, p uint32) bool {
 }
 
 // wedgesOf returns the wedges at a spoke's centre, next and prev.
-func (m *mesh) wedgesOf(s spoke) (centre, next, prev uint32) {
-	t, k := &m.triangles[s.corner/4], s.corner%4
+func (s *simplifier) wedgesOf(of spoke) (centre, next, prev uint32) {
+	t, k := &s.triangles[of.corner/4], of.corner%4
 	return t.wedge[k], t.wedge[following[k]], t.wedge[preceding[k]]
+}
+
+// hasBorder reports whether any edge from the centre is open. If none is, the
+// nexts and the prevs are the same points, and so have the same sum of hashes.
+func (f *fan) hasBorder() bool {
+	scramble := func(p uint32) uint64 {
+		x := (uint64(p) + 1) * 0x9e3779b97f4a7c15
+		x = (x ^ x>>32) * 0xd6e8feb86659fd93
+		return x ^ x>>32
+	}
+	var balance uint64
+	for _, s := range f.spokes {
+		balance += scramble(s.next) - scramble(s.prev)
+	}
+	return balance != 0
 }
 
 // isBorder reports whether the edge from the centre to p is open: more

@@ -5,10 +5,9 @@ package lod
 type foot struct {
 	squared float32 // distance
 	u, v    float32
-	// beyond is the corner opposite the edge that the other point lies furthest
-	// outside of, or -1 if it lies over the triangle.
-	beyond int32
 }
+
+func (f foot) onEdge() bool { return f.u == 0 || f.v == 0 || f.u+f.v > 0.9999 }
 
 // nearestOnTriangle is exact, also for a triangle that is only a line.
 func nearestOnTriangle(p, a, b, c vec) foot {
@@ -16,24 +15,24 @@ func nearestOnTriangle(p, a, b, c vec) foot {
 	u, v, squaredArea := project(d, e, f)
 	if u >= 0 && v >= 0 && u+v <= squaredArea && squaredArea > 0 {
 		u, v = u/squaredArea, v/squaredArea
-		return foot{squaredGap(d, e, f, u, v), u, v, -1}
+		return foot{squaredGap(d, e, f, u, v), u, v}
 	}
 	// The nearest point is on an edge that p lies outside of.
 	best := foot{squared: never}
 	if v <= 0 {
 		s := alongSegment(d, e)
-		best = foot{squaredGap(d, e, f, s, 0), s, 0, 2}
+		best = foot{squaredGap(d, e, f, s, 0), s, 0}
 	}
 	if u <= 0 {
 		s := alongSegment(d, f)
 		if squared := squaredGap(d, e, f, 0, s); squared < best.squared {
-			best = foot{squared, 0, s, 1}
+			best = foot{squared, 0, s}
 		}
 	}
 	if u+v >= squaredArea {
 		s := alongSegment(d.Sub(e), f.Sub(e))
 		if squared := squaredGap(d, e, f, 1-s, s); squared < best.squared {
-			best = foot{squared, 1 - s, s, 0}
+			best = foot{squared, 1 - s, s}
 		}
 	}
 	return best

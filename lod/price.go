@@ -12,9 +12,8 @@ var (
 
 // A move is a way to remove a point: onto a neighbour.
 type move struct {
-	onto  uint32
-	spoke uint32 // one that has the edge
-	cost  float32
+	onto uint32
+	cost float32
 }
 
 // importance scales the mean squared error of a patch. Scaling by the area
@@ -32,79 +31,65 @@ func importance(area float32) float32 {
 	return geom.Sqrt(area)
 }
 
-// reprice records the cheapest move of p.
-func (w *worker) reprice(p uint32) {
-	w.listMoves(p, w.gather(&w.from, p))
-	w.recordCheapest(p)
-}
-
-func (w *worker) recordCheapest(p uint32) {
-	best := move{onto: none, cost: never}
+// recordCost notes the cheapest of the moves.
+func (w *worker) recordCost() {
+	least := float32(never)
 	for _, m := range w.moves {
-		if m.cost < best.cost {
-			best = m
+		if m.cost < least {
+			least = m.cost
 		}
 	}
-	w.cost[p], w.points[p].target = best.cost, best.onto
+	w.cost[w.from.centre] = least
 }
 
-// listMoves prices the moves that borders and seams allow p, whose fan is in w.from.
-func (w *worker) listMoves(p uint32, wholeFan bool) {
-	point, f := &w.points[p], &w.from
+// listMoves prices the moves that borders and seams allow the centre of w.from.
+func (w *worker) listMoves(wholeFan bool) {
+	f := &w.from
+	point, traits := &w.points[f.centre], w.traits[f.centre]
 	w.moves, point.stuck = w.moveStore[:0], free
 	switch {
-	case point.traits&locked != 0:
+	case traits&locked != 0:
 		point.stuck = byLock
 		return
-	case !wholeFan || point.traits&crowded != 0:
+	case !wholeFan || traits&crowded != 0:
 		point.stuck = byTopology
 		return
 	}
-	for i, s := range f.spokes {
-		// A border may only shorten along itself.
-		if point.traits&onBorder == 0 || f.isBorder(s.next) {
-			w.moves = append(w.moves, move{onto: s.next, spoke: uint32(i)})
-		}
-		if point.traits&onBorder != 0 && f.isBorder(s.prev) {
-			w.moves = append(w.moves, move{onto: s.prev, spoke: uint32(i)})
-		}
-	}
 
-	patch := &w.patches[p]
-	area := patch.area + 1e-12
-	scale := importance(area)
-	total := blend(&patch.shape, 1/area, &patch.looks, 1)
-	total.c *= 1 - incr
-	first, end := w.wedges(p)
-	legal := w.moves[:0]
-	for _, m := range w.moves {
-		onto := &w.points[m.onto]
-		d := onto.at.Sub(point.at)
-		cost := total.at(d)
-		if end-first == 1 && w.points[m.onto+1].wedge-onto.wedge == 1 {
-			cost += w.change(first, onto.wedge, d)
-		} else if change, ok := w.land(m, d); ok {
+	area := point.area + 1e-12
+	scale, perLength := importance(area)/area, float32(lengthPrice*area)
+	at := w.sites[f.centre].at
+	first, end := w.wedges(f.centre)
+	offer := func(onto uint32) {
+		d := w.sites[onto].at.Sub(at)
+		cost := point.quadric.at(d) - float32(incr*point.quadric.c)
+		if to, toEnd := w.wedges(onto); end-first == 1 && toEnd-to == 1 {
+			cost += w.change(first, to, d)
+		} else if change, legal := w.land(onto, d); legal {
 			cost += change
 		} else {
-			continue
+			point.stuck = bySeam
+			return
 		}
 		if cost < 0 {
 			cost = 0
 		}
-		if m.cost = float32((cost + float32(lengthPrice*d.Dot(d))) * scale); m.cost < never {
-			legal = append(legal, m)
+		if cost = float32((cost + float32(perLength*d.Dot(d))) * scale); cost < never/2 {
+			w.moves = append(w.moves, move{onto, cost})
 		}
 	}
-	if len(legal) == 0 && len(f.spokes) > 0 {
-		point.stuck = byTopology
-		if len(w.moves) > 0 {
-			point.stuck = bySeam
+	for _, s := range f.spokes {
+		// A border may only shorten along itself.
+		if traits&onBorder == 0 || f.isBorder(s.next) {
+			offer(s.next)
+		}
+		if traits&onBorder != 0 && f.isBorder(s.prev) {
+			offer(s.prev)
 		}
 	}
-	w.moves = legal
 }
 
-// change returns what is added to a patch's looks when a wedge moves by d and
+// change returns what is added to a point's quadric when a wedge moves by d and
 // takes the values of another.
 func (s *simplifier) change(from, to uint32, d vec) (sum float32) {
 	values, area := s.row(from), s.wedgeArea[from]
@@ -121,13 +106,13 @@ func (s *simplifier) change(from, to uint32, d vec) (sum float32) {
 // match within its own chart, which is how creases are crossed. The move is
 // illegal if a chart does not reach the other end of the edge, or reaches it
 // in two pieces: so a seam, too, may only shorten along itself.
-func (w *worker) land(m move, d vec) (sum float32, legal bool) {
+func (w *worker) land(onto uint32, d vec) (sum float32, legal bool) {
 	f := &w.from
 	first, end := w.wedges(f.centre)
 	w.landing = w.landing[:0]
-	if (w.points[f.centre].traits|w.points[m.onto].traits)&(onSeam|crowded) == 0 {
+	if (w.traits[f.centre]|w.traits[onto])&onSeam == 0 {
 		for from := first; from < end; from++ {
-			to, change := w.closestWedge(from, m.onto, none, d)
+			to, change := w.closestWedge(from, onto, none, d)
 			w.landing, sum = append(w.landing, to), sum+change
 		}
 		return sum, true
@@ -140,9 +125,9 @@ func (w *worker) land(m move, d vec) (sum float32, legal bool) {
 	var anyChart uint32
 	for _, s := range f.spokes {
 		here, beyond, prev := w.wedgesOf(s)
-		if s.prev == m.onto {
+		if s.prev == onto {
 			beyond = prev
-		} else if s.next != m.onto {
+		} else if s.next != onto {
 			continue
 		}
 		known := &chartBeyond[w.chart[here]-first]
@@ -163,7 +148,7 @@ func (w *worker) land(m move, d vec) (sum float32, legal bool) {
 		if w.chart[from] != none && chartBeyond[w.chart[from]-first] != none {
 			chart = chartBeyond[w.chart[from]-first]
 		}
-		to, change := w.closestWedge(from, m.onto, chart, d)
+		to, change := w.closestWedge(from, onto, chart, d)
 		w.landing[from-first], sum = to, sum+change
 	}
 	return sum, true
@@ -173,7 +158,7 @@ func (w *worker) land(m move, d vec) (sum float32, legal bool) {
 // chart other than none, it looks only there.
 func (s *simplifier) closestWedge(from, p, chart uint32, d vec) (best uint32, least float32) {
 	first, end := s.wedges(p)
-	if s.points[p].traits&crowded != 0 {
+	if end-first > maxValence {
 		first, end = chart, chart+1
 	}
 	best = none

@@ -59,13 +59,6 @@ func blend(q *quadric, a float32, r *quadric, b float32) quadric {
 	}
 }
 
-// A patch is the original surface that a point stands for.
-type patch struct {
-	shape quadric // squared distance from its planes, summed by area
-	looks quadric // squared change of its attributes, were the wedges to keep their values
-	area  float32
-}
-
 // A trend is the area-weighted sum, over a wedge's part of the patch, of the
 // linear functions that one channel follows, relative to the wedge's value.
 type trend struct {

@@ -47,11 +47,10 @@ type round struct {
 func (s *simplifier) reduce(ctx context.Context, target int, maxDistance float32) Obstacle {
 	s.maxDrift = float32(maxDistance * maxDistance)
 	s.driftPrice = float32(driftWeight * importance(2*s.area/float32(max(target, s.alive/4, 1))))
-	parallel.Ranges(ctx, s.pointCount(), parallel.Grain, func(lo, hi int) {
-		w := worker{simplifier: s}
+	parallel.Ranges(ctx, len(s.points), parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {
 			if s.points[p].stuck == byErrorLimit {
-				w.reprice(uint32(p))
+				s.cost[p] = 0 // to be tried under the new limit
 			}
 		}
 	})
@@ -62,6 +61,9 @@ func (s *simplifier) reduce(ctx context.Context, target int, maxDistance float32
 			return s.mainObstacle()
 		}
 		s.runRound(ctx, r)
+		if verbose > 1 {
+			println("round", s.alive, target)
+		}
 	}
 	return ""
 }
@@ -155,7 +157,7 @@ func (w *worker) runChunk(chosen []uint32, lo, hi int, threshold float32) (remov
 					onCut = append(onCut, p)
 					continue
 				}
-				removed += w.try(p, whole, limit)
+				removed += w.try(whole, limit)
 			}
 			if w.cost[p] <= threshold {
 				later = append(later, p)

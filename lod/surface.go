@@ -3,113 +3,119 @@ package lod
 import (
 	"context"
 
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
 // A surface is one state of the mesh, arranged for finding nearest points.
 type surface struct {
-	at     []vec       // by point
-	points [][3]uint32 // by triangle
-	wedges [][3]uint32
-	across [][3]uint32 // the triangle beyond the edge opposite each corner, or none
-	near   []uint32    // by point: one of its triangles, or none if it is gone
-	origin []uint32    // each triangle's number in the original
-	tree   tree
+	sites []site // with one more at the end, to close the last one's wedges
+	faces []face
+	near  []uint32 // by point: one of its faces, or none if it is gone
+	tree  tree
 }
 
-// snapshot returns the living triangles as a surface. Points never move, so
-// every snapshot can share at.
-func (m *mesh) snapshot(ctx context.Context, at []vec) *surface {
-	living := parallel.Select(ctx, len(m.triangles), func(t int) bool { return m.triangles[t].point[0] != none })
-	s := &surface{
-		at:     at,
-		points: make([][3]uint32, len(living)),
-		wedges: make([][3]uint32, len(living)),
-		across: make([][3]uint32, len(living)),
-		near:   make([]uint32, len(at)),
-		origin: living,
+type face struct {
+	point  [3]uint32
+	across [3]uint32 // the face beyond the edge opposite each corner, or none
+	wedge  [3]uint32
+}
+
+func (s *surface) pointCount() int { return len(s.sites) - 1 }
+
+func (s *surface) corners(t uint32) (a, b, c vec) {
+	point := &s.faces[t].point
+	return s.sites[point[0]].at, s.sites[point[1]].at, s.sites[point[2]].at
+}
+
+// normalOf returns a face's normal, as long as twice its area.
+func (s *surface) normalOf(t uint32) vec {
+	a, b, c := s.corners(t)
+	return b.Sub(a).Cross(c.Sub(a))
+}
+
+// A snapshot is the simplifier's living triangles.
+type snapshot struct {
+	surface
+	faceOf []uint32 // by triangle, if it lives
+	// heirs gives, for each point, the living one that has taken it over. That is
+	// none if its piece is gone, or if it never had a triangle.
+	heirs []uint32
+}
+
+func (s *simplifier) snapshot(ctx context.Context) *snapshot {
+	living := parallel.Select(ctx, len(s.triangles), func(t int) bool { return s.triangles[t].point[0] != none })
+	now := &snapshot{
+		surface: surface{sites: s.sites, faces: memory.Make[face](len(living)), near: memory.Make[uint32](len(s.points))},
+		faceOf:  memory.Make[uint32](len(s.triangles)),
+		heirs:   memory.Make[uint32](len(s.points)),
 	}
-	renumbered := make([]uint32, len(m.triangles))
 	parallel.Ranges(ctx, len(living), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
-			triangle := &m.triangles[living[t]]
-			s.points[t], s.wedges[t], s.across[t] = triangle.point, triangle.wedge, [3]uint32{none, none, none}
-			renumbered[living[t]] = uint32(t)
+			triangle := &s.triangles[living[t]]
+			now.faces[t] = face{triangle.point, [3]uint32{none, none, none}, triangle.wedge}
+			now.faceOf[living[t]] = uint32(t)
 		}
 	})
-	parallel.Ranges(ctx, len(at), parallel.Grain, func(lo, hi int) {
+	parallel.Ranges(ctx, len(s.points), parallel.Grain/2, func(lo, hi int) {
 		var f fan
 		for p := lo; p < hi; p++ {
-			m.gather(&f, uint32(p))
-			s.near[p] = none
+			now.near[p], now.heirs[p] = none, s.points[p].heir
+			s.gather(&f, uint32(p))
 			for _, spoke := range f.spokes {
-				t := renumbered[spoke.corner/4]
-				s.near[p] = t
+				t := now.faceOf[spoke.corner/4]
+				now.near[p], now.heirs[p] = t, uint32(p)
 				if other := f.across(spoke.next); other >= 0 {
-					s.across[t][preceding[spoke.corner%4]] = renumbered[f.spokes[other].corner/4]
+					now.faces[t].across[preceding[spoke.corner%4]] = now.faceOf[f.spokes[other].corner/4]
 				}
 			}
 		}
 	})
-	return s
-}
-
-func (m *mesh) positions(ctx context.Context) []vec {
-	at := make([]vec, m.pointCount())
-	parallel.Ranges(ctx, len(at), parallel.Grain, func(lo, hi int) {
+	parallel.Ranges(ctx, len(s.points), parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {
-			at[p] = m.points[p].at
-		}
-	})
-	return at
-}
-
-// heirs returns, for each point, the living point that has taken it over, or
-// none if it never had a triangle.
-func (m *mesh) heirs(ctx context.Context, now *surface) []uint32 {
-	heirs := make([]uint32, m.pointCount())
-	parallel.Ranges(ctx, len(heirs), parallel.Grain, func(lo, hi int) {
-		for p := lo; p < hi; p++ {
-			heir := uint32(p)
-			for heir != none && now.near[heir] == none {
-				heir = m.points[heir].target
+			for heir := &now.heirs[p]; *heir != none && now.near[*heir] == none; {
+				*heir = s.points[*heir].heir
 			}
-			heirs[p] = heir
 		}
 	})
-	return heirs
-}
-
-func (s *surface) corners(t uint32) (a, b, c vec) {
-	points := &s.points[t]
-	return s.at[points[0]], s.at[points[1]], s.at[points[2]]
+	return now
 }
 
 // A hit is a point on a surface.
 type hit struct {
 	foot
-	triangle uint32
+	face uint32
 }
 
 // maxWalk is where a walk gives up, and the tree is quicker.
-const maxWalk = 24
+const maxWalk = 32
 
-// walk steps from a triangle towards p until p lies over the triangle, or is
-// within a squared distance of enough. It finds the nearest point of that part
-// of the surface, which need not be the nearest of all.
-func (s *surface) walk(p vec, from uint32, enough float32) hit {
-	best := hit{foot{squared: never}, from}
+// walk steps from a face towards p until p lies over the face, or over the
+// ridge that it has just crossed (Devillers, Pion and Teillaud, "Walking in a
+// Triangulation", 2001). It finds the nearest point of that part of the surface,
+// which need not be the nearest of all.
+func (s *surface) walk(p vec, t uint32) hit {
 	previous := uint32(none)
-	for step, t := 0, from; step < maxWalk && t != none; step++ {
+	for step := 0; ; step++ {
 		a, b, c := s.corners(t)
-		here := nearestOnTriangle(p, a, b, c)
-		if here.squared < best.squared {
-			best = hit{here, t}
+		d, e, f := p.Sub(a), b.Sub(a), c.Sub(a)
+		u, v, whole := project(d, e, f)
+		// Leave by the edge opposite the corner with the most negative weight.
+		least, edge := whole-u-v, 0
+		if u < least {
+			least, edge = u, 1
 		}
-		if here.beyond < 0 || here.squared <= enough || s.across[t][here.beyond] == previous {
-			break
+		if v < least {
+			least, edge = v, 2
 		}
-		previous, t = t, s.across[t][here.beyond]
+		if least >= 0 && whole > 0 {
+			u, v = u/whole, v/whole
+			return hit{foot{squaredGap(d, e, f, u, v), u, v}, t}
+		}
+		next := s.faces[t].across[edge]
+		if next == previous || next == none || step == maxWalk {
+			return hit{nearestOnTriangle(p, a, b, c), t}
+		}
+		previous, t = t, next
 	}
-	return best
 }

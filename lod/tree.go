@@ -27,9 +27,9 @@ func (s *surface) growTree(ctx context.Context) {
 		})
 		return boxes
 	}
-	s.tree = tree{tier(len(s.points), func(box *geom.Box[float32], t int) {
-		for _, p := range s.points[t] {
-			box.Add(s.at[p])
+	s.tree = tree{tier(len(s.faces), func(box *geom.Box[float32], t int) {
+		for _, p := range s.faces[t].point {
+			box.Add(s.sites[p].at)
 		}
 	})}
 	for below := s.tree[0]; len(below) > treeWidth; below = s.tree[len(s.tree)-1] {
@@ -45,7 +45,7 @@ func (s *surface) search(p vec, best *hit, enough float32) {
 
 func (s *surface) searchRun(p vec, tier, first int, best *hit, enough float32) {
 	if tier < 0 {
-		for t := uint32(first); t < uint32(min(first+treeWidth, len(s.points))); t++ {
+		for t := uint32(first); t < uint32(min(first+treeWidth, len(s.faces))); t++ {
 			a, b, c := s.corners(t)
 			if here := nearestOnTriangle(p, a, b, c); here.squared < best.squared {
 				*best = hit{here, t}

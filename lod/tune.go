@@ -11,3 +11,5 @@ func tune(name string, value float32) float32 {
 	}
 	return value
 }
+
+var verbose = tune("V", 0)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/spatial"
 )
@@ -21,7 +22,7 @@ func Weld(ctx context.Context, indices []uint32, positions []float32, attributes
 	compare := func(a, b uint32) int {
 		return bytes.Compare(attributes[int(a)*stride:][:stride], attributes[int(b)*stride:][:stride])
 	}
-	point := make([]uint32, len(order))
+	point := memory.Make[uint32](len(order))
 	isFirst := make([]bool, len(order))
 	parallel.Ranges(ctx, len(starts)-1, parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/lod"
@@ -68,7 +69,7 @@ func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, ho
 		func() {
 			var order []uint32
 			finest, order = w.encodeWithVertices(ctx, w.vertices, w.mesh.Indices, policy)
-			place = make([]uint32, w.vertices.count())
+			place = memory.Make[uint32](w.vertices.count())
 			for n, v := range order {
 				place[v] = uint32(n)
 			}
@@ -149,7 +150,7 @@ func (w *Welded) encodeWithVertices(ctx context.Context, v *vertices, indices []
 }
 
 func (w *Welded) encodePointsOrLines(ctx context.Context, policy Policy) (level Level) {
-	order := make([]uint32, w.vertices.count())
+	order := memory.Make[uint32](w.vertices.count())
 	for v := range order {
 		order[v] = uint32(v)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/spatial"
@@ -68,7 +69,7 @@ func (l Lattice) exponent() int {
 
 // snap returns positions as whole numbers of steps from the offset.
 func (l Lattice) snap(ctx context.Context, positions []float32) []float32 {
-	snapped := make([]float32, len(positions))
+	snapped := memory.Make[float32](len(positions))
 	perUnit := 1 / l.Step
 	origin := geom.FromArray(l.Offset).Scale(perUnit)
 	parallel.Ranges(ctx, len(positions)/3, parallel.Grain, func(lo, hi int) {

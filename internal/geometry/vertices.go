@@ -3,6 +3,7 @@ package geometry
 import (
 	"context"
 
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/spatial"
@@ -26,7 +27,7 @@ func quantize(ctx context.Context, p *scene.Primitive, spec *Spec, position form
 		f := formatOf(ctx, attribute, spec)
 		v.formats, v.stride = append(v.formats, f), v.stride+f.Stream.Stride
 	}
-	v.rows = make([]byte, v.count()*v.stride)
+	v.rows = memory.Make[byte](v.count() * v.stride)
 	for i, attribute := range others {
 		v.fill(ctx, i, attribute.Values)
 	}
@@ -82,7 +83,7 @@ func (v *vertices) encode(ctx context.Context, level *Level, order []uint32, spe
 			f = v.formats[i-1]
 		}
 		stride := f.Stream.Stride
-		data := make([]byte, len(order)*stride)
+		data := memory.Make[byte](len(order) * stride)
 		if i == 0 {
 			steps := parallel.Gather(ctx, v.steps, 3, order)
 			parallel.Ranges(ctx, len(order), parallel.Grain, func(lo, hi int) {

@@ -1,6 +1,10 @@
 package parallel
 
-import "context"
+import (
+	"context"
+
+	"github.com/thor-world/thorctl/internal/memory"
+)
 
 // Grain is a good number of cheap items for one range: enough to pay for the
 // hand-over, and few enough to keep many cores busy.
@@ -23,7 +27,7 @@ func Select(ctx context.Context, n int, keep func(i int) bool) []uint32 {
 	for block, count := range starts {
 		starts[block], total = total, total+count
 	}
-	selected := make([]uint32, total)
+	selected := memory.Make[uint32](total)
 	Ranges(ctx, n, Grain, func(lo, hi int) {
 		at := starts[lo/Grain]
 		for i := lo; i < hi; i++ {
@@ -38,7 +42,7 @@ func Select(ctx context.Context, n int, keep func(i int) bool) []uint32 {
 
 // Gather returns the rows of a flat table that picks names, in that order.
 func Gather[T any](ctx context.Context, table []T, width int, picks []uint32) []T {
-	rows := make([]T, len(picks)*width)
+	rows := memory.Make[T](len(picks) * width)
 	Ranges(ctx, len(picks), Grain, func(lo, hi int) {
 		out := rows[lo*width : hi*width]
 		for _, pick := range picks[lo:hi] {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
@@ -52,7 +53,7 @@ func mortonOrder(ctx context.Context, positions []float32) []uint32 {
 	if side := max(size.X, size.Y, size.Z); side > 0 {
 		cellsPerUnit = (1<<axisBits - 1) / side
 	}
-	items := make([]uint64, count)
+	items := memory.Make[uint64](count)
 	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
 		for v := lo; v < hi; v++ {
 			cell := geom.At(positions, v).Wide().Sub(origin).Scale(cellsPerUnit)
@@ -62,7 +63,7 @@ func mortonOrder(ctx context.Context, positions []float32) []uint32 {
 	})
 	Sort(ctx, items)
 
-	order := make([]uint32, count)
+	order := memory.Make[uint32](count)
 	sameCell := func(i int) bool { return i > 0 && i < count && items[i]>>numberBits == items[i-1]>>numberBits }
 	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
 		for lo < hi && sameCell(lo) { // the range before finishes its last cell
@@ -114,7 +115,7 @@ func spread(x int64) uint64 {
 // two corners at one point cover nothing, and are left out.
 func Triangles(ctx context.Context, indices, point []uint32) []uint32 {
 	const degenerate = 1<<32 - 1
-	items := make([]uint64, len(indices)/3)
+	items := memory.Make[uint64](len(indices) / 3)
 	parallel.Ranges(ctx, len(items), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
 			a, b, c := point[indices[3*t]], point[indices[3*t+1]], point[indices[3*t+2]]
@@ -127,7 +128,7 @@ func Triangles(ctx context.Context, indices, point []uint32) []uint32 {
 	})
 	Sort(ctx, items)
 	count, _ := slices.BinarySearch(items, degenerate<<32)
-	order := make([]uint32, count)
+	order := memory.Make[uint32](count)
 	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			order[i] = uint32(items[i])

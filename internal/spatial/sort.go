@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
@@ -19,7 +20,7 @@ type digitCounts [1 << digitBits]uint32
 // Sort sorts items in place, by most-significant-digit radix sort.
 func Sort(ctx context.Context, items []uint64) {
 	if !slices.IsSorted(items) {
-		sortLarge(ctx, items, make([]uint64, len(items)))
+		sortLarge(ctx, items, memory.Make[uint64](len(items)))
 	}
 }
 
