@@ -1,0 +1,53 @@
+# make world    compile into ./world: SOURCE= or RECIPE= (ARGS= adds flags), else
+#               the world that is there, else the demo room
+# make test     the quick tests; those that lack Node or Chromium skip
+# make corpus   the slow tests: real files before an outside judge, and go install
+# make golden   record the golden hashes again
+# make cross    check that other processors and job counts give the same bytes;
+#               SOURCE= or RECIPE= checks that world in place of the golden ones
+# make bench    time thorctl beside $GLTFPACK; INPUTS= and ARGS= are optional
+# make lint     needs golangci-lint, actionlint, shellcheck and `npm ci`
+
+export CGO_ENABLED := 0
+
+# Paths reach the scripts through the environment, unexpanded, so that they may
+# hold spaces, quotes and dollar signs.
+override SOURCE := $(value SOURCE)
+override RECIPE := $(value RECIPE)
+export SOURCE RECIPE
+
+.PHONY: build world test corpus golden cross bench lint clean
+
+build:
+	go build -trimpath -o bin/thorctl ./cmd/thorctl
+
+world: build
+	@scripts/world.sh bin/thorctl $(ARGS)
+
+# A profile would compile every dependency once more, for the command's tests alone.
+test:
+	go test -pgo=off ./...
+
+corpus:
+	go test -tags corpus -count=1 -timeout 30m -run 'TestCorpus|TestInstall' ./internal/acceptance
+
+golden:
+	go test -count=1 ./golden -update
+
+cross:
+	@scripts/cross.sh $(ARGS)
+
+bench: build
+	@go run ./scripts/bench -thorctl bin/thorctl $(ARGS) $(INPUTS)
+
+lint:
+	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
+	go mod tidy -diff
+	go vet -pgo=off -tags corpus ./...
+	golangci-lint run
+	node_modules/.bin/oxlint --deny-warnings
+	shellcheck .ci/run scripts/*.sh
+	actionlint
+
+clean:
+	rm -rf bin build
