@@ -1,0 +1,98 @@
+package scenetest
+
+import (
+	"encoding/json"
+	"image"
+
+	"github.com/thor-world/thorctl/internal/format/png"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// A Surface gives the point at u and v, each from 0 to 1. Those in this file
+// have the same bits on every machine.
+type Surface func(u, v float64) geom.Vec3
+
+// Hills is a rolling unit square that faces up.
+func Hills(u, v float64) geom.Vec3 {
+	across, _ := geom.SinCosDegrees(float64(500 * u))
+	_, along := geom.SinCosDegrees(float64(310*v) + float64(90*u))
+	return geom.V(u, float64(0.08*float64(across*along)), 1-v)
+}
+
+// Torus is a closed ring with ridges. Its texture coordinates have two seams.
+func Torus(u, v float64) geom.Vec3 {
+	sinU, cosU := geom.SinCosDegrees(float64(360 * u))
+	sinV, cosV := geom.SinCosDegrees(float64(360 * v))
+	ridge, _ := geom.SinCosDegrees(float64(2520*u) + float64(1080*v))
+	tube := 0.3 + float64(0.04*ridge)
+	radius := 1 + float64(tube*cosV)
+	return geom.V(float64(radius*cosU), float64(tube*sinV), float64(-radius*sinU))
+}
+
+// Mesh samples the surface in 2 × columns × rows triangles, with normals and UVs.
+func (at Surface) Mesh(columns, rows int) *scene.Primitive {
+	const h = 1.0 / 4096
+	count := (columns + 1) * (rows + 1)
+	positions, normals, uvs := make([]float32, 3*count), make([]float32, 3*count), make([]float32, 0, 2*count)
+	p := &scene.Primitive{Mode: scene.Triangles}
+	for i := range count {
+		column, row := i%(columns+1), i/(columns+1)
+		u, v := float64(column)/float64(columns), float64(row)/float64(rows)
+		at(u, v).Narrow().Put(positions, i)
+		at(u+h, v).Sub(at(u-h, v)).Cross(at(u, v+h).Sub(at(u, v-h))).Unit().Narrow().Put(normals, i)
+		uvs = append(uvs, float32(u), float32(v))
+		if here, above := uint32(i), uint32(i+columns+1); column < columns && row < rows {
+			p.Indices = append(p.Indices, here, here+1, above+1, here, above+1, above)
+		}
+	}
+	p.Attributes = []scene.Attribute{
+		{Name: scene.Position, Width: 3, Values: positions},
+		{Name: scene.Normal, Width: 3, Values: normals},
+		{Name: scene.TexCoord + "0", Width: 2, Values: uvs},
+	}
+	return p
+}
+
+// Material returns the material with that glTF text, which must be valid.
+func Material(text string, textures ...scene.Texture) *scene.Material {
+	m := &scene.Material{Textures: textures}
+	if err := json.Unmarshal([]byte(text), &m.JSON); err != nil {
+		panic(err)
+	}
+	return m
+}
+
+// Texture returns a small PNG, which is another for each seed, with a glTF sampler unless that is empty.
+func Texture(seed byte, sampler string) scene.Texture {
+	picture := image.NewNRGBA(image.Rect(0, 0, 8, 8))
+	for i := range picture.Pix {
+		picture.Pix[i] = byte(i)*7 + seed
+	}
+	texture := scene.Texture{Images: map[string]*scene.Image{"": {MIME: "image/png", Data: png.Encode(picture)}}}
+	if sampler != "" {
+		texture.Sampler = []byte(sampler)
+	}
+	return texture
+}
+
+// Place returns a node at the top of a scene that draws the primitives as one mesh.
+func Place(name string, world geom.Affine, primitives ...*scene.Primitive) scene.Node {
+	node := scene.Node{Name: name, Parent: -1, World: world}
+	if len(primitives) > 0 {
+		node.Mesh = &scene.Mesh{Name: name, Primitives: primitives}
+	}
+	return node
+}
+
+// At returns a placement that only moves.
+func At(x, y, z float64) geom.Affine {
+	return geom.Affine{Linear: geom.Identity3(), Translation: geom.V(x, y, z)}
+}
+
+// Wearing returns the primitive with another material.
+func Wearing(m *scene.Material, p *scene.Primitive) *scene.Primitive {
+	dressed := *p
+	dressed.Material = m
+	return &dressed
+}
