@@ -78,31 +78,49 @@ func (p *Primitive) TriangleCount() int {
 // WithIndices returns a primitive that draws the given indices and holds only
 // the vertices that they use, in their old order.
 func (p *Primitive) WithIndices(indices []uint32) *Primitive {
-	out := *p
-	out.Indices = indices
+	if len(indices) < p.VertexCount()/32 { // cutting many small pieces must not cost a pass over the whole for each
+		kept := slices.Compact(slices.Sorted(slices.Values(indices)))
+		return p.WithVertices(kept, renumber(indices, func(v uint32) uint32 {
+			at, _ := slices.BinarySearch(kept, v)
+			return uint32(at)
+		}))
+	}
 	used := make([]bool, p.VertexCount())
 	for _, v := range indices {
 		used[v] = true
 	}
 	if !slices.Contains(used, false) {
+		out := *p
+		out.Indices = indices
 		return &out
 	}
 	var kept []uint32
-	renumbered := make([]uint32, len(used))
+	numbers := make([]uint32, len(used))
 	for v, isUsed := range used {
 		if isUsed {
-			renumbered[v] = uint32(len(kept))
+			numbers[v] = uint32(len(kept))
 			kept = append(kept, uint32(v))
 		}
 	}
-	out.Indices = make([]uint32, len(indices))
+	return p.WithVertices(kept, renumber(indices, func(v uint32) uint32 { return numbers[v] }))
+}
+
+func renumber(indices []uint32, number func(uint32) uint32) []uint32 {
+	out := make([]uint32, len(indices))
 	for i, v := range indices {
-		out.Indices[i] = renumbered[v]
+		out[i] = number(v)
 	}
-	out.Attributes = make([]Attribute, len(p.Attributes))
+	return out
+}
+
+// WithVertices returns a primitive with copies of the picked vertices, and with
+// indices that count into picks.
+func (p *Primitive) WithVertices(picks, indices []uint32) *Primitive {
+	out := *p
+	out.Indices, out.Attributes = indices, make([]Attribute, len(p.Attributes))
 	for i, attribute := range p.Attributes {
-		width, values := attribute.Width, make([]float32, 0, len(kept)*attribute.Width)
-		for _, v := range kept {
+		width, values := attribute.Width, make([]float32, 0, len(picks)*attribute.Width)
+		for _, v := range picks {
 			values = append(values, attribute.Values[int(v)*width:][:width]...)
 		}
 		out.Attributes[i] = Attribute{attribute.Name, width, values}

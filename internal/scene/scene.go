@@ -48,6 +48,21 @@ type Node struct {
 	Light  json.RawMessage // a KHR_lights_punctual light
 }
 
+// Placements returns each place in the world where the node draws its mesh.
+func (n *Node) Placements() []geom.Affine {
+	if n.Mesh == nil {
+		return nil
+	}
+	if len(n.Instances) == 0 {
+		return []geom.Affine{n.World}
+	}
+	placements := make([]geom.Affine, len(n.Instances))
+	for i, instance := range n.Instances {
+		placements[i] = n.World.Mul(instance)
+	}
+	return placements
+}
+
 // Mesh is a shape, with one primitive for each of its materials.
 type Mesh struct {
 	Name       string

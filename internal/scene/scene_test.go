@@ -1,0 +1,105 @@
+package scene
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/geom"
+)
+
+// slope is a triangle in the plane x + y = 1, facing away from the origin.
+func slope() *Primitive {
+	return &Primitive{Mode: Triangles, Indices: []uint32{0, 1, 2}, Attributes: []Attribute{
+		{Position, 3, []float32{1, 0, 0, 0, 1, 0, 0, 1, 1}},
+		{Normal, 3, slices.Repeat([]float32{1, 1, 0}, 3)},
+		{Tangent, 4, slices.Repeat([]float32{-1, 1, 0, 1}, 3)},
+		{TexCoord + "0", 2, []float32{0, 0, 1, 0, 1, 1}},
+	}}
+}
+
+func TestTransformedKeepsTheFrameOnTheSurface(t *testing.T) {
+	for _, stretch := range []float64{3, -3} {
+		p := slope()
+		placement := geom.Compose(geom.Vec3{X: 5}, geom.AxisAngle(geom.Vec3{Y: 1}, 30), geom.V(stretch, 1, 2))
+		placed := p.Transformed(placement)
+		corner := func(k int) geom.Vec3 { return geom.At(placed.Positions(), int(placed.Indices[k])).Wide() }
+		near := func(what string, got []float32, want geom.Vec3) {
+			if geom.At(got, 0).Wide().Sub(want).Len() > 1e-6 {
+				t.Errorf("stretch %v: the %s is %v, want %v", stretch, what, got[:3], want)
+			}
+		}
+		near("position", placed.Positions(), placement.Apply(geom.Vec3{X: 1}))
+		near("normal", placed.Attribute(Normal).Values, corner(1).Sub(corner(0)).Cross(corner(2).Sub(corner(0))).Unit())
+		tangent := placed.Attribute(Tangent).Values
+		near("tangent", tangent, geom.At(placed.Positions(), 1).Sub(geom.At(placed.Positions(), 0)).Wide().Unit())
+		if mirrored := stretch < 0; (tangent[3] < 0) != mirrored || (placed.Indices[1] == 2) != mirrored {
+			t.Errorf("stretch %v: the handedness is %v and the corners are %v", stretch, tangent[3], placed.Indices)
+		}
+		if !reflect.DeepEqual(placed.Attributes[3], p.Attributes[3]) || !reflect.DeepEqual(p, slope()) {
+			t.Errorf("stretch %v: the UVs or the original changed", stretch)
+		}
+	}
+}
+
+func TestTransformedLeavesAlone(t *testing.T) {
+	p := slope()
+	if p.Transformed(geom.Identity()) != p {
+		t.Error("the identity made a copy")
+	}
+	p.Mode, p.Indices = Lines, []uint32{0, 1, 1, 2, 2, 0}
+	if got := p.Transformed(geom.Affine{Linear: geom.Diagonal(geom.V(-1.0, 1, 1))}).Indices; !slices.Equal(got, p.Indices) {
+		t.Errorf("a mirror turned lines into %v", got)
+	}
+}
+
+func TestWithAllSets(t *testing.T) {
+	textured := func(ref map[string]any) *Material {
+		ref["index"] = 0.0
+		return &Material{JSON: map[string]any{"pbrMetallicRoughness": map[string]any{"baseColorTexture": ref}}}
+	}
+	transform := func(set float64) map[string]any {
+		return map[string]any{"KHR_texture_transform": map[string]any{"texCoord": set}}
+	}
+	point := Attribute{Position, 3, []float32{7, 8, 9}}
+	for name, c := range map[string]struct {
+		Primitive
+		want string // the attributes after the position
+	}{
+		"a gap in the UVs":     {Primitive{Attributes: []Attribute{{TexCoord + "1", 2, []float32{3, 4}}}}, "[{TEXCOORD_0 2 [0 0]} {TEXCOORD_1 2 [3 4]}]"},
+		"a gap in the colours": {Primitive{Attributes: []Attribute{{Color + "1", 3, []float32{0, 0, 0}}}}, "[{COLOR_0 3 [1 1 1]} {COLOR_1 3 [0 0 0]}]"},
+		"a texture":            {Primitive{Attributes: []Attribute{{"_HEAT", 1, []float32{2}}}, Material: textured(map[string]any{})}, "[{TEXCOORD_0 2 [0 0]} {_HEAT 1 [2]}]"},
+		"a variant's texture":  {Primitive{Variants: []Variant{{"worn", textured(map[string]any{})}}}, "[{TEXCOORD_0 2 [0 0]}]"},
+		"a transform's set":    {Primitive{Material: textured(map[string]any{"extensions": transform(1)})}, "[{TEXCOORD_0 2 [0 0]} {TEXCOORD_1 2 [0 0]}]"},
+		"an overridden set":    {Primitive{Material: textured(map[string]any{"texCoord": 1.0, "extensions": transform(0)})}, "[{TEXCOORD_0 2 [0 0]} {TEXCOORD_1 2 [0 0]}]"},
+	} {
+		c.Attributes = append([]Attribute{point}, c.Attributes...)
+		before := fmt.Sprint(c.Attributes)
+		full := c.WithAllSets()
+		if got := fmt.Sprint(full.Attributes[1:]); got != c.want || full.Attributes[0].Name != Position {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+		if full.WithAllSets() != full || fmt.Sprint(c.Attributes) != before {
+			t.Errorf("%s: a whole primitive was copied, or the original changed", name)
+		}
+	}
+	absurd := Primitive{Attributes: []Attribute{point}, Material: textured(map[string]any{"texCoord": 1e18})}
+	if got := absurd.WithAllSets().Sets(TexCoord); got != maxSets {
+		t.Errorf("an absurd set gave %d sets", got)
+	}
+}
+
+func TestWithIndicesKeepsUsedVerticesInOrder(t *testing.T) {
+	for _, count := range []int{10, 1000} { // of which a small share is found by sorting
+		positions := make([]float32, 3*count)
+		for v := range count {
+			positions[3*v] = float32(v)
+		}
+		p := &Primitive{Mode: Lines, Attributes: []Attribute{{Position, 3, positions}}}
+		got := p.WithIndices([]uint32{9, 2, 2, 5})
+		if !slices.Equal(got.Indices, []uint32{2, 0, 0, 1}) || !slices.Equal(got.Positions(), []float32{2, 0, 0, 5, 0, 0, 9, 0, 0}) {
+			t.Errorf("of %d vertices: got %v at %v", count, got.Indices, got.Positions())
+		}
+	}
+}
