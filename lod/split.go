@@ -1,0 +1,146 @@
+package lod
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+)
+
+// Split deals a mesh's triangles into as few compact pieces as can hold at most
+// maxTriangles each, and returns the numbers of each piece's triangles, rising.
+// No triangle is cut, so the pieces meet along the mesh's own edges. Their sizes
+// differ by one at most.
+//
+// It is recursive coordinate bisection (Berger and Bokhari, "A Partitioning
+// Strategy for Nonuniform Problems on Multiprocessors", 1987), with uneven
+// halves where the number of pieces is odd.
+func Split(ctx context.Context, positions []float32, indices []uint32, maxTriangles int) ([][]uint32, error) {
+	count := len(indices) / 3
+	switch {
+	case maxTriangles < 1:
+		return nil, fmt.Errorf("lod: a piece cannot hold at most %d triangles", maxTriangles)
+	case len(positions)%3 != 0 || len(indices)%3 != 0:
+		return nil, errors.New("lod: positions and indices must come in threes")
+	case count > math.MaxInt32:
+		return nil, fmt.Errorf("lod: a mesh of %d triangles is too large", count)
+	case count == 0:
+		return nil, nil
+	}
+	s := splitter{centres: make([]geom.Vec3f, count), order: make([]uint32, count), scratch: make([]uint32, count)}
+	err := parallel.Try(ctx, parallel.Blocks(count, parallel.Grain), func(block int) error {
+		for t := block * parallel.Grain; t < min(count, (block+1)*parallel.Grain); t++ {
+			var sum geom.Vec3
+			for _, v := range indices[3*t : 3*t+3] {
+				if uint64(v) >= uint64(len(positions)/3) {
+					return fmt.Errorf("lod: triangle %d names vertex %d of %d", t, v, len(positions)/3)
+				}
+				sum = sum.Add(geom.At(positions, int(v)).Wide())
+			}
+			s.centres[t], s.order[t] = sum.Scale(1.0/3).Narrow(), uint32(t)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.pieces = make([][]uint32, (count-1)/maxTriangles+1)
+	s.bisect(ctx, 0, len(s.pieces))
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return s.pieces, nil
+}
+
+type splitter struct {
+	centres []geom.Vec3f // by triangle
+	order   []uint32     // triangles; a run of pieces has a run of these
+	scratch []uint32     // beside order
+	pieces  [][]uint32
+}
+
+// start returns where a piece begins in the order.
+func (s *splitter) start(piece int) int {
+	return int(int64(piece) * int64(len(s.order)) / int64(len(s.pieces)))
+}
+
+// bisect fills in the pieces in [first, end).
+func (s *splitter) bisect(ctx context.Context, first, end int) {
+	lo, hi := s.start(first), s.start(end)
+	triangles, keys := s.order[lo:hi:hi], s.scratch[lo:hi]
+	if end-first == 1 || ctx.Err() != nil {
+		s.pieces[first] = triangles
+		return
+	}
+	axis := s.longestAxis(ctx, triangles)
+	parallel.Ranges(ctx, len(triangles), parallel.Grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			keys[i] = sortableBits(s.centres[triangles[i]].Array()[axis])
+		}
+	})
+	middle := (first + end) / 2
+	lowestKeysFirst(triangles, keys, s.start(middle)-lo)
+	parallel.Do(ctx, func() { s.bisect(ctx, first, middle) }, func() { s.bisect(ctx, middle, end) })
+}
+
+func (s *splitter) longestAxis(ctx context.Context, triangles []uint32) (axis int) {
+	box := geom.EmptyBox[float32]()
+	for _, part := range parallel.Map(ctx, len(triangles), parallel.Grain, func(lo, hi int) geom.Box[float32] {
+		part := geom.EmptyBox[float32]()
+		for _, t := range triangles[lo:hi] {
+			part.Add(s.centres[t])
+		}
+		return part
+	}) {
+		box = box.Union(part)
+	}
+	sides := box.Max.Wide().Sub(box.Min.Wide()).Array()
+	for k, side := range sides {
+		if side > sides[axis] {
+			axis = k
+		}
+	}
+	return axis
+}
+
+// sortableBits returns a number that rises with x.
+func sortableBits(x float32) uint32 {
+	bits := math.Float32bits(x)
+	return bits ^ (uint32(int32(bits)>>31) | 1<<31)
+}
+
+// lowestKeysFirst moves the count items with the lowest keys to the front, and
+// keeps the order on both sides. It overwrites the keys.
+func lowestKeysFirst(items, keys []uint32, count int) {
+	// Find the key at the cut, a byte at a time, and how many of its ties go in front.
+	var cut, known uint32
+	ties := count
+	for shift := 24; shift >= 0; shift -= 8 {
+		var histogram [256]int
+		for _, key := range keys {
+			if key&known == cut {
+				histogram[uint8(key>>shift)]++
+			}
+		}
+		digit := uint32(0)
+		for ; histogram[digit] < ties; digit++ {
+			ties -= histogram[digit]
+		}
+		cut, known = cut|digit<<shift, known|0xff<<shift
+	}
+	front, back := items[:0], keys[:0]
+	for i, key := range keys {
+		switch {
+		case key < cut:
+			front = append(front, items[i])
+		case key == cut && ties > 0:
+			front, ties = append(front, items[i]), ties-1
+		default:
+			back = append(back, items[i])
+		}
+	}
+	copy(items[count:], back)
+}
