@@ -8,15 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/thor-world/thorctl/internal/meshtool"
 	"github.com/thor-world/thorctl/internal/table"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
 // replayers has an entry for each command that writes provenance.
 var replayers = map[string]world.Replayer{
-	"compile": world.ReplayCompile,
-	"recipe":  world.ReplayRecipe,
-	"demo":    replayDemo,
+	"compile":  world.ReplayCompile,
+	"recipe":   world.ReplayRecipe,
+	"demo":     replayDemo,
+	"simplify": meshtool.ReplaySimplify,
+	"chunk":    meshtool.ReplayChunk,
 }
 
 type verifyFlags struct {

@@ -1,0 +1,106 @@
+// Package meshtool does the work of `thorctl simplify` and `thorctl chunk`: a
+// scene in, plain GLB, STL or OBJ files out. Unlike a world, these files are not
+// quantized and not compressed, so that any other program can take them further.
+package meshtool
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/source"
+	"github.com/thor-world/thorctl/internal/world"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Request names a command's input and output.
+type Request struct {
+	Input, Output string // "-" is stdin or stdout
+	Stdin         io.Reader
+	Root          string // a further folder that references may reach into
+	Progress      func(done, total int64)
+}
+
+// An input is a scene, and the files that it was read from.
+type input struct {
+	*scene.Scene
+	path    string            // "" for stdin
+	files   []provenance.File // the scene file first
+	missing []string          // those that it refers to in vain
+}
+
+func (r *Request) open(ctx context.Context) (*input, error) {
+	request := world.Request{Input: r.Input, Stdin: r.Stdin}
+	data, err := request.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if name := cmp.Or(request.Path(), "stdin"); source.IsRecipe(name, data) {
+		return nil, diag.New("not-a-scene", name, "", "this is no scene").WithFix("give a glTF, GLB, STL or OBJ file; `thorctl compile` takes recipes")
+	}
+	set, err := source.Open(ctx, request.Path(), data, source.Options{Root: r.Root})
+	if err != nil {
+		return nil, err
+	}
+	return parse(ctx, set, request.Path())
+}
+
+func parse(ctx context.Context, set *source.Set, path string) (in *input, err error) {
+	in = &input{path: path}
+	if in.Scene, _, err = set.Parse(ctx); err != nil {
+		return nil, err
+	}
+	set.PinAll()
+	_, referred, _ := set.Pins(ctx)
+	in.missing = slices.DeleteFunc(slices.Sorted(maps.Keys(referred)), func(name string) bool { return referred[name] != "" })
+	in.files, err = set.Files(ctx)
+	return in, err
+}
+
+func (in *input) name() string { return in.files[0].Name }
+
+// blame names the input in an error that has no file.
+func (in *input) blame(err error) error {
+	if problem := diag.From(err); problem.Fix != "" && problem.File == "" {
+		problem.File = in.name()
+		return problem
+	}
+	return err
+}
+
+// spare refuses a path that is one of the input's files.
+func (in *input) spare(path string) error {
+	there, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	for i, f := range in.files {
+		own := in.path
+		if i > 0 {
+			own = filepath.Join(filepath.Dir(in.path), filepath.FromSlash(f.Name))
+		}
+		if info, err := os.Stat(own); err == nil && os.SameFile(info, there) {
+			return diag.New("would-overwrite", path, "", "is part of the input, and would be lost").WithFix("give the output another name or folder")
+		}
+	}
+	return nil
+}
+
+// recorded are a statement's options. They hold the missing files, since a
+// replay that found one would give other bytes.
+type recorded[T any] struct {
+	Options T        `json:"options"`
+	Missing []string `json:"missing_files,omitempty"`
+}
+
+func statement[T any](command string, options T, in *input) (provenance.Statement, error) {
+	text, err := provenance.Canonical(recorded[T]{options, in.missing})
+	return provenance.Statement{Command: command, Revision: compiler.Revision, Options: text, Inputs: in.files}, err
+}
