@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -71,8 +72,11 @@ func saveSurvey(cache *provenance.Cache, key *provenance.Key, v *survey) {
 			}
 		}
 	}
-	if entry, err := json.Marshal(v); err == nil {
-		cache.Put(key, entry)
+	var entry bytes.Buffer
+	encoder := json.NewEncoder(&entry)
+	encoder.SetEscapeHTML(false) // extras reach the world file as they are spelt
+	if encoder.Encode(v) == nil {
+		cache.Put(key, entry.Bytes())
 	}
 }
 
