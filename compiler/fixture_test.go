@@ -1,0 +1,153 @@
+package compiler
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+var (
+	hillSurface, torusSurface scenetest.Surface = scenetest.Hills, scenetest.Torus
+
+	place, at, wearing = scenetest.Place, scenetest.At, scenetest.Wearing
+
+	redPaint  = scenetest.Material(`{"name": "red", "pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 1]}}`)
+	bluePaint = scenetest.Material(`{"name": "blue", "pbrMetallicRoughness": {"baseColorFactor": [0, 0, 1, 1]}}`)
+)
+
+// must stops a test with a stack that shows which call failed.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func same(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// A project is a scene file and its recipe, which a test may edit.
+type project struct {
+	t      *testing.T
+	glb    []byte
+	recipe *recipe.Recipe
+}
+
+func projectOf(t *testing.T, nodes ...scene.Node) *project {
+	return projectOfScene(t, &scene.Scene{Nodes: nodes})
+}
+
+func projectOfScene(t *testing.T, s *scene.Scene) *project {
+	p := &project{t: t, glb: must(gltf.Write(s))}
+	p.recipe = must(Derive(t.Context(), p.source(), recipe.Recipe{}))
+	return p
+}
+
+func (p *project) source() *Source { return must(NewSource(p.t.Context(), "", p.glb, SourceOptions{})) }
+
+func (p *project) entry(id string) *recipe.Entry {
+	return &p.recipe.Entries[slices.IndexFunc(p.recipe.Entries, func(e recipe.Entry) bool { return e.ID == id })]
+}
+
+func (p *project) build(options Options) *opened {
+	return open(p.t, must(Build(p.t.Context(), p.recipe, []*Source{p.source()}, options)))
+}
+
+// opened is a world as a loader sees it.
+type opened struct {
+	*World
+	t        *testing.T
+	file     *gltf.File
+	manifest manifest.Manifest
+}
+
+func open(t *testing.T, world *World) *opened {
+	w := &opened{World: world, t: t, file: must(gltf.Open(scene.Input{Name: "world.glb", Data: world.GLB}))}
+	must(0, json.Unmarshal(world.Manifest, &w.manifest))
+	return w
+}
+
+func (w *opened) scene() *scene.Scene {
+	return must(gltf.Read(w.t.Context(), scene.Input{Name: "world.glb", Data: w.GLB}))
+}
+
+func (w *opened) template(id string) manifest.Template {
+	hash := w.manifest.Entries[id].Template
+	return w.manifest.Templates[slices.IndexFunc(w.manifest.Templates, func(t manifest.Template) bool { return t.Hash == hash })]
+}
+
+// primitive returns what draws an entry at a level.
+func (w *opened) primitive(id string, level int) gltf.Primitive {
+	return w.file.Meshes[w.template(id).LODs[level].Mesh].Primitives[0]
+}
+
+// points returns the decoded positions that a level's indices use.
+func (w *opened) points(id string, level int) map[geom.Vec3f]bool {
+	p, used := w.primitive(id, level), map[geom.Vec3f]bool{}
+	positions := must(w.file.Floats(w.t.Context(), p.Attributes[scene.Position]))
+	for _, v := range must(w.file.Indices(w.t.Context(), *p.Indices)) {
+		used[geom.At(positions, int(v))] = true
+	}
+	return used
+}
+
+// drawn returns an entry's level 0, and the placement that a loader gives it.
+func (w *opened) drawn(id string) (*scene.Primitive, geom.Affine) {
+	for _, node := range w.scene().Nodes {
+		var extras manifest.NodeExtras
+		if json.Unmarshal(node.Extras, &extras) != nil {
+			continue
+		}
+		if i := slices.Index(extras.SourceNodes, id); i >= 0 && node.Instances != nil {
+			return node.Mesh.Primitives[0], node.World.Mul(node.Instances[i])
+		} else if i >= 0 {
+			return node.Mesh.Primitives[0], node.World
+		}
+	}
+	w.t.Fatalf("nothing draws %q", id)
+	return nil, geom.Affine{}
+}
+
+// rebuilt says why each step ran, by its name.
+func (w *opened) rebuilt() map[string]string {
+	why := map[string]string{}
+	for _, step := range w.Steps {
+		if !step.Cached {
+			why[step.Name] = step.Why
+		}
+	}
+	return why
+}
+
+// nearest returns the vertex of p that is closest to a point, and how far it is.
+func nearest(p *scene.Primitive, to geom.Vec3f) (vertex int, distance float32) {
+	distance = math.MaxFloat32
+	for v := range p.VertexCount() {
+		if d := geom.At(p.Positions(), v).Sub(to).Len(); d < distance {
+			vertex, distance = v, d
+		}
+	}
+	return vertex, distance
+}
+
+// withoutUVs drops the only seam that the simplifier may not cross.
+func withoutUVs(p *scene.Primitive) *scene.Primitive {
+	p.Attributes = p.Attributes[:2]
+	return p
+}
+
+func pointOf(p *scene.Primitive, vertex int) geom.Vec3f { return geom.At(p.Positions(), vertex) }

@@ -1,0 +1,204 @@
+package compiler
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+// faceted gives each triangle vertices and a normal of its own, as a CAD export does.
+func faceted(p *scene.Primitive) *scene.Primitive {
+	positions := scenetest.Corners(&scene.Scene{Nodes: []scene.Node{place("", at(0, 0, 0), p)}}, scene.Position)
+	normals, indices := make([]float32, len(positions)), make([]uint32, len(p.Indices))
+	for v := range indices {
+		a, b, c := geom.At(positions, v-v%3), geom.At(positions, v-v%3+1), geom.At(positions, v-v%3+2)
+		b.Sub(a).Cross(c.Sub(a)).Unit().Put(normals, v)
+		indices[v] = uint32(v)
+	}
+	return &scene.Primitive{Mode: scene.Triangles, Indices: indices,
+		Attributes: []scene.Attribute{{Name: scene.Position, Width: 3, Values: positions}, {Name: scene.Normal, Width: 3, Values: normals}}}
+}
+
+// checkFullChain wants every level of the default policy, at its count and within its error.
+func checkFullChain(t *testing.T, w *opened, id string) {
+	t.Helper()
+	policy, template := recipe.LODPolicy{}.Effective(), w.template(id)
+	if len(template.LODs) != len(policy.Ratios) || template.Stopped != "" {
+		t.Fatalf("%s: stopped by %q with %+v", id, template.Stopped, template.LODs)
+	}
+	for i, level := range template.LODs {
+		target := policy.Ratios[i] * float64(template.LODs[0].Triangles)
+		same(t, id+": indices", w.file.Accessors[*w.primitive(id, i).Indices].Count, 3*level.Triangles)
+		if count := float64(level.Triangles); count > target || count < 0.9*target {
+			t.Errorf("%s: level %d has %g triangles, want %g", id, i, count, target)
+		}
+		if i > 0 && (level.Error <= 0 || level.Error > policy.Errors[i] || level.WorldError < template.LODs[i-1].WorldError) {
+			t.Errorf("%s: errors of %+v", id, template.LODs)
+		}
+	}
+}
+
+func TestChainsReachTheirLastLevel(t *testing.T) {
+	w := projectOf(t,
+		place("open", at(0, 0, 0), hillSurface.Mesh(40, 40)),
+		place("closed", at(0, 0, 0), withoutUVs(torusSurface.Mesh(96, 32))),
+		place("seamed", at(0, 0, 0), torusSurface.Mesh(96, 32)),
+		place("faceted", at(0, 0, 0), faceted(torusSurface.Mesh(96, 32))),
+	).build(Options{})
+	for id := range w.manifest.Entries {
+		checkFullChain(t, w, id)
+	}
+	same(t, "warnings", len(w.Warnings), 0)
+}
+
+func TestAChainThatStopsSaysWhy(t *testing.T) {
+	p := projectOf(t, place("ring", at(0, 0, 0), torusSurface.Mesh(32, 16)))
+	p.recipe.LODPolicy.Errors = []float64{0, 1e-6, 1e-6, 1e-6}
+	w := p.build(Options{})
+	same(t, "stopped", w.template("ring").Stopped, "error limit")
+	if len(w.Warnings) != 1 || !strings.Contains(w.Warnings[0].Error(), `"ring": the chain of levels stops early`) {
+		t.Errorf("warnings %v", w.Warnings)
+	}
+	same(t, "the manifest's warnings", w.manifest.Warnings, w.Warnings)
+}
+
+func TestMaterialsOfAMeshKeepTheirBorderAtEveryLevel(t *testing.T) {
+	whole := hillSurface.Mesh(24, 48)
+	half := len(whole.Indices) / 2
+	w := projectOf(t, place("floor", at(0, 0, 0),
+		wearing(redPaint, whole.WithIndices(whole.Indices[:half])), wearing(bluePaint, whole.WithIndices(whole.Indices[half:])),
+	)).build(Options{})
+
+	_, first := w.drawn("floor.p0")
+	_, second := w.drawn("floor.p1")
+	same(t, "placement", second, first)
+	border, other := w.points("floor.p0", 0), w.points("floor.p1", 0)
+	maps.DeleteFunc(border, func(p geom.Vec3f, _ bool) bool { return !other[p] })
+	same(t, "points on the border", len(border), 25)
+	for _, id := range []string{"floor.p0", "floor.p1"} {
+		checkFullChain(t, w, id)
+		for level := range w.template(id).LODs {
+			points := w.points(id, level)
+			for p := range border {
+				if !points[p] {
+					t.Fatalf("%s: level %d lacks %v", id, level, p)
+				}
+			}
+		}
+	}
+}
+
+func TestTheBinaryChunkRunsFromCoarseToFine(t *testing.T) {
+	printed := scenetest.Material(`{"emissiveTexture": {"index": 0}}`, scenetest.Texture(1, ""))
+	w := projectOf(t,
+		place("large", at(0, 0, 0), wearing(printed, torusSurface.Mesh(96, 32))),
+		place("small", at(3, 0, 0), hillSurface.Mesh(12, 12)),
+		place("single-level", at(6, 0, 0), hillSurface.Mesh(1, 1)),
+	).build(Options{})
+	s := w.manifest.Sections
+	start := 20 + int(binary.LittleEndian.Uint32(w.GLB[12:])) + 8
+	end := start
+	for _, section := range []manifest.Range{s.Instances, s.Coarsest, s.Finer, s.Images} {
+		if section[0] != end || section[1] <= end {
+			t.Fatalf("the sections %+v do not follow each other from %d", s, start)
+		}
+		end = section[1]
+	}
+	same(t, "the end", end, len(w.GLB))
+
+	lies := func(view int, in ...manifest.Range) bool {
+		offset, length := w.file.BufferViews[view].ByteOffset, w.file.BufferViews[view].ByteLength
+		if packed := w.file.BufferViews[view].Extensions.Meshopt(); packed != nil {
+			offset, length = packed.ByteOffset, packed.ByteLength
+		}
+		return slices.ContainsFunc(in, func(r manifest.Range) bool { return r[0] <= start+offset && start+offset+length <= r[1] })
+	}
+	for id := range w.manifest.Entries {
+		levels := w.template(id).LODs
+		for i, level := range levels {
+			section, p := s.Finer, w.primitive(id, i)
+			if i == len(levels)-1 {
+				section = s.Coarsest
+			}
+			for _, accessor := range append(slices.Collect(maps.Values(p.Attributes)), *p.Indices) {
+				if view := *w.file.Accessors[accessor].BufferView; !lies(view, section) || !lies(view, level.Ranges...) {
+					t.Errorf("%s: level %d needs view %d, outside %v or %v", id, i, view, section, level.Ranges)
+				}
+			}
+		}
+	}
+	for _, node := range w.file.Nodes {
+		for name, accessor := range node.Extensions.Instancing.Attributes {
+			same(t, name+" among the instances", lies(*w.file.Accessors[accessor].BufferView, s.Instances), true)
+		}
+	}
+	same(t, "the image among the images", lies(*w.file.Images[0].BufferView, s.Images), true)
+}
+
+func TestPrecisionSetsTheLattice(t *testing.T) {
+	original := hillSurface.Mesh(9, 9)
+	for precision, step := range map[float64]float32{0: 0x1p-14, 0.01: 0x1p-7, 1e-6: 0x1p-20} {
+		p := projectOf(t, place("floor", at(0, 0, 0), original))
+		p.recipe.Precision = precision
+		got, world := p.build(Options{}).drawn("floor")
+		got = got.Transformed(world)
+		var worst float32
+		for v := range got.VertexCount() {
+			_, distance := nearest(original, pointOf(got, v))
+			worst = max(worst, distance)
+		}
+		if worst > 0.87*step || worst < 0.3*step { // half a cell's diagonal, and what a finer lattice could give
+			t.Errorf("precision %g: vertices moved by up to %g, on a step of %g", precision, worst, step)
+		}
+	}
+}
+
+func TestChunkPolicyAppliesAboveItsCount(t *testing.T) {
+	p := projectOf(t, place("large", at(0, 0, 0), torusSurface.Mesh(96, 32)), place("small", at(0, 0, 0), hillSurface.Mesh(20, 20)))
+	automatic := p.build(Options{})
+	p.recipe.LODPolicy.Chunk = &recipe.Chunk{AboveTriangles: 800, TargetTriangles: 500}
+	limited := p.build(Options{})
+	same(t, "the small mesh", limited.points("small", 3), automatic.points("small", 3))
+	if maps.Equal(limited.points("large", 3), automatic.points("large", 3)) {
+		t.Error("the large mesh was simplified as before")
+	}
+	checkFullChain(t, limited, "large")
+	if len(limited.GLB) > len(automatic.GLB)*105/100 {
+		t.Errorf("chunks cost bytes: %d against %d", len(limited.GLB), len(automatic.GLB))
+	}
+}
+
+func TestKHRHoldsTheSameWorld(t *testing.T) {
+	p := projectOf(t, place("ring", at(1, 2, 3), torusSurface.Mesh(96, 32)))
+	ext := p.build(Options{})
+	p.recipe.Meshopt = "khr"
+	khr := p.build(Options{})
+	if !slices.Contains(khr.file.ExtensionsRequired, gltf.KHRMeshopt) || bytes.Contains(khr.GLB, []byte(gltf.ExtMeshopt)) || len(khr.GLB) >= len(ext.GLB) {
+		t.Errorf("requires %v, in %d bytes against %d", khr.file.ExtensionsRequired, len(khr.GLB), len(ext.GLB))
+	}
+	got, gotPlace := khr.drawn("ring")
+	want, wantPlace := ext.drawn("ring")
+	same(t, "placement", gotPlace, wantPlace)
+	for _, attribute := range want.Attributes {
+		same(t, attribute.Name+" is equal", slices.Equal(got.Attribute(attribute.Name).Values, attribute.Values), true)
+	}
+	same(t, "the coarsest level is equal", maps.Equal(khr.points("ring", 3), ext.points("ring", 3)), true)
+}
+
+func TestJobsNeverChangeBytes(t *testing.T) {
+	p := projectOf(t, place("large", at(0, 0, 0), torusSurface.Mesh(240, 72)), place("small", at(0, 0, 0), hillSurface.Mesh(20, 20)))
+	alone := p.build(Options{Jobs: 1, Stages: true})
+	for _, jobs := range []int{2, 14} {
+		same(t, "stages", p.build(Options{Jobs: jobs, Stages: true}).Stages, alone.Stages)
+	}
+}

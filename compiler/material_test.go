@@ -1,0 +1,183 @@
+package compiler
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+	"github.com/thor-world/thorctl/internal/testenv"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// A wardrobe spells a file's materials out from its raw JSON, so that a loss in
+// the scene reader shows too.
+type wardrobe struct {
+	*gltf.File
+	folder string
+}
+
+// outfits returns a primitive's material under "", and that of each variant under its name.
+func (w wardrobe) outfits(p gltf.Primitive) map[string]any {
+	outfits := map[string]any{}
+	if p.Material != nil {
+		outfits[""] = w.material(*p.Material)
+	}
+	if p.Extensions.Variants != nil {
+		for _, mapping := range p.Extensions.Variants.Mappings {
+			for _, variant := range mapping.Variants {
+				outfits[w.Extensions.Variants.Variants[variant].Name] = w.material(mapping.Material)
+			}
+		}
+	}
+	return outfits
+}
+
+// nameless drops a name, since materials that differ only in names are merged.
+func nameless(text []byte) (object map[string]any) {
+	must(0, json.Unmarshal(text, &object))
+	delete(object, "name")
+	if extensions, ok := object["extensions"].(map[string]any); ok && len(extensions) == 0 {
+		delete(object, "extensions")
+	}
+	return object
+}
+
+func (w wardrobe) material(index int) map[string]any {
+	material := nameless(w.Materials[index])
+	scene.TextureRefs(material, func(_ string, ref map[string]any) {
+		texture, parts := w.Textures[int(ref["index"].(float64))], map[string]any{}
+		if texture.Sampler != nil {
+			parts["sampler"] = nameless(w.Samplers[*texture.Sampler])
+		}
+		if texture.Source != nil {
+			parts["source"] = provenance.Sum(w.image(*texture.Source)).String()
+		}
+		for name, extension := range texture.Extensions {
+			parts[name] = provenance.Sum(w.image(*extension.Source)).String()
+		}
+		ref["index"] = parts
+	})
+	return material
+}
+
+func (w wardrobe) image(index int) []byte {
+	image := w.Images[index]
+	if image.BufferView != nil {
+		return must(w.View(*image.BufferView))
+	}
+	if _, encoded, ok := strings.Cut(image.URI, ";base64,"); ok {
+		return must(base64.StdEncoding.DecodeString(encoded))
+	}
+	return must(os.ReadFile(filepath.Join(w.folder, must(url.PathUnescape(image.URI)))))
+}
+
+// checkMaterials holds every level of every entry to the source's materials.
+func checkMaterials(t *testing.T, from wardrobe, source *Source, w *opened) {
+	t.Helper()
+	type pair struct {
+		mesh, primitive int
+		template        string
+	}
+	checked := map[pair]bool{}
+	for _, p := range parts(must(source.scene(t.Context()))) {
+		key := pair{*from.Nodes[p.node.Index].Mesh, p.primitive, w.manifest.Entries[p.id].Template}
+		if checked[key] || key.template == "" {
+			continue
+		}
+		checked[key] = true
+		want := from.outfits(from.Meshes[key.mesh].Primitives[key.primitive])
+		for level := range w.template(p.id).LODs {
+			same(t, p.id, wardrobe{File: w.file}.outfits(w.primitive(p.id, level)), want)
+		}
+	}
+	if len(checked) == 0 {
+		t.Error("the world draws nothing of its source")
+	}
+}
+
+func TestWholeMaterialsSurvive(t *testing.T) {
+	tiled, clamped := scenetest.Texture(1, `{"wrapS": 33648, "magFilter": 9728}`), scenetest.Texture(1, `{"wrapS": 33071}`)
+	velvet := scenetest.Material(`{"name": "velvet", "alphaMode": "MASK", "alphaCutoff": 0.3, "doubleSided": true, "extras": {"sku": 7},
+		"pbrMetallicRoughness": {"roughnessFactor": 0.25, "baseColorTexture":
+			{"index": 0, "extensions": {"KHR_texture_transform": {"offset": [0.5, 0], "rotation": 1, "scale": [8, 3]}}}},
+		"normalTexture": {"index": 1, "scale": 0.5},
+		"extensions": {
+			"KHR_materials_sheen": {"sheenColorFactor": [1, 0, 0.5], "sheenRoughnessTexture": {"index": 2}},
+			"KHR_materials_ior": {"ior": 1.4},
+			"KHR_materials_not_invented_yet": {"glowTexture": {"index": 1}}}}`, tiled, clamped, scenetest.Texture(2, ""))
+	sofa := wearing(velvet, hillSurface.Mesh(12, 12))
+	sofa.Variants = []scene.Variant{{Name: "sale", Material: redPaint}, {Name: "usual", Material: velvet}}
+	const printed = `{"emissiveTexture": {"index": 0}}`
+	p := projectOf(t, place("sofa", at(0, 0, 0), sofa), place("bare", at(2, 0, 0), hillSurface.Mesh(12, 12)),
+		place("tiled", at(4, 0, 0), wearing(scenetest.Material(printed, tiled), hillSurface.Mesh(12, 12))),
+		place("clamped", at(6, 0, 0), wearing(scenetest.Material(printed, clamped), hillSurface.Mesh(12, 12))))
+	w := p.build(Options{})
+
+	checkMaterials(t, wardrobe{File: must(gltf.Open(scene.Input{Data: p.glb}))}, p.source(), w)
+	same(t, "outfits of the sofa", len(wardrobe{File: w.file}.outfits(w.primitive("sofa", 1))), 3)
+	same(t, "images", len(w.file.Images), 2)
+	for _, name := range []string{"KHR_texture_transform", "KHR_materials_sheen", "KHR_materials_ior", "KHR_materials_variants", "KHR_materials_not_invented_yet"} {
+		if !strings.Contains(strings.Join(w.file.ExtensionsUsed, " "), name) {
+			t.Errorf("extensionsUsed lacks %s", name)
+		}
+	}
+}
+
+func TestMaterialsOfRealFilesSurvive(t *testing.T) {
+	paths := must(filepath.Glob(testenv.Shared(t, "corpus", "gltf", "*", "*.gl*")))
+	if len(paths) == 0 {
+		t.Fatal("the corpus has no glTF file")
+	}
+	for _, path := range paths {
+		if strings.Contains(filepath.Base(path), "draco") {
+			continue
+		}
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			folder, source := filepath.Dir(path), must(OpenSource(t.Context(), path, SourceOptions{}))
+			raw := must(gltf.Open(scene.Input{Data: must(os.ReadFile(path)), Open: func(name string) ([]byte, error) {
+				return os.ReadFile(filepath.Join(folder, name))
+			}}))
+			r := must(Derive(t.Context(), source, recipe.Recipe{LODPolicy: recipe.LODPolicy{Ratios: []float64{1}}}))
+			checkMaterials(t, wardrobe{raw, folder}, source, open(t, must(Build(t.Context(), r, []*Source{source}, Options{}))))
+		})
+	}
+}
+
+func TestUVsStayTrueAfterATransform(t *testing.T) {
+	const magnified = 50
+	m := scenetest.Material(`{"emissiveTexture": {"index": 0, "extensions": {"KHR_texture_transform": {"scale": [50, 1]}}}}`, scenetest.Texture(1, ""))
+	original := wearing(m, hillSurface.Mesh(7, 7))
+	built, world := projectOf(t, place("wall", at(0, 0, 0), original)).build(Options{}).drawn("wall")
+	built = built.Transformed(world)
+	for v := range built.VertexCount() {
+		from, _ := nearest(original, pointOf(built, v))
+		if off := magnified * (built.Attribute("TEXCOORD_0").Values[2*v] - original.Attribute("TEXCOORD_0").Values[2*from]); max(off, -off) > 1.0/4096 {
+			t.Fatalf("vertex %d samples %g away", v, off)
+		}
+	}
+}
+
+func TestAnEntryOverridesItsMaterial(t *testing.T) {
+	red := wearing(redPaint, hillSurface.Mesh(6, 6))
+	p := projectOf(t, place("kept", at(0, 0, 0), red), place("tinted", at(2, 0, 0), red))
+	p.entry("tinted").Material = &recipe.Material{BaseColorFactor: [4]float64{0, 1, 0, 0.5}, RoughnessFactor: 0.8}
+	w := p.build(Options{})
+	outfit := func(id string) any { return wardrobe{File: w.file}.outfits(w.primitive(id, 0))[""] }
+	same(t, "kept", outfit("kept"), nameless(must(json.Marshal(redPaint.JSON))))
+	same(t, "tinted", outfit("tinted"), nameless([]byte(`{"alphaMode": "BLEND",
+		"pbrMetallicRoughness": {"baseColorFactor": [0, 1, 0, 0.5], "metallicFactor": 0, "roughnessFactor": 0.8}}`)))
+
+	p.entry("tinted").Material.BaseColorTexture = strings.Repeat("0", 64)
+	if _, err := Build(t.Context(), p.recipe, []*Source{p.source()}, Options{}); err == nil || !strings.Contains(err.Error(), "no source has an image") {
+		t.Errorf("an unknown image gave %v", err)
+	}
+}

@@ -1,0 +1,148 @@
+package compiler
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+func TestTemplatesAreFoundByContent(t *testing.T) {
+	renamed := scenetest.Material(`{"name": "red.001", "pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 1]}}`)
+	w := projectOf(t, // each with bytes of its own
+		place("chair", at(0, 0, 0), wearing(redPaint, hillSurface.Mesh(8, 8))),
+		place("copy", at(2, 0, 0), wearing(renamed, hillSurface.Mesh(8, 8))),
+		place("blue", at(4, 0, 0), wearing(bluePaint, hillSurface.Mesh(8, 8))),
+		place("other", at(6, 0, 0), wearing(redPaint, hillSurface.Mesh(8, 9))),
+	).build(Options{})
+
+	same(t, "templates, instances and geometries", []int{w.Templates, w.Instances, len(w.Steps)}, []int{3, 4, 2})
+	same(t, "entries", w.template("copy").EntryIDs, []string{"chair", "copy"})
+	same(t, "the copy's names", w.manifest.Entries["copy"].SourceNames, manifest.SourceNames{Node: "copy", Mesh: "copy", Material: "red.001"})
+	for level := range w.template("blue").LODs {
+		blue, red := w.primitive("blue", level), w.primitive("chair", level)
+		same(t, "accessors", []any{blue.Attributes, blue.Indices}, []any{red.Attributes, red.Indices})
+	}
+	if _, world := w.drawn("copy"); world.Translation.X != 2 {
+		t.Errorf("the copy is at %v", world.Translation)
+	}
+}
+
+func TestMirrorsAndShearAreDrawnAsInTheSource(t *testing.T) {
+	turn := geom.AxisAngle(geom.V(1.0, 2, 3).Unit(), 50)
+	scaled := func(x, y, z float64) geom.Affine { return geom.Compose(geom.V(5.0, -2, 1), turn, geom.V(x, y, z)) }
+	placements := map[string]geom.Affine{
+		"plain": scaled(1, 2, 0.5), "twice-mirrored": scaled(-1, -1, 1),
+		"mirrored": scaled(-1, 1, 1), "mirrored-in-y": scaled(1, -2, 1),
+		"sheared": scaled(1, 2, 1).Mul(scaled(1, 1, 1)), "both": scaled(1, -2, 1).Mul(scaled(1, 1, 1)),
+	}
+	original := hillSurface.Mesh(6, 6)
+	tangents := slices.Repeat([]float32{1, 0, 0, 1}, original.VertexCount())
+	original.Attributes = slices.Insert(original.Attributes, 2, scene.Attribute{Name: scene.Tangent, Width: 4, Values: tangents})
+	var nodes []scene.Node
+	for id, world := range placements {
+		nodes = append(nodes, place(id, world, original))
+	}
+	w := projectOf(t, nodes...).build(Options{})
+	same(t, "unmirrored entries", w.template("plain").EntryIDs, []string{"plain", "twice-mirrored"})
+	same(t, "mirrored entries", w.template("mirrored").EntryIDs, []string{"mirrored", "mirrored-in-y"})
+
+	for id, world := range placements {
+		got, placed := w.drawn(id)
+		if placed.Linear.Det() <= 0 {
+			t.Errorf("%s: a loader would draw it inside out", id)
+		}
+		got, want := got.Transformed(placed), original.Transformed(world)
+		same(t, id+": triangles", got.TriangleCount(), want.TriangleCount())
+		for corners := range slices.Chunk(got.Indices, 3) {
+			v := int(corners[0])
+			from, distance := nearest(want, pointOf(got, v))
+			normal := geom.At(want.Attribute(scene.Normal).Values, from)
+			face := pointOf(got, int(corners[1])).Sub(pointOf(got, v)).Cross(pointOf(got, int(corners[2])).Sub(pointOf(got, v)))
+			handedness := got.Attribute(scene.Tangent).Values[4*v+3]
+			if agreement := geom.At(got.Attribute(scene.Normal).Values, v).Dot(normal); distance > 1e-3 || agreement < 0.99 ||
+				face.Dot(normal) <= 0 || (handedness < 0) != (world.Linear.Det() < 0) {
+				t.Fatalf("%s: vertex %d is %g away, with cosine %g to its normal, %g to its face, and handedness %g",
+					id, v, distance, agreement, face.Unit().Dot(normal), handedness)
+			}
+		}
+	}
+}
+
+func TestPointsLinesAndVolumesGetPlainNodes(t *testing.T) {
+	points, lines := hillSurface.Mesh(2, 2), hillSurface.Mesh(2, 2)
+	points.Mode, lines.Mode = scene.Points, scene.Lines
+	glass := wearing(scenetest.Material(`{"extensions": {"KHR_materials_volume": {"thicknessFactor": 0.1}}}`), hillSurface.Mesh(6, 6))
+	for name, original := range map[string]*scene.Primitive{"points": points, "lines": lines, "glass": glass} {
+		w := projectOf(t, place("a", at(0, 0, 0), original), place("b", at(0, 3, 0), original)).build(Options{})
+		same(t, name+": templates and nodes", []int{w.Templates, len(w.file.Nodes)}, []int{1, 2})
+		for _, node := range w.file.Nodes {
+			if node.Extensions.Instancing != nil || name == "glass" && node.Scale != nil {
+				t.Errorf("%s: node %+v", name, node)
+			}
+		}
+		got, world := w.drawn("b")
+		same(t, name+": mode", got.Mode, original.Mode)
+		if got = got.Transformed(world); name != "points" {
+			same(t, name+": indices", len(got.Indices), len(original.Indices))
+		}
+		for v := range original.VertexCount() {
+			if _, distance := nearest(got, pointOf(original, v).Add(geom.Vec3f{Y: 3})); distance > 1e-4 {
+				t.Fatalf("%s: vertex %d is %g away", name, v, distance)
+			}
+		}
+	}
+}
+
+// annotated has text that JSON can spell in several ways in each place that keeps extras.
+func annotated() *scene.Scene {
+	extras := func(of string) json.RawMessage {
+		return []byte(`{"of":"` + of + `","text":"<a> & ` + "\u2028" + ` é"}`)
+	}
+	lamp, eye, group := place("lamp", at(0, 0, 2000)), place("eye", at(1000, 0, 0)), place("group", at(0, 0, 0))
+	lamp.Light, lamp.Extras = []byte(`{"intensity":40,"spot":{"outerConeAngle":0.5},"type":"spot"}`), extras("lamp")
+	eye.Camera = []byte(`{"perspective":{"yfov":0.7,"znear":0.1},"type":"perspective"}`)
+	floor := place("floor", at(0, 0, 0), hillSurface.Mesh(2, 2))
+	group.Extras, floor.Extras, floor.Mesh.Extras, floor.Mesh.Primitives[0].Extras = extras("group"), extras("node"), extras("mesh"), extras("primitive")
+	return &scene.Scene{Name: "den", Copyright: "CC0 <&>", Extras: extras("scene"), AssetExtras: extras("asset"), Nodes: []scene.Node{lamp, eye, group, floor}}
+}
+
+func TestLightsCamerasAndExtrasSurvive(t *testing.T) {
+	source := annotated()
+	p := projectOfScene(t, source)
+	p.recipe.Up, p.recipe.UnitScale = "z", 0.001
+	p.recipe = must(Derive(t.Context(), p.source(), *p.recipe))
+	w := p.build(Options{})
+	s := w.scene()
+	node := func(name string) scene.Node {
+		return s.Nodes[slices.IndexFunc(s.Nodes, func(n scene.Node) bool { return n.Name == name })]
+	}
+	same(t, "light", nameless(node("lamp").Light), nameless(source.Nodes[0].Light))
+	same(t, "camera", nameless(node("eye").Camera), nameless(source.Nodes[1].Camera))
+	same(t, "where they are", []geom.Vec3{node("lamp").World.Translation, node("eye").World.Translation}, []geom.Vec3{{Y: 2}, {X: 1}})
+	same(t, "names", []string{s.Name, s.Copyright}, []string{source.Name, source.Copyright})
+
+	var asset manifest.AssetExtras
+	must(0, json.Unmarshal(s.AssetExtras, &asset))
+	floor := w.manifest.Entries["floor"]
+	for of, extras := range map[string]json.RawMessage{
+		"lamp": node("lamp").Extras, "group": w.manifest.Groups["group"].Extras, "scene": s.Extras, "asset": asset.SourceExtras,
+		"node": floor.Extras, "mesh": floor.MeshExtras, "primitive": floor.PrimitiveExtras,
+	} {
+		same(t, "extras", nameless(extras), map[string]any{"of": of, "text": "<a> & \u2028 é"})
+	}
+}
+
+func TestWhatDrawsNothingIsDroppedByName(t *testing.T) {
+	speck := scenetest.Surface(func(_, _ float64) geom.Vec3 { return geom.Vec3{X: 1} }).Mesh(1, 1)
+	speck.Attributes = speck.Attributes[:1]
+	w := projectOf(t, place("speck", at(0, 0, 0), speck), place("floor", at(0, 0, 0), hillSurface.Mesh(2, 2))).build(Options{})
+	same(t, "dropped", w.manifest.Dropped, []string{"speck"})
+	if w.Templates != 1 || len(w.Warnings) != 1 || w.Warnings[0].Code != "dropped" {
+		t.Errorf("%d templates, and the warnings %v", w.Templates, w.Warnings)
+	}
+}
