@@ -39,6 +39,10 @@ func (d *Dir) tryCompile(ctx context.Context, req *Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.recipe.Version == 0 { // which stands for the head wherever a version is asked for
+		return nil, diag.New("bad-recipe", p.file, "version", "a world directory counts its versions from 1").
+			WithFix(`raise "version", or write a single file with -o X.glb`)
+	}
 	var stored *Version
 	if d.log != nil {
 		if stored, err = readVersion(ctx, d.log, p.recipe.Version); err != nil {

@@ -31,7 +31,7 @@ type goldenStage struct {
 }
 
 // record builds a request with every cache off. Its input may also be an output
-// of compile, which stands for the build that its provenance describes.
+// of compile, which with no options stands for the build that its provenance describes.
 func (d *Dir) record(ctx context.Context, req *Request) (*golden, error) {
 	req.Options.Cache, req.Options.Stages = nil, true
 	result, err := d.buildOrReplay(ctx, req)
@@ -56,7 +56,7 @@ func (g *golden) add(name string, digest provenance.Digest) {
 }
 
 func (d *Dir) buildOrReplay(ctx context.Context, req *Request) (*Result, error) {
-	if req.Input != "" && output.HasStatement(req.Input) {
+	if req.Input != "" && !req.Settings.Given() && output.HasStatement(req.Input) {
 		if how, err := output.Check(ctx, req.Input); err == nil && how.Command == "compile" && filepath.Ext(req.Input) == ".glb" {
 			replay := Replay{Path: req.Input, Statement: how, Dir: d, Source: req.Source, Root: req.Root}
 			return replay.compile(ctx, req.Options)
