@@ -16,7 +16,7 @@ override SOURCE := $(value SOURCE)
 override RECIPE := $(value RECIPE)
 export SOURCE RECIPE
 
-.PHONY: build world test corpus golden cross bench lint clean
+.PHONY: build world test corpus golden guard cross bench lint clean
 
 build:
 	go build -trimpath -o bin/thorctl ./cmd/thorctl
@@ -34,7 +34,11 @@ corpus:
 golden:
 	go test -count=1 ./golden -update
 
-cross:
+# The command is compiled with its profile, and the public packages without one.
+guard:
+	go run ./scripts/guard ./cmd/thorctl ./golden ./compiler
+
+cross: guard
 	@scripts/cross.sh $(ARGS)
 
 bench: build

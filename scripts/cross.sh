@@ -42,9 +42,6 @@ check() {
 	mode=--golden
 }
 
-# The command is compiled with its profile, and the public packages without one.
-go run ./scripts/guard ./cmd/thorctl ./golden ./compiler
-
 build amd64 amd64 v1
 build amd64-v3 amd64 v3
 build arm64 arm64 v1
