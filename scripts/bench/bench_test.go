@@ -1,0 +1,39 @@
+package main
+
+import (
+	"math"
+	"strings"
+	"testing"
+)
+
+func TestMedianTakesTimeAndPeakApart(t *testing.T) {
+	runs := samples{{seconds: 9, peak: 20}, {seconds: 1, peak: 90}, {seconds: 2, peak: 10}}
+	if m := runs.median(); m.seconds != 2 || m.peak != 20 {
+		t.Errorf("of three: %+v", m)
+	}
+	if m := runs[:2].median(); m.seconds != 5 || m.peak != 55 {
+		t.Errorf("of two: %+v", m)
+	}
+}
+
+func TestSerialShare(t *testing.T) {
+	for _, jobs := range []int{2, 14} {
+		if share := serialShare(10, 1+9/float64(jobs), jobs); math.Abs(share-0.1) > 1e-12 {
+			t.Errorf("%d jobs: got %g for one serial second in ten", jobs, share)
+		}
+	}
+}
+
+func TestTablesWithAndWithoutAPeer(t *testing.T) {
+	r := &result{name: "a.glb", cold: samples{{seconds: 2, peak: 1 << 20}}, oneJob: samples{{seconds: 3}}}
+	expect := func(row string) {
+		t.Helper()
+		if text := (config{jobs: 2}).tables([]*result{r}); !strings.Contains(text, row) {
+			t.Errorf("no %q in\n%s", row, text)
+		}
+	}
+	expect("| a.glb | 2.00 s | – | – | 1 MiB | – | – |")
+	expect("| a.glb | 3.00 s | 2.00 s | 1.500 | 33.3% |")
+	r.peer = samples{{seconds: 6, peak: 4 << 20}}
+	expect("| a.glb | 2.00 s | 6.00 s | 3.000 | 1 MiB | 4 MiB | 0.250 |")
+}

@@ -1,0 +1,104 @@
+// Bench times the thorctl binary beside gltfpack, and prints Markdown tables.
+//
+// Usage:
+//
+//	[GLTFPACK=PATH] go run ./scripts/bench [FLAG...] [SCENE...]
+//
+// With no SCENE it takes the benchmark room and the two large scans from
+// $THORCTL_SHARED or ../shared. Every figure is of a whole process, and the
+// median of several runs that take turns with the others. Each build starts with
+// an empty cache and an empty world directory, except those called rebuilds.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+type config struct {
+	thorctl, peer string
+	runs, jobs    int
+	seeds         string
+	scale         int
+	scratch       string
+}
+
+func main() {
+	c := config{peer: os.Getenv("GLTFPACK")}
+	flag.StringVar(&c.thorctl, "thorctl", filepath.Join("bin", "thorctl"), "the `binary` to time")
+	flag.IntVar(&c.runs, "runs", 3, "take the median of `N` runs")
+	flag.IntVar(&c.jobs, "jobs", min(2, runtime.NumCPU()), "thorctl's `N` jobs, which are also held against one")
+	flag.StringVar(&c.seeds, "seeds", "1", "with no SCENE, the benchmark room's `seeds`, such as 1,2,3")
+	flag.IntVar(&c.scale, "scale", 0, "with no SCENE, also time the first room with `N` times the triangles")
+	flag.Parse()
+	if err := c.run(flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (c config) run(paths []string) (err error) {
+	if c.runs < 1 || c.jobs < 1 {
+		return fmt.Errorf("-runs and -jobs must be at least 1")
+	}
+	if c.scratch, err = os.MkdirTemp("", "thorctl-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(c.scratch)
+	setup, err := c.describe()
+	if err != nil {
+		return err
+	}
+	var scaled string
+	if len(paths) == 0 {
+		if paths, scaled, err = c.standardInputs(); err != nil {
+			return err
+		}
+	}
+	results := make([]*result, len(paths))
+	for i, path := range paths {
+		if results[i], err = c.compare(path); err != nil {
+			return err
+		}
+	}
+	fmt.Print(setup, c.tables(results))
+	if scaled == "" {
+		return nil
+	}
+	small, large, err := c.growth(paths[0], scaled)
+	if err == nil {
+		fmt.Print(c.growthTable(small, large))
+	}
+	return err
+}
+
+// standardInputs makes the rooms, and also returns the scaled one if it is wanted.
+func (c config) standardInputs() (paths []string, scaled string, err error) {
+	shared := cmp.Or(os.Getenv("THORCTL_SHARED"), filepath.Join("..", "shared"))
+	tools := filepath.Join(shared, "tools", "run")
+	if _, err := os.Stat(tools); err != nil {
+		return nil, "", fmt.Errorf("the standard inputs are not in %s; set THORCTL_SHARED, or name your own: make bench INPUTS='a.glb b.glb'", shared)
+	}
+	room := func(name string, args ...string) string {
+		path := filepath.Join(c.scratch, name+".glb")
+		if err == nil {
+			_, _, err = timed(exec.Command(tools, append([]string{"room", path}, args...)...))
+		}
+		return path
+	}
+	seeds := strings.Split(c.seeds, ",")
+	for _, seed := range seeds {
+		paths = append(paths, room("room-seed-"+seed, "--seed", seed))
+	}
+	if c.scale > 1 {
+		scaled = room("room-scaled", "--seed", seeds[0], "--scale", fmt.Sprint(c.scale))
+	}
+	scans := filepath.Join(shared, "corpus", "scans")
+	return append(paths, filepath.Join(scans, "time-machine.glb"), filepath.Join(scans, "three-graces.glb")), scaled, err
+}

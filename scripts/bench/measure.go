@@ -1,0 +1,189 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+)
+
+// A sample is one process, or several in turn.
+type sample struct {
+	seconds     float64
+	peak, bytes int64 // resident memory, and the size of the output
+
+	triangles  []int // at each level
+	simplified int   // meshes that the cache lacked
+}
+
+type samples []sample
+
+// median has the median time and the median peak, which may be of different runs.
+func (s samples) median() sample {
+	if len(s) == 0 {
+		return sample{}
+	}
+	byTime := slices.SortedFunc(slices.Values(s), func(a, b sample) int { return cmp.Compare(a.seconds, b.seconds) })
+	byPeak := slices.SortedFunc(slices.Values(s), func(a, b sample) int { return cmp.Compare(a.peak, b.peak) })
+	low, high := (len(s)-1)/2, len(s)/2
+	middle := byTime[high]
+	middle.seconds, middle.peak = (byTime[low].seconds+byTime[high].seconds)/2, (byPeak[low].peak+byPeak[high].peak)/2
+	return middle
+}
+
+// A result is all that is measured on one input.
+type result struct {
+	name                           string
+	cold, oneJob, move, tint, peer samples
+	khr, peerKHR                   samples // once, for their bytes
+}
+
+// A session takes samples until the first error.
+type session struct {
+	config
+	err error
+}
+
+func (s *session) take(into *samples, measure func() (sample, error)) {
+	if s.err == nil {
+		var one sample
+		one, s.err = measure()
+		*into = append(*into, one)
+	}
+}
+
+func (c config) compare(path string) (*result, error) {
+	r, s := &result{name: filepath.Base(path)}, session{config: c}
+	// gltfpack reads no STL.
+	withPeer := c.peer != "" && !strings.EqualFold(filepath.Ext(path), ".stl")
+	// These come first, and bring the input into the page cache.
+	s.take(&r.khr, func() (sample, error) { return c.cold(path, c.jobs, "--meshopt", "khr") })
+	if withPeer {
+		s.take(&r.peerKHR, func() (sample, error) { return c.gltfpack(path, "-cz") })
+	}
+	for run := 0; run < c.runs && s.err == nil; run++ {
+		fmt.Fprintf(os.Stderr, "%s: run %d of %d\n", r.name, run+1, c.runs)
+		s.take(&r.cold, func() (sample, error) { return c.cold(path, c.jobs) })
+		s.take(&r.move, func() (sample, error) {
+			return c.rebuild(path, 2, func(e *recipe.Entry) { e.Params.T[0] += 0.5 })
+		})
+		s.take(&r.tint, func() (sample, error) {
+			return c.rebuild(path, 3, func(e *recipe.Entry) {
+				e.Material = &recipe.Material{BaseColorFactor: [4]float64{0.1, 0.3, 0.8, 1}, RoughnessFactor: 0.8}
+			})
+		})
+		if c.jobs > 1 {
+			s.take(&r.oneJob, func() (sample, error) { return c.cold(path, 1) })
+		}
+		if withPeer {
+			s.take(&r.peer, func() (sample, error) { return c.gltfpack(path, "-cc") })
+		}
+	}
+	return r, s.err
+}
+
+func (c config) growth(smallPath, largePath string) (small, large samples, err error) {
+	s := session{config: c}
+	for range c.runs {
+		s.take(&small, func() (sample, error) { return c.cold(smallPath, c.jobs) })
+		s.take(&large, func() (sample, error) { return c.cold(largePath, c.jobs) })
+	}
+	return small, large, s.err
+}
+
+// state returns a path among those that a cold build starts without.
+func (c config) state(names ...string) string {
+	return filepath.Join(append([]string{c.scratch, "state"}, names...)...)
+}
+
+func (c config) cold(path string, jobs int, flags ...string) (sample, error) {
+	if err := os.RemoveAll(c.state()); err != nil {
+		return sample{}, err
+	}
+	return c.compile(jobs, append(flags, path)...)
+}
+
+// rebuild commits the first version's recipe with its first entry edited.
+func (c config) rebuild(source string, version int, edit func(*recipe.Entry)) (sample, error) {
+	first, edited := c.state("world", "recipe@1.json"), c.state("edited.json")
+	text, err := os.ReadFile(first)
+	if err != nil {
+		return sample{}, err
+	}
+	r, err := recipe.Parse(first, text)
+	if err != nil {
+		return sample{}, err
+	}
+	if len(r.Entries) == 0 {
+		return sample{}, fmt.Errorf("%s draws nothing", source)
+	}
+	r.Version = version
+	edit(&r.Entries[0])
+	if text, err = r.Canonical(); err != nil {
+		return sample{}, err
+	}
+	if err := os.WriteFile(edited, text, 0o666); err != nil {
+		return sample{}, err
+	}
+	return c.compile(c.jobs, edited)
+}
+
+func (c config) compile(jobs int, args ...string) (sample, error) {
+	cmd := exec.Command(c.thorctl, append([]string{"compile", "--dir", c.state("world"), "--jobs", fmt.Sprint(jobs), "--json", "--explain"}, args...)...)
+	// Or the collector would have the other cores to itself, and flatter one job.
+	cmd.Env = append(os.Environ(), "THORCTL_CACHE="+c.state("cache"), fmt.Sprint("GOMAXPROCS=", jobs))
+	s, stdout, err := timed(cmd)
+	if err != nil {
+		return s, err
+	}
+	var summary struct {
+		Triangles []int
+		Bytes     int64 `json:"glb_bytes"`
+		Steps     []struct{ Cached bool }
+	}
+	err = json.Unmarshal(stdout, &summary)
+	s.triangles, s.bytes = summary.Triangles, summary.Bytes
+	for _, step := range summary.Steps {
+		if !step.Cached {
+			s.simplified++
+		}
+	}
+	return s, err
+}
+
+// peerLevels are thorctl's default levels. gltfpack makes one in a run.
+var peerLevels = []string{"", "-si 0.5 -se 0.01", "-si 0.25 -se 0.025", "-si 0.1 -se 0.06"}
+
+func (c config) gltfpack(path, compression string) (total sample, err error) {
+	out := filepath.Join(c.scratch, "peer.glb")
+	for _, level := range peerLevels {
+		s, _, err := timed(exec.Command(c.peer, append([]string{"-i", path, "-o", out, compression, "-mi", "-kv", "-sp"}, strings.Fields(level)...)...))
+		if err != nil {
+			return total, err
+		}
+		info, err := os.Stat(out)
+		if err != nil {
+			return total, err
+		}
+		total.seconds, total.bytes, total.peak = total.seconds+s.seconds, total.bytes+info.Size(), max(total.peak, s.peak)
+	}
+	return total, nil
+}
+
+func timed(cmd *exec.Cmd) (s sample, stdout []byte, err error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	start := time.Now()
+	if stdout, err = cmd.Output(); err != nil {
+		return s, nil, fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, stderr.Bytes())
+	}
+	return sample{seconds: time.Since(start).Seconds(), peak: peakBytes(cmd.ProcessState)}, stdout, nil
+}
