@@ -2,27 +2,24 @@ package lod
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math"
-	"os"
 
+	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
-	"github.com/thor-world/thorctl/internal/spatial"
 )
-
-// maxAttempts is how often a level is tried before it is left as coarse as the one before.
-const maxAttempts = 4
 
 // Chain returns one level for each target, each made from the one before.
 // Targets go from fine to coarse. A level that nothing could be removed from
-// has the triangles of the one before.
+// has the triangles of the one before. Triangles with two corners at one
+// position are in no level.
+//
+// Chain neither changes the mesh nor, after a first pass, keeps it alive.
 func Chain(ctx context.Context, mesh *Mesh, targets []Target, options Options) ([]Level, error) {
-	if err := mesh.check(); err != nil {
+	if err := mesh.check(ctx); err != nil {
 		return nil, err
 	}
-	c := chain{original: newOriginal(ctx, mesh), targets: targets, options: options}
+	c := chain{original: newOriginal(ctx, mesh), options: options}
 	c.restart(ctx)
 	levels := make([]Level, len(targets))
 	for i, target := range targets {
@@ -39,56 +36,57 @@ func Chain(ctx context.Context, mesh *Mesh, targets []Target, options Options) (
 
 type chain struct {
 	original *original
-	targets  []Target
 	options  Options
 
 	simplifier *simplifier
-	guards     []float32 // the estimated distance that each finished level was allowed
-	worst      float32   // the squared error of the last finished level
+	goals      []goal  // that gave the finished levels
+	worst      float32 // the squared error of the last of them
+}
+
+// A goal is a Target as the simplifier sees it.
+type goal struct {
+	triangles int
+	distance  float32 // as estimated
 }
 
 // restart brings a new simplifier to the last finished level. Repeating the
 // work when a level overshoots is cheaper than always keeping a copy.
 func (c *chain) restart(ctx context.Context) {
-	chunk := defaultChunkTriangles
-	if c.options.ChunkTriangles > 0 {
-		chunk = min(chunk, c.options.ChunkTriangles)
-	}
-	c.simplifier = nil
-	c.simplifier = newSimplifier(ctx, c.original, chunk)
-	for i, guard := range c.guards {
-		if guard >= 0 {
-			c.simplifier.reduce(ctx, c.targets[i].Triangles, guard)
-		}
+	c.simplifier = nil // so that there are never two
+	c.simplifier = newSimplifier(ctx, c.original, &c.options)
+	for _, g := range c.goals {
+		c.simplifier.reduce(ctx, g)
 	}
 }
 
-var guardShare = tune("GS", 1)
+// retreats is the share of its collapses that a level gives up after each
+// overshoot. The dearest come last, so a small share usually mends it.
+var retreats = [...]float64{1.0 / 64, 1.0 / 16, 1.0 / 8, 1.0 / 4, 1.0 / 2, 1}
 
 // next builds one level. The simplifier only estimates distances, so if the
-// measured one passes the limit, it tries again with a stricter estimate.
+// measured one passes the limit, it tries again for less.
 func (c *chain) next(ctx context.Context, target Target) Level {
-	limit := float32(min(target.MaxError*float64(c.original.scale), 1e9))
-	guard := float32(limit * guardShare)
+	before := c.simplifier.alive
+	g := goal{target.Triangles, float32(min(target.MaxError*float64(c.original.scale), 1e9))}
 	for attempt := 0; ; attempt++ {
-		obstacle := ErrorLimit
-		if attempt == maxAttempts {
-			guard = -1
-		} else {
-			obstacle = c.simplifier.reduce(ctx, target.Triangles, guard)
+		obstacle := c.simplifier.reduce(ctx, g)
+		reached := c.simplifier.alive
+		if obstacle == "" && reached > target.Triangles {
+			obstacle = ErrorLimit
 		}
-		level, squared := c.measure(ctx, target.Fit && guard >= 0)
+		level, squared := c.measure(ctx, target.Fit && reached < before)
 		if level.Error > target.MaxError && level.Fitted != nil {
 			level, squared = c.measure(ctx, false)
 		}
-		if level.Error <= target.MaxError || guard < 0 || ctx.Err() != nil {
-			level.Obstacle, c.worst, c.guards = obstacle, squared, append(c.guards, guard)
+		if level.Error <= target.MaxError || reached == before || ctx.Err() != nil {
+			level.Obstacle, c.worst, c.goals = obstacle, squared, append(c.goals, g)
 			return level
 		}
 		if verbose > 0 {
-			fmt.Fprintln(os.Stderr, "retry", len(c.original.faces), target.Triangles, attempt, level.Error/target.MaxError)
+			println("retry", len(c.original.faces), target.Triangles, attempt, level.Error/target.MaxError)
 		}
-		guard = float32(min(guard, c.simplifier.largestDrift()) * float32(0.85*target.MaxError/level.Error))
+		g.distance = float32(min(g.distance, c.simplifier.largestDrift()) * float32(0.9*target.MaxError/level.Error))
+		g.triangles = reached + int(math.Ceil(retreats[attempt]*float64(before-reached)))
 		c.restart(ctx)
 	}
 }
@@ -96,49 +94,33 @@ func (c *chain) next(ctx context.Context, target Target) Level {
 func (s *simplifier) largestDrift() float32 {
 	var largest float32
 	for i := range s.points {
-		largest = max(largest, s.points[i].drift)
+		largest = max(largest, s.points[i].strain.drift)
 	}
-	return float32(math.Sqrt(float64(largest)))
+	return geom.Sqrt(largest)
 }
 
 // measure returns the simplifier's present state as a level, with its squared error in our units.
 func (c *chain) measure(ctx context.Context, fit bool) (level Level, squared float32) {
 	s := c.simplifier
 	coarse := s.snapshot(ctx)
-	changed := len(coarse.faces) < len(s.faces)
-	var own [][3]uint32
-	if fit && changed {
-		level.Fitted, own = s.fit(ctx, coarse, float32(c.options.Lattice*s.scale))
+	corners, vertexOf := coarse.wedges, s.source
+	if fit {
+		level.Fitted, corners = s.fit(ctx, coarse, float32(c.options.Lattice*s.scale))
 	}
-	level.Indices = memory.Make[uint32](3 * len(coarse.faces))
-	parallel.Ranges(ctx, len(coarse.faces), parallel.Grain, func(lo, hi int) {
+	level.Indices = memory.Make[uint32](3 * len(corners))
+	parallel.Ranges(ctx, len(corners), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
-			indices := (*[3]uint32)(level.Indices[3*t:])
-			if wedge := &coarse.faces[t].wedge; own == nil {
-				*indices = [3]uint32{s.source[wedge[0]], s.source[wedge[1]], s.source[wedge[2]]}
-			} else {
-				*indices = own[t]
+			three := corners[t]
+			if !fit {
+				three = [3]uint32{vertexOf[three[0]], vertexOf[three[1]], vertexOf[three[2]]}
 			}
+			*(*[3]uint32)(level.Indices[3*t:]) = three
 		}
 	})
-	if changed {
+	if coarse.wedges = nil; len(coarse.faces) < len(s.faces) {
 		coarse.growTree(ctx)
 		squared = s.distance(ctx, coarse, c.worst)
 	}
 	level.Error = math.Sqrt(float64(squared)) / float64(s.scale)
 	return level, squared
-}
-
-// check refuses a mesh whose arrays do not fit together.
-func (m *Mesh) check() error {
-	count := len(m.Positions) / 3
-	switch {
-	case len(m.Positions)%3 != 0 || len(m.Indices)%3 != 0:
-		return errors.New("lod: positions and indices must come in threes")
-	case count >= spatial.MaxVertices || len(m.Indices) >= 3<<29:
-		return fmt.Errorf("lod: a mesh of %d vertices and %d triangles is too large", count, len(m.Indices)/3)
-	case m.LockBorder != nil && len(m.LockBorder) != count:
-		return fmt.Errorf("lod: LockBorder has %d entries for %d vertices", len(m.LockBorder), count)
-	}
-	return nil
 }

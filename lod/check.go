@@ -1,67 +1,41 @@
 package lod
 
+import "github.com/thor-world/thorctl/internal/geom"
+
 // maxTurnCosine is the cosine of the furthest that one collapse may turn a triangle.
 var maxTurnCosine = tune("TURN", 0.25)
-var noLink = tune("NOLINK", 0)
 
-// examine reports whether the centre of w.from can move onto a neighbour, and
-// the squared distance that it would then be from the surface.
-func (w *worker) examine(onto uint32) (gap float32, sound bool) {
+// examine returns the strain of moving the centre of w.from onto a neighbour,
+// and the least that this makes the move cost: never, if it is unsound. It
+// leaves w.landing ready for the move.
+func (w *worker) examine(onto uint32) (after strain, floor float32) {
 	overall, flips := w.turnsOver(onto)
-	if flips || !w.gather(&w.onto, onto) || !w.keepsTopology() {
-		return 0, false
+	if flips || !w.gather(&w.onto, onto) {
+		return after, never
 	}
-	return w.gap(onto, overall), true
+	switch effect := w.effect(); {
+	case effect == tears, effect == pinches && w.keepTopology:
+		return after, never
+	case effect == pinches:
+		floor = w.pinchDrift()
+	}
+	w.land(onto, w.sites[onto].at.Sub(w.sites[w.from.centre].at))
+	beneath, foot := w.footprint(onto, overall)
+	after = w.points[w.from.centre].strain
+	after.drift += foot.squared
+	after.slide += w.slide(beneath, foot)
+	return after, float32((floor + after.drift + float32(after.slide*slideWeight)) * w.driftPrice)
 }
 
-// keepsTopology reports whether moving w.from's centre onto w.onto's leaves
-// the surface connected as it was: the link condition of Dey, Edelsbrunner, Guha
-// and Nekhayev, "Topology Preserving Edge Contraction", 1999.
-func (w *worker) keepsTopology() bool {
-	from, onto := &w.from, &w.onto
-	var store [4]uint32
-	wings := store[:0] // the third points of the triangles that die
-	for _, s := range from.spokes {
-		if s.next == onto.centre {
-			wings = append(wings, s.prev)
-		} else if s.prev == onto.centre {
-			wings = append(wings, s.next)
-		}
-	}
-	mayShare := func(p uint32) bool {
-		for _, wing := range wings {
-			if p == wing {
-				return true
-			}
-		}
-		return p == onto.centre
-	}
-	open := w.traits[from.centre]&onBorder != 0
-	if noLink == 0 {
-		for _, s := range from.spokes {
-			if !mayShare(s.next) && onto.touches(s.next) || open && !mayShare(s.prev) && onto.touches(s.prev) {
-				return false
-			}
-		}
-	}
-	if !open && len(wings) == 2 && wings[0] != wings[1] {
-		return len(from.spokes)+len(onto.spokes) > 6 // a tetrahedron is the smallest solid
-	}
-	for _, wing := range wings {
-		if !from.touchesWithout(wing, onto.centre) && !onto.touchesWithout(wing, from.centre) {
-			return false // the dying triangles are all that holds it
-		}
-	}
-	return true
-}
+// A turn is a triangle's normal on each side of a move.
+type turn struct{ before, after vec }
 
 // turnsOver reports whether the move would flip a triangle, or flatten it to a
 // line. Small turns add up, so each is also held against the fan's overall normal.
 func (w *worker) turnsOver(onto uint32) (overall vec, flips bool) {
 	f := &w.from
 	here, there := w.sites[f.centre].at, w.sites[onto].at
-	before, after := &w.normals[0], &w.normals[1]
-	n := 0
+	turns := w.turns[:0]
 	for _, s := range f.spokes {
 		a := w.sites[s.next].at
 		edge := w.sites[s.prev].at.Sub(a)
@@ -75,41 +49,54 @@ func (w *worker) turnsOver(onto uint32) (overall vec, flips bool) {
 		if oldSquared > 0 && (dot <= 0 || dot*dot <= float64(maxTurnCosine*maxTurnCosine)*oldSquared*float64(turned.Dot(turned))) {
 			return overall, true
 		}
-		before[n], after[n] = old, turned
-		n++
+		turns = append(turns, turn{old, turned})
 	}
-	for i, turned := range after[:n] {
-		if turned.Dot(overall) < 0 && before[i].Dot(overall) >= 0 {
+	for _, t := range turns {
+		if t.after.Dot(overall) < 0 && t.before.Dot(overall) >= 0 {
 			return overall, true
 		}
 	}
 	return overall, false
 }
 
-// gap returns the squared distance from the moving point to the triangles that
-// would replace its fan. A quadric knows planes and not their extent, so it
+// footprint returns the nearest point to the one that moves, on the triangles
+// that would replace its fan. A quadric knows planes and not their extent, so it
 // takes the tip of a needle or the corner of a sheet to be nearly free; this
 // does not.
-func (w *worker) gap(onto uint32, normal vec) float32 {
-	f := &w.from
-	there := w.sites[onto].at
-	d := w.sites[f.centre].at.Sub(there)
+func (w *worker) footprint(onto uint32, normal vec) (beneath spoke, nearest foot) {
+	f, sites := &w.from, w.sites
+	there := sites[onto].at
+	d := sites[f.centre].at.Sub(there)
 	// Nearly always, the point lies over the triangle whose sides are left and right of it.
 	left := normal.Cross(d)
 	for _, s := range f.spokes {
-		e, g := w.sites[s.next].at.Sub(there), w.sites[s.prev].at.Sub(there)
-		if e.Dot(left) < 0 && g.Dot(left) > 0 {
+		e, g := sites[s.next].at.Sub(there), sites[s.prev].at.Sub(there)
+		if e.Dot(left) <= 0 && g.Dot(left) >= 0 {
 			if u, v, whole := project(d, e, g); u >= 0 && v >= 0 && u+v <= whole && whole > 0 {
-				return squaredGap(d, e, g, u/whole, v/whole)
+				u, v = u/whole, v/whole
+				return s, foot{squaredGap(d, e, g, u, v), u, v}
 			}
 		}
 	}
-	least := d.Dot(d)
-	for _, s := range f.spokes {
+	for i, s := range f.spokes {
 		// A dying triangle leaves its far edge behind.
-		if squared := nearestOnTriangle(d, vec{}, w.sites[s.next].at.Sub(there), w.sites[s.prev].at.Sub(there)).squared; squared < least {
-			least = squared
+		if here := nearestOnTriangle(d, vec{}, sites[s.next].at.Sub(there), sites[s.prev].at.Sub(there)); i == 0 || here.squared < nearest.squared {
+			beneath, nearest = s, here
 		}
 	}
-	return least
+	return beneath, nearest
+}
+
+// slide returns the squared distance by which the move shifts a texture at its footprint.
+func (w *worker) slide(beneath spoke, at foot) (worst float32) {
+	for i := range w.textures {
+		t := &w.textures[i]
+		centre, next, prev := w.wedgesOf(beneath)
+		landed := t.at(w.landing[centre-w.sites[w.from.centre].wedge])
+		shift := geom.Sqrt(squaredGap(t.at(centre).Sub(landed), t.at(next).Sub(landed), t.at(prev).Sub(landed), at.u, at.v))
+		if length := float32((shift - t.tolerance) * t.length); length > worst {
+			worst = length
+		}
+	}
+	return float32(worst * worst)
 }

@@ -19,17 +19,15 @@ func (w *worker) try(wholeFan bool, threshold float32) (removed int) {
 		if m.cost > threshold {
 			break
 		}
-		gap, sound := w.examine(m.onto)
-		drift := point.drift + gap
-		switch price := float32(drift * w.driftPrice); {
-		case !sound:
+		switch strain, floor := w.examine(m.onto); {
+		case !(floor < never/2):
 			m.cost, point.stuck = never, max(point.stuck, byTopology)
-		case drift > w.maxDrift:
+		case strain.drift > w.maxDrift || strain.slide > w.maxDrift:
 			m.cost, point.stuck = never, byErrorLimit
-		case price > threshold:
-			m.cost = price
+		case floor > threshold:
+			m.cost = floor
 		default:
-			return w.collapse(*m, drift)
+			return w.collapse(*m, strain)
 		}
 	}
 	w.recordCost()
@@ -37,22 +35,22 @@ func (w *worker) try(wholeFan bool, threshold float32) (removed int) {
 }
 
 var bump = tune("BUMP", 1)
+var slideWeight = tune("UW", 1)
 
 // collapse makes a move, and returns how many triangles died.
-func (w *worker) collapse(m move, drift float32) (removed int) {
+func (w *worker) collapse(m move, after strain) (removed int) {
 	p := w.from.centre
 	from, onto := &w.points[p], &w.points[m.onto]
-	d := w.sites[m.onto].at.Sub(w.sites[p].at)
-	w.land(m.onto, d)
-	w.handOver(p, m.onto, d)
+	w.handOver(p, m.onto)
 
 	firstWedge := w.sites[p].wedge
 	for _, s := range w.from.spokes {
 		// What held a neighbour may have changed, so it deserves another try.
-		for _, neighbour := range [2]uint32{s.next, s.prev} {
-			if w.cost[neighbour] == never {
-				w.cost[neighbour] = m.cost
-			}
+		if w.cost[s.next] == never {
+			w.cost[s.next] = m.cost
+		}
+		if w.cost[s.prev] == never {
+			w.cost[s.prev] = m.cost
 		}
 		t, k := &w.triangles[s.corner/4], s.corner%4
 		if s.next == m.onto || s.prev == m.onto {
@@ -63,29 +61,24 @@ func (w *worker) collapse(m move, drift float32) (removed int) {
 		t.point[k], t.wedge[k] = m.onto, w.landing[t.wedge[k]-firstWedge]
 		t.next[k], onto.corner = onto.corner, s.corner
 	}
-	onto.drift = max(onto.drift, drift)
+	onto.strain = strain{max(onto.strain.drift, after.drift), max(onto.strain.slide, after.slide)}
 	w.cost[m.onto] += float32(m.cost * bump) // a guess, until it is tried
+	from.strain = after
 	from.corner, from.heir, from.stuck, w.cost[p] = none, m.onto, free, never
 	return removed
 }
 
-// handOver adds the patch of from to that of onto, which lies at d from it.
-func (w *worker) handOver(from, onto uint32, d vec) {
+// handOver adds the patch of from to that of onto.
+func (w *worker) handOver(from, onto uint32) {
 	giver, taker := &w.points[from], &w.points[onto]
+	d := w.sites[onto].at.Sub(w.sites[from].at)
 	taker.area += giver.area
 	taker.quadric.absorb(&giver.quadric, d)
-	for i, to := range w.landing {
-		wedge := w.sites[from].wedge + uint32(i)
-		values, area := w.row(wedge), w.wedgeArea[wedge]
-		taken, given, trends := w.row(to)[:len(values)], w.trendsOf(wedge)[:len(values)], w.trendsOf(to)[:len(values)]
-		w.wedgeArea[to] += area
-		for k, value := range values {
-			step, expected := taken[k]-value, given[k].at(d)
-			shortfall := expected - float32(area*step)
-			taker.quadric.b = taker.quadric.b.Sub(given[k].gradient.Scale(step))
-			taker.quadric.c -= float32(step * (shortfall + expected))
-			trends[k].gradient = trends[k].gradient.Add(given[k].gradient)
-			trends[k].offset += shortfall
+	for k := range w.fields {
+		values, trends := w.fields[k].values, w.fields[k].trends
+		for i, to := range w.landing {
+			wedge := w.sites[from].wedge + uint32(i)
+			trends[to].absorb(&trends[wedge], d, values[to].Sub(values[wedge]), &taker.quadric)
 		}
 	}
 }

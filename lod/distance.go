@@ -8,33 +8,128 @@ import (
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
-// The two-sided Hausdorff distance, by sampling, as in Cignoni, Rocchini and
-// Scopigno, "Metro: Measuring Error on Simplified Surfaces", 1998. Only the
-// largest distance matters, which makes it cheap: a sample is done with once
-// any triangle is nearer than the worst so far, and a short walk finds one.
+// The two-sided Hausdorff distance between the original and a level. Where one
+// lies over the other, the distance peaks at a vertex or where two edges cross,
+// and we visit all of those. Where the two have parted, as at a border that has
+// moved or a piece that is gone, we sample the faces, as in Cignoni, Rocchini and
+// Scopigno, "Metro: Measuring Error on Simplified Surfaces", 1998.
+//
+// Only the largest distance matters, which makes it cheap: a point is done with
+// once any triangle is nearer than the worst so far, and a short walk finds one.
 
 // noise is the squared distance, in the mesh's scaled units, that float32 cannot tell from zero.
 const noise = 1.0 / (1 << 20)
 
-// A gauge finds the point of one surface that is furthest from another.
+// A gauge is one core's part of a measurement.
 type gauge struct {
-	to    *surface
-	worst float32 // squared
-	last  uint32  // the face of to that the last sample was near
+	fine   *surface
+	coarse *snapshot
+	worst  float32  // squared
+	noted  []uint32 // for a closer look
 }
 
-// sample returns the squared distance from p to the surface. It is exact above
-// the worst so far, and may be too high below it.
-func (g *gauge) sample(p vec) float32 {
-	found := g.to.walk(p, g.last)
-	if found.squared > g.worst+noise {
-		g.to.search(p, &found, g.worst+noise)
-		if found.squared > g.worst+noise {
-			g.worst = found.squared
+// distance returns the squared distance between the original and a level, or
+// floor if that is more.
+func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float32) float32 {
+	fine, heirs, worst := &s.surface, coarse.heirs, floor
+	// Each range starts from what the passes before it found, and not from its
+	// neighbours' progress, which would depend on timing.
+	pass := func(count, grain int, measure func(g *gauge, lo, hi uint32)) (noted []uint32) {
+		for _, g := range parallel.Map(ctx, count, grain, func(lo, hi int) gauge {
+			g := gauge{fine: fine, coarse: coarse, worst: worst}
+			measure(&g, uint32(lo), uint32(hi))
+			return g
+		}) {
+			worst, noted = max(worst, g.worst), append(noted, g.noted...)
+		}
+		return noted
+	}
+
+	// The likeliest points go first, to raise the bar for the rest.
+	pass(fine.pointCount(), 4*parallel.Grain, func(g *gauge, lo, hi uint32) {
+		for ; lo < hi; lo += 64 {
+			p := s.mostDrifted(lo, min(lo+64, hi))
+			g.vertices(p, p+1)
+		}
+	})
+	astray := pass(fine.pointCount(), parallel.Grain/4, (*gauge).vertices)
+	doubtful := pass(len(coarse.faces), parallel.Grain/4, (*gauge).edges)
+
+	parted := make([]bool, fine.pointCount())
+	for _, p := range astray {
+		parted[p] = true
+	}
+	divisions := min(max(int(math.Round(math.Sqrt(float64(len(fine.faces))/float64(len(coarse.faces))))), 3), 8)
+	doubtful = slices.Compact(doubtful)
+	pass(len(doubtful), parallel.Grain/64, func(g *gauge, lo, hi uint32) {
+		for _, t := range doubtful[lo:hi] {
+			g.scan(&coarse.surface, t, fine, fine.near[coarse.faces[t].point[0]], divisions)
+		}
+	})
+	if len(astray) > 0 {
+		pass(len(fine.faces), parallel.Grain/4, func(g *gauge, lo, hi uint32) {
+			var start uint32
+			for t := lo; t < hi; t++ {
+				if point := &fine.faces[t].point; parted[point[0]] || parted[point[1]] || parted[point[2]] {
+					if heir := heirs[point[0]]; heir != none {
+						start = coarse.near[heir]
+					}
+					start = g.scan(fine, t, &coarse.surface, start, 2)
+				}
+			}
+		})
+	}
+	if verbose > 0 {
+		println("measure", len(coarse.faces), "astray", len(astray), "doubtful", len(doubtful))
+	}
+	return worst
+}
+
+// mostDrifted returns the point in [lo, hi) that was furthest from the surface when it left.
+func (s *simplifier) mostDrifted(lo, hi uint32) (worst uint32) {
+	worst, most := lo, float32(0)
+	for i := range s.points[lo:hi] {
+		if point := &s.points[lo+uint32(i)]; point.strain.drift > most && point.heir != none {
+			worst, most = lo+uint32(i), point.strain.drift
 		}
 	}
-	g.last = found.face
-	return found.squared
+	return worst
+}
+
+// sample returns a point of a surface near p, walking from a face. It is the
+// nearest if that is beyond the worst so far. local says that the walk was enough.
+func (g *gauge) sample(p vec, to *surface, start uint32) (found hit, local bool) {
+	bar := g.worst + noise
+	if found = to.walk(p, start); found.squared <= bar {
+		return found, true
+	}
+	if found = to.search(p, found, bar); found.squared > bar {
+		g.worst = found.squared
+	}
+	return found, false
+}
+
+// vertices measures points against the other surface, and notes
+// those that are far from what has become of them.
+func (g *gauge) vertices(lo, hi uint32) {
+	fine, coarse := g.fine, g.coarse
+	var last hit
+	for p := lo; p < hi; p++ {
+		heir, at := coarse.heirs[p], fine.sites[p].at
+		switch {
+		case heir == p && coarse.sites[p].at == at, fine.near[p] == none:
+			continue
+		case heir == p:
+			g.sample(coarse.sites[p].at, fine, fine.near[p])
+		}
+		start, local := last.face, false
+		if heir != none && !coarse.faces[start].has(heir) {
+			start = coarse.near[heir]
+		}
+		if last, local = g.sample(at, &coarse.surface, start); !local || heir == none {
+			g.noted = append(g.noted, p)
+		}
+	}
 }
 
 // firstDoubt is how far below the worst distance a sample may be, and still be
@@ -42,15 +137,16 @@ func (g *gauge) sample(p vec) float32 {
 // at least half as high as its peak; each halving of the step halves the doubt.
 const firstDoubt = 0.5
 
-// scan samples a face on a grid, and climbs from the highest sample to the
-// peak beside it. It leaves out the corners.
-func (g *gauge) scan(from *surface, t uint32, divisions int) {
+// scan samples a face on a grid, but for its corners, and climbs from the
+// highest sample to the peak beside it. It returns the face where it ended.
+func (g *gauge) scan(from *surface, t uint32, to *surface, start uint32, divisions int) uint32 {
 	a, b, c := from.corners(t)
 	e, f := b.Sub(a), c.Sub(a)
 	var top, topU, topV float32
 	visit := func(u, v float32) {
-		if squared := g.sample(a.Add(e.Scale(u)).Add(f.Scale(v))); squared > top {
-			top, topU, topV = squared, u, v
+		found, _ := g.sample(a.Add(e.Scale(u)).Add(f.Scale(v)), to, start)
+		if start = found.face; found.squared > top {
+			top, topU, topV = found.squared, u, v
 		}
 	}
 	step := 1 / float32(divisions)
@@ -68,104 +164,5 @@ func (g *gauge) scan(from *surface, t uint32, divisions int) {
 			}
 		}
 	}
-}
-
-var suspectShare = tune("SUS", 0.5)
-
-// distance returns the squared distance between the original and a level, or
-// floor if that is more.
-func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float32) float32 {
-	fine, heirs, worst := s.surface, coarse.heirs, floor
-	// Each range starts from what the passes before it found, and not from its
-	// neighbours' progress, which would depend on timing.
-	pass := func(count int, to *surface, measure func(g *gauge, i uint32)) {
-		worst = slices.Max(append(parallel.Map(ctx, count, parallel.Grain/4, func(lo, hi int) float32 {
-			g := gauge{to: to, worst: worst}
-			for i := lo; i < hi; i++ {
-				measure(&g, uint32(i))
-			}
-			return g.worst
-		}), worst))
-	}
-	moved := func(p uint32) bool { return heirs[p] != p || coarse.sites[p].at != fine.sites[p].at }
-	startAt := func(g *gauge, p uint32) {
-		if heirs[p] != none {
-			g.last = coarse.near[heirs[p]]
-		}
-	}
-
-	// Every vertex of each against the other. A sparse pass first raises the bar for the rest.
-	for _, stride := range []uint32{61, 1} {
-		pass(fine.pointCount()/int(stride), &coarse.surface, func(g *gauge, i uint32) {
-			if p := i * stride; fine.near[p] != none && moved(p) {
-				startAt(g, p)
-				g.sample(fine.sites[p].at)
-			}
-		})
-	}
-	pass(fine.pointCount(), fine, func(g *gauge, p uint32) {
-		if heirs[p] == p && moved(p) {
-			g.last = fine.near[p]
-			g.sample(coarse.sites[p].at)
-		}
-	})
-
-	// Then the edges and faces, wherever they could be further than that.
-	bar := float32(worst*suspectShare*suspectShare) + noise
-	strays := parallel.Select(ctx, len(fine.faces), func(t int) bool {
-		point := &fine.faces[t].point
-		return (moved(point[0]) || moved(point[1]) || moved(point[2])) && s.mayStray(coarse, uint32(t), bar)
-	})
-	suspect := make([]bool, len(heirs))
-	for _, t := range strays {
-		for _, p := range fine.faces[t].point {
-			if heirs[p] != none {
-				suspect[heirs[p]] = true
-			}
-		}
-	}
-	divisions := min(max(int(math.Round(math.Sqrt(float64(len(fine.faces))/float64(len(coarse.faces))))), 2), 8)
-	pass(len(coarse.faces), fine, func(g *gauge, t uint32) {
-		if point := &coarse.faces[t].point; suspect[point[0]] || suspect[point[1]] || suspect[point[2]] {
-			g.last = fine.near[point[0]]
-			g.scan(&coarse.surface, t, divisions)
-		}
-	})
-	pass(len(strays), &coarse.surface, func(g *gauge, i uint32) {
-		if t := strays[i]; s.mayStray(coarse, t, g.worst+noise) {
-			startAt(g, fine.faces[t].point[0])
-			g.scan(fine, t, 2)
-		}
-	})
-	return worst
-}
-
-// mayStray reports whether an original face, or what it has become, could be
-// further than a squared distance of bar from the other surface. It cannot if
-// its corners' heirs stayed that close to its plane (Ronfard and Rossignac,
-// "Full-range Approximation of Triangulated Polyhedra", 1996), and, on an
-// outline, did not slide that far sideways.
-func (s *simplifier) mayStray(coarse *snapshot, t uint32, bar float32) bool {
-	face := &s.faces[t]
-	a, b, c := s.corners(t)
-	normal := b.Sub(a).Cross(c.Sub(a))
-	leaves := func(p uint32, origin, normal vec) bool {
-		height := float64(coarse.sites[coarse.heirs[p]].at.Sub(origin).Dot(normal))
-		return height*height > float64(bar)*float64(normal.Dot(normal))
-	}
-	for _, p := range face.point {
-		if coarse.heirs[p] == none || leaves(p, a, normal) {
-			return true
-		}
-	}
-	for k, p := range face.point {
-		q := face.point[following[k]]
-		if other := face.across[preceding[k]]; other == none || s.traits[p]&s.traits[q]&onRidge != 0 && s.normalOf(other).Dot(normal) < 0 {
-			origin := s.sites[p].at
-			if side := s.sites[q].at.Sub(origin).Cross(normal.Unit()); leaves(p, origin, side) || leaves(q, origin, side) {
-				return true
-			}
-		}
-	}
-	return false
+	return start
 }

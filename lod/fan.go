@@ -14,6 +14,7 @@ type fan struct {
 	centre uint32
 	spokes []spoke
 	store  [maxValence]spoke
+	byPrev [256]uint8 // see index
 }
 
 // following and preceding give a corner's neighbours within its triangle.
@@ -24,11 +25,11 @@ var following, preceding = [4]uint8{1, 2, 0, 0}, [4]uint8{2, 0, 1, 0}
 func (s *simplifier) gather(f *fan, p uint32) bool {
 	f.centre = p
 	n := 0
-	link := &s.points[p].corner
+	link, triangles := &s.points[p].corner, s.triangles
 	for corner := *link; corner != none; {
-		t, k := &s.triangles[corner/4], corner%4
+		t, k := &triangles[corner/4], corner%4
 		next := t.next[k]
-		if t.point[0] == none {
+		if t.dead() {
 			*link = next
 		} else {
 			if n == maxValence {
@@ -101,23 +102,32 @@ func (f *fan) touchesWithout(p, other uint32) bool {
 	return false
 }
 
-// across returns the spoke on the other side of the edge from the centre to
-// next, or -1.
-func (f *fan) across(next uint32) int {
-	found := -1
+// index prepares for across, with a hash table that keeps no collisions.
+func (f *fan) index() {
 	for i, s := range f.spokes {
-		if s.prev == next {
-			found = i
-		}
+		f.byPrev[uint8(s.prev)] = uint8(i)
 	}
-	return found
 }
 
-// within reports whether every neighbour is in [lo, hi).
-func (f *fan) within(lo, hi uint32) bool {
+// across returns the centre's corner on the other side of the edge from it to
+// next, or none.
+func (f *fan) across(next uint32) uint32 {
+	if i := int(f.byPrev[uint8(next)]); i < len(f.spokes) && f.spokes[i].prev == next {
+		return f.spokes[i].corner
+	}
+	for i := len(f.spokes) - 1; i >= 0; i-- {
+		if f.spokes[i].prev == next {
+			return f.spokes[i].corner
+		}
+	}
+	return none
+}
+
+// within reports whether every neighbour is in a span.
+func (f *fan) within(own span) bool {
 	var farthest uint32
 	for _, s := range f.spokes {
-		farthest = max(farthest, s.next-lo, s.prev-lo)
+		farthest = max(farthest, s.next-own.lo, s.prev-own.lo)
 	}
-	return farthest < hi-lo
+	return farthest < own.hi-own.lo
 }

@@ -51,12 +51,12 @@ func (s *simplifier) fit(ctx context.Context, coarse *snapshot, lattice float32)
 	var shifts, bends []vec
 	parallel.Do(ctx,
 		func() {
-			points = newUnknowns(ctx, coarse.faces, coarse.pointCount(), func(f *face) [3]uint32 { return f.point })
+			points = newUnknowns(ctx, count, coarse.pointCount(), func(t int) [3]uint32 { return coarse.faces[t].point })
 			shifts = points.solve(ctx, areas, gaps, func(p uint32) bool { return s.traits[p]&onBorder != 0 })
 		},
 		func() {
-			wedges = newUnknowns(ctx, coarse.faces, len(s.source), func(f *face) [3]uint32 { return f.wedge })
-			if s.normal >= 0 {
+			wedges = newUnknowns(ctx, count, len(s.source), func(t int) [3]uint32 { return coarse.wedges[t] })
+			if s.normals != nil {
 				bends = wedges.solve(ctx, areas, turns, func(uint32) bool { return false })
 			}
 		},
@@ -82,7 +82,7 @@ func (s *simplifier) fit(ctx context.Context, coarse *snapshot, lattice float32)
 			corner := wedges.corners[wedges.starts[i]]
 			coarse.sites[coarse.faces[corner/4].point[corner%4]].at.Scale(1/s.scale).Put(vertices.Positions, i)
 			if bends != nil {
-				s.shadingNormal(wedges.ids[i]).Unit().Add(bends[i]).Unit().Put(vertices.Normals, i)
+				s.normals[wedges.ids[i]].Unit().Add(bends[i]).Unit().Put(vertices.Normals, i)
 			}
 		}
 	})
@@ -94,12 +94,12 @@ func (s *simplifier) misfits(coarse *snapshot, t uint32) (area float32, gap, tur
 	face := &coarse.faces[t]
 	a, b, c := coarse.corners(t)
 	normal := b.Sub(a).Cross(c.Sub(a))
-	reach := float32(4*max(s.points[face.point[0]].drift, s.points[face.point[1]].drift, s.points[face.point[2]].drift)) + noise
+	reach := float32(4*max(s.points[face.point[0]].strain.drift, s.points[face.point[1]].strain.drift, s.points[face.point[2]].strain.drift)) + noise
 	for i, weights := range fitSamples {
 		p := a.Scale(weights[0]).Add(b.Scale(weights[1])).Add(c.Scale(weights[2]))
 		found := s.walk(p, s.near[face.point[i%3]])
 		if found.squared > reach && found.onEdge() {
-			s.search(p, &found, reach) // the walk lost its way
+			found = s.search(p, found, reach) // the walk lost its way
 		}
 		x, y, z := s.corners(found.face)
 		if y.Sub(x).Cross(z.Sub(x)).Dot(normal) <= 0 {
@@ -107,8 +107,8 @@ func (s *simplifier) misfits(coarse *snapshot, t uint32) (area float32, gap, tur
 		}
 		offset := x.Sub(p).Add(y.Sub(x).Scale(found.u)).Add(z.Sub(x).Scale(found.v))
 		var bend vec
-		if s.normal >= 0 {
-			bend = s.normalAt(&s.faces[found.face], [3]float32{1 - found.u - found.v, found.u, found.v}).Sub(s.normalAt(face, weights))
+		if s.normals != nil {
+			bend = s.normalAt(&s.wedges[found.face], [3]float32{1 - found.u - found.v, found.u, found.v}).Sub(s.normalAt(&coarse.wedges[t], weights))
 		}
 		for k, weight := range weights {
 			share := float32(weight / float32(len(fitSamples)))
@@ -118,9 +118,9 @@ func (s *simplifier) misfits(coarse *snapshot, t uint32) (area float32, gap, tur
 	return normal.Len(), gap, turn
 }
 
-func (o *original) normalAt(f *face, weights [3]float32) (normal vec) {
-	for k, w := range f.wedge {
-		normal = normal.Add(o.shadingNormal(w).Scale(weights[k]))
+func (o *original) normalAt(wedges *[3]uint32, weights [3]float32) (normal vec) {
+	for k, w := range wedges {
+		normal = normal.Add(o.normals[w].Scale(weights[k]))
 	}
 	return normal.Unit()
 }

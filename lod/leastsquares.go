@@ -15,11 +15,11 @@ type unknowns struct {
 }
 
 // newUnknowns numbers the ids, all below limit, that the faces name.
-func newUnknowns(ctx context.Context, faces []face, limit int, idsOf func(*face) [3]uint32) unknowns {
-	u := unknowns{ofFace: make([][3]uint32, len(faces)), corners: make([]uint32, 3*len(faces))}
+func newUnknowns(ctx context.Context, faces, limit int, idsOf func(face int) [3]uint32) unknowns {
+	u := unknowns{ofFace: make([][3]uint32, faces), corners: make([]uint32, 3*faces)}
 	slot := make([]uint32, limit) // at first, how many corners each has
 	for t := range faces {
-		u.ofFace[t] = idsOf(&faces[t])
+		u.ofFace[t] = idsOf(t)
 		for _, id := range u.ofFace[t] {
 			slot[id]++
 		}

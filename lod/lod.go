@@ -61,6 +61,10 @@ type Options struct {
 	// default suits a core's cache.
 	ChunkTriangles int
 
+	// KeepTopology keeps every hole, handle and loose piece, so that a manifold
+	// stays one. Otherwise small ones go when that is the least harm.
+	KeepTopology bool
+
 	// Progress, if not nil, is told the share of the work that is done.
 	Progress func(share float64)
 }

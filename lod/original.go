@@ -29,7 +29,6 @@ type traits uint8
 const (
 	onBorder traits = 1 << iota
 	onSeam
-	onRidge
 	locked
 	crowded // more triangles than a fan holds
 )
@@ -39,32 +38,29 @@ const (
 // Points are numbered in Morton order, wedges by point, and triangles by their
 // lowest point.
 type original struct {
-	*surface
-	channels
+	surface
+	attributes
 
 	traits   []traits // by point
 	source   []uint32 // each wedge's vertex in the Mesh
-	chart    []uint32 // the first wedge at its point with no seam between them; none if unused
 	lockable []bool   // by wedge; nil if none is
 
 	// scale is the power of two from the Mesh's units to ours. It keeps sixth
 	// powers of lengths within float32's range.
 	scale float32
 	box   geom.Box[float32]
+	area  float32
 }
 
 func newOriginal(ctx context.Context, in *Mesh) *original {
 	order, starts := spatial.Vertices(ctx, in.Positions)
 	box := spatial.Bounds(ctx, in.Positions)
 	_, exponent := math.Frexp(geom.Box[float64]{Min: box.Min.Wide(), Max: box.Max.Wide()}.LongestSide())
-	o := &original{
-		surface: &surface{sites: memory.Make[site](len(starts))},
-		source:  order,
-		scale:   float32(math.Ldexp(1, min(12-exponent, 100))),
-	}
+	o := &original{source: order, scale: float32(math.Ldexp(1, min(12-exponent, 100)))}
 	o.box = geom.Box[float32]{Min: box.Min.Scale(o.scale), Max: box.Max.Scale(o.scale)}
 
 	pointOf, wedgeOf := memory.Make[uint32](len(order)), memory.Make[uint32](len(order))
+	o.sites = memory.Make[site](len(starts))
 	o.sites[o.pointCount()].wedge = uint32(len(order))
 	parallel.Ranges(ctx, o.pointCount(), parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {
@@ -74,86 +70,66 @@ func newOriginal(ctx context.Context, in *Mesh) *original {
 			}
 		}
 	})
-
-	sorted := spatial.Triangles(ctx, in.Indices, pointOf)
-	o.faces = memory.Make[face](len(sorted))
-	parallel.Ranges(ctx, len(sorted), parallel.Grain, func(lo, hi int) {
-		for t := lo; t < hi; t++ {
-			for k, v := range (*[3]uint32)(in.Indices[3*int(sorted[t]):]) {
-				o.faces[t].point[k], o.faces[t].wedge[k] = pointOf[v], wedgeOf[v]
-			}
-			o.faces[t].across = [3]uint32{none, none, none}
-		}
-	})
+	o.setFaces(ctx, in.Indices, pointOf, wedgeOf)
 	o.near, o.traits = memory.Make[uint32](o.pointCount()), make([]traits, o.pointCount())
 	o.growTree(ctx)
-	o.channels = newChannels(ctx, o, in.Attributes)
-	o.findCharts(ctx, in)
+	o.setAttributes(ctx, in.Attributes)
+	o.findCharts(ctx, in.Attributes)
 	if in.LockBorder != nil {
 		o.lockable = parallel.Gather(ctx, in.LockBorder, 1, order)
 	}
 	return o
 }
 
-func (o *original) wedges(p uint32) (lo, hi uint32) { return o.sites[p].wedge, o.sites[p+1].wedge }
-
-// findCharts groups the wedges at each point by the seams between them.
-func (o *original) findCharts(ctx context.Context, in *Mesh) {
-	const used = none - 1
-	o.chart = memory.Make[uint32](len(o.source))
-	parallel.Ranges(ctx, len(o.chart), parallel.Grain, func(lo, hi int) {
-		for w := lo; w < hi; w++ {
-			o.chart[w] = none
+func (o *original) setFaces(ctx context.Context, indices, pointOf, wedgeOf []uint32) {
+	sorted := spatial.Triangles(ctx, indices, pointOf)
+	o.faces, o.wedges = memory.Make[face](len(sorted)), memory.Make[[3]uint32](len(sorted))
+	for _, twice := range parallel.Map(ctx, len(sorted), parallel.Grain, func(lo, hi int) (twice float32) {
+		for t := lo; t < hi; t++ {
+			v := (*[3]uint32)(indices[3*int(sorted[t]):])
+			o.faces[t] = loneFace([3]uint32{pointOf[v[0]], pointOf[v[1]], pointOf[v[2]]})
+			o.wedges[t] = [3]uint32{wedgeOf[v[0]], wedgeOf[v[1]], wedgeOf[v[2]]}
+			twice += o.normalOf(uint32(t)).Len()
 		}
-	})
-	o.eachCorner(ctx, func(t, k uint32) { o.chart[o.faces[t].wedge[k]] = used })
-	parallel.Ranges(ctx, o.pointCount(), parallel.Grain, func(lo, hi int) {
-		for p := lo; p < hi; p++ {
-			first, end := o.wedges(uint32(p))
-			charts := 0
-			for w := first; w < end; w++ {
-				if o.chart[w] != used {
-					continue
-				}
-				o.chart[w] = w
-				for other := first; other < min(w, first+maxValence) && o.chart[w] == w; other++ {
-					if o.chart[other] == other && !seamBetween(in.Attributes, o.source[w], o.source[other]) {
-						o.chart[w] = other
-					}
-				}
-				if o.chart[w] == w {
-					charts++
-				}
-			}
-			if charts > 1 || end-first > maxValence {
-				o.traits[p] |= onSeam
-			}
-		}
-	})
+		return twice
+	}) {
+		o.area += float32(twice * 0.5)
+	}
 }
 
-// eachCorner visits every corner, on every core, but never two of one point at
-// once. A range of triangles has to itself the points up to the lowest of the
-// next range; only the few corners beyond that are left for afterwards.
-func (o *original) eachCorner(ctx context.Context, visit func(t, k uint32)) {
-	for _, beyond := range parallel.Map(ctx, len(o.faces), 2*parallel.Grain, func(lo, hi int) (beyond []uint32) {
-		end := uint32(none)
-		if hi < len(o.faces) {
-			end = min(o.faces[hi].point[0], o.faces[hi].point[1], o.faces[hi].point[2])
+func (o *original) wedgesAt(p uint32) (first, end uint32) {
+	return o.sites[p].wedge, o.sites[p+1].wedge
+}
+
+// A span is the points from lo up to hi.
+type span struct{ lo, hi uint32 }
+
+func (s span) holds(p uint32) bool { return p-s.lo < s.hi-s.lo }
+
+// eachFace lets visit write to the points of every face, on every core and with
+// no locks: a call may touch only those in the span that it is given. A range of
+// faces has to itself the points up to the lowest of the next range, and the few
+// faces that reach beyond are visited a second time afterwards.
+func (o *original) eachFace(ctx context.Context, visit func(t uint32, own span)) {
+	const size = 2 * parallel.Grain
+	limit := func(t int) uint32 {
+		if t >= len(o.faces) {
+			return none
 		}
+		return min(o.faces[t].point[0], o.faces[t].point[1], o.faces[t].point[2])
+	}
+	for i, reaching := range parallel.Map(ctx, len(o.faces), size, func(lo, hi int) (reaching []uint32) {
+		own := span{0, limit(hi)}
 		for t := uint32(lo); t < uint32(hi); t++ {
-			for k, p := range &o.faces[t].point {
-				if p < end {
-					visit(t, uint32(k))
-				} else {
-					beyond = append(beyond, 4*t+uint32(k))
-				}
+			visit(t, own)
+			if point := &o.faces[t].point; max(point[0], point[1], point[2]) >= own.hi {
+				reaching = append(reaching, t)
 			}
 		}
-		return beyond
+		return reaching
 	}) {
-		for _, corner := range beyond {
-			visit(corner/4, corner%4)
+		for _, t := range reaching {
+			visit(t, span{limit((i + 1) * size), none})
 		}
 	}
 }

@@ -2,131 +2,91 @@ package lod
 
 import "github.com/thor-world/thorctl/internal/geom"
 
-// How firmly an outline stays in place: the weight of the plane that stands on
-// each of its edges, as a share of the squared edge length.
 var (
-	borderWeight = tune("BW", 2)
-	seamWeight   = tune("SW", 0.25)
-	ridgeWeight  = tune("RW", 0.05)
-	ridgeCosine  = tune("RC", 0.3) // faces that meet more sharply make a ridge
-	sliver       = tune("SL", 0.0001)
-	local        = tune("LOCAL", 0.5)
+	sliver = tune("SL", 0.0001)
+	local  = tune("LOCAL", 0.5)
 )
 
-// describe works out a point's quadric and first cost, and fills in the
-// original's adjacency and traits there.
-func (w *worker) describe(p uint32) {
-	f := &w.from
-	whole := w.gather(f, p)
-	if len(f.spokes) == 0 {
-		w.near[p], w.cost[p] = none, never
-		return
-	}
-	w.near[p] = f.spokes[0].corner / 4
-	if !whole {
-		w.traits[p] |= crowded | onBorder
-	} else {
-		w.addFaces()
-		w.addOutlines()
-	}
-	for wedge, end := w.wedges(p); wedge < end && w.lockable != nil; wedge++ {
-		if w.lockable[wedge] && w.traits[p]&onBorder != 0 {
-			w.traits[p] |= locked
-		}
-	}
-	w.listMoves(whole)
-	w.recordCost()
+// A direction is a unit vector in few bytes.
+type direction struct{ x, y, z int8 }
+
+const directionUnit = 127
+
+func (a direction) dot(b direction) int32 {
+	return int32(a.x)*int32(b.x) + int32(a.y)*int32(b.y) + int32(a.z)*int32(b.z)
 }
 
-// addFaces gives the centre of w.from a third of each of its triangles, and
-// leaves their unit normals in w.normals[0].
-func (w *worker) addFaces() {
-	f := &w.from
-	point, at := &w.points[f.centre], w.sites[f.centre].at
-	var shape, looks quadric
-	for i, spoke := range f.spokes {
-		e1, e2 := w.sites[spoke.next].at.Sub(at), w.sites[spoke.prev].at.Sub(at)
-		normal := e1.Cross(e2)
-		squared := normal.Dot(normal)
-		if w.normals[0][i] = (vec{}); squared < 1e-24 {
-			continue
-		}
+// addFace links a face's corners to those of its points that are in own, and
+// gives each a third of the face as its patch. It returns the way that it faces.
+func (s *simplifier) addFace(t uint32, own span) direction {
+	triangle := &s.triangles[t]
+	triangle.point, triangle.wedge = s.faces[t].point, s.wedges[t]
+	a, b, c := s.corners(t)
+	e, f := b.Sub(a), c.Sub(a)
+	normal := e.Cross(f)
+	squared := normal.Dot(normal)
+
+	var q quadric
+	var area float32
+	var unit vec
+	if squared > 1e-24 {
 		length := geom.Sqrt(squared)
-		area, unit := float32(length*(1.0/6)), normal.Scale(1/length)
-		w.normals[0][i] = unit
-		point.area += area
-		shape.addSquare(unit, area)
+		area, unit = float32(length*(1.0/6)), normal.Scale(1/length)
+		q.addSquare(unit, area)
 
 		// The gradients of the barycentric coordinates. Across a sliver they would
 		// turn rounding noise into a cliff, so they fade as it thins.
-		reach := e1.Dot(e1) + e2.Dot(e2)
+		reach := e.Dot(e) + f.Dot(f)
 		inverse := 1 / (squared + float32(sliver*reach*reach))
-		toNext, toPrev := e2.Cross(normal).Scale(inverse), normal.Cross(e1).Scale(inverse)
-		here, next, prev := w.wedgesOf(spoke)
-		w.wedgeArea[here] += area
-		values := w.row(here)
-		trends, nextValues, prevValues := w.trendsOf(here)[:len(values)], w.row(next)[:len(values)], w.row(prev)[:len(values)]
-		for k, value := range values {
-			gradient := toNext.Scale(nextValues[k] - value).Add(toPrev.Scale(prevValues[k] - value))
-			looks.addSquare(gradient, area)
-			trends[k].gradient = trends[k].gradient.Add(gradient.Scale(area))
+		towardsB, towardsC := f.Cross(normal).Scale(inverse), normal.Cross(e).Scale(inverse)
+		weight := float32(area * s.squaredEdge(length))
+		for i := range s.fields {
+			s.fields[i].addFace(triangle, own, &q, towardsB, towardsC, weight)
 		}
 	}
-
-	mean := w.area / float32(len(w.points))
-	price := mean
-	switch local {
-	case 1:
-		price = point.area
-	case 0.5:
-		price = geom.Sqrt(mean * point.area)
-	case 2:
-		price = (mean + point.area) / 2
-	}
-	point.quadric = blend(&shape, 1, &looks, price)
-	for wedge, end := w.wedges(f.centre); wedge < end; wedge++ {
-		w.wedgeArea[wedge] *= price
-		trends := w.trendsOf(wedge)
-		for k := range trends {
-			trends[k].gradient = trends[k].gradient.Scale(price)
+	for k, p := range &triangle.point {
+		if own.holds(p) {
+			point := &s.points[p]
+			point.area += area
+			point.quadric.addForm(&q)
+			triangle.next[k], point.corner = point.corner, 4*t+uint32(k)
 		}
 	}
+	unit = unit.Scale(directionUnit)
+	return direction{int8(unit.X), int8(unit.Y), int8(unit.Z)}
 }
 
-// addOutlines stands a plane on each edge of w.from that outlines something.
-// Face planes alone would let it wander: they are the same on both sides of a
-// seam or of a thin sheet, and the rim of a plate has too little area to count.
-func (w *worker) addOutlines() {
-	f, normals := &w.from, &w.normals[0]
-	point, at := &w.points[f.centre], w.sites[f.centre].at
-	standOn := func(other uint32, normal vec, weight float32) {
-		point.quadric.addSquare(w.sites[other].at.Sub(at).Cross(normal), weight)
+// squaredEdge turns a squared difference of attributes into a squared distance.
+// It lies between the face's own size and the mean, so that neither a small
+// curved face nor a large one has all the say.
+func (s *simplifier) squaredEdge(twiceArea float32) float32 {
+	mean := 2 * s.area / float32(len(s.faces))
+	switch local {
+	case 0:
+		return mean
+	case 1:
+		return twiceArea
+	case 2:
+		return (mean + twiceArea) / 2
 	}
-	open := f.hasBorder()
-	if open {
-		w.traits[f.centre] |= onBorder
-	}
-	for i, spoke := range f.spokes {
-		here, _, _ := w.wedgesOf(spoke)
-		if open && f.isBorder(spoke.prev) {
-			standOn(spoke.prev, normals[i], borderWeight)
-		}
-		if open && f.isBorder(spoke.next) {
-			standOn(spoke.next, normals[i], borderWeight)
-			continue
-		}
-		j := f.across(spoke.next)
-		w.faces[spoke.corner/4].across[preceding[spoke.corner%4]] = f.spokes[j].corner / 4
-		var weight float32
-		if cosine := normals[i].Dot(normals[j]); cosine < ridgeCosine && cosine != 0 {
-			w.traits[f.centre], weight = w.traits[f.centre]|onRidge, ridgeWeight
-		}
-		if there, _, _ := w.wedgesOf(f.spokes[j]); here != there && (w.chart[here] != w.chart[there] || w.colorEdgeBetween(here, there)) {
-			weight = seamWeight
-		}
-		if weight > 0 {
-			standOn(spoke.next, normals[i], weight)
-			standOn(spoke.next, normals[j], weight)
+	return geom.Sqrt(mean * twiceArea)
+}
+
+func (f *field) addFace(t *triangle, own span, q *quadric, towardsB, towardsC vec, weight float32) {
+	first := f.values[t.wedge[0]]
+	toB, toC := f.values[t.wedge[1]].Sub(first), f.values[t.wedge[2]].Sub(first)
+	x := towardsB.Scale(toB.X).Add(towardsC.Scale(toC.X))
+	y := towardsB.Scale(toB.Y).Add(towardsC.Scale(toC.Y))
+	z := towardsB.Scale(toB.Z).Add(towardsC.Scale(toC.Z))
+	q.addSquare(x, weight)
+	q.addSquare(y, weight)
+	q.addSquare(z, weight)
+	x, y, z = x.Scale(weight), y.Scale(weight), z.Scale(weight)
+	for k, p := range &t.point {
+		if own.holds(p) {
+			trend := &f.trends[t.wedge[k]]
+			trend.x, trend.y, trend.z = trend.x.Add(x), trend.y.Add(y), trend.z.Add(z)
+			trend.weight += weight
 		}
 	}
 }

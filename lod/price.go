@@ -7,7 +7,6 @@ var (
 	// which keeps flat regions free of slivers and of crowded points.
 	lengthPrice = tune("LP", 1e-8)
 	beta        = tune("BETA", 0.5)
-	incr        = tune("INC", 0)
 )
 
 // A move is a way to remove a point: onto a neighbour.
@@ -56,49 +55,53 @@ func (w *worker) listMoves(wholeFan bool) {
 		return
 	}
 
+	if traits&onBorder == 0 {
+		for _, s := range f.spokes {
+			w.moves = append(w.moves, move{onto: s.next})
+		}
+	} else {
+		// A border may only shorten along itself.
+		for _, s := range f.spokes {
+			for _, onto := range [2]uint32{s.next, s.prev} {
+				if f.isBorder(onto) {
+					w.moves = append(w.moves, move{onto: onto})
+				}
+			}
+		}
+	}
+	w.priceMoves(point)
+}
+
+func (w *worker) priceMoves(point *point) {
 	area := point.area + 1e-12
 	scale, perLength := importance(area)/area, float32(lengthPrice*area)
-	at := w.sites[f.centre].at
-	first, end := w.wedges(f.centre)
-	offer := func(onto uint32) {
-		d := w.sites[onto].at.Sub(at)
-		cost := point.quadric.at(d) - float32(incr*point.quadric.c)
-		if to, toEnd := w.wedges(onto); end-first == 1 && toEnd-to == 1 {
-			cost += w.change(first, to, d)
-		} else if change, legal := w.land(onto, d); legal {
+	sites := w.sites
+	here := &sites[w.from.centre]
+	alone := sites[w.from.centre+1].wedge == here.wedge+1
+	for i := range w.moves {
+		m := &w.moves[i]
+		there := &sites[m.onto]
+		d := there.at.Sub(here.at)
+		cost := point.quadric.at(d)
+		if alone && sites[m.onto+1].wedge == there.wedge+1 {
+			for k := range w.fields {
+				field := &w.fields[k]
+				trend := &field.trends[here.wedge]
+				cost += trend.change(field.values[there.wedge].Sub(field.values[here.wedge]), trend.at(d))
+			}
+		} else if change, legal := w.land(m.onto, d); legal {
 			cost += change
 		} else {
-			point.stuck = bySeam
-			return
+			m.cost, point.stuck = never, bySeam
+			continue
 		}
 		if cost < 0 {
 			cost = 0
 		}
-		if cost = float32((cost + float32(perLength*d.Dot(d))) * scale); cost < never/2 {
-			w.moves = append(w.moves, move{onto, cost})
+		if m.cost = float32((cost + float32(perLength*d.Dot(d))) * scale); !(m.cost < never/2) {
+			m.cost = never
 		}
 	}
-	for _, s := range f.spokes {
-		// A border may only shorten along itself.
-		if traits&onBorder == 0 || f.isBorder(s.next) {
-			offer(s.next)
-		}
-		if traits&onBorder != 0 && f.isBorder(s.prev) {
-			offer(s.prev)
-		}
-	}
-}
-
-// change returns what is added to a point's quadric when a wedge moves by d and
-// takes the values of another.
-func (s *simplifier) change(from, to uint32, d vec) (sum float32) {
-	values, area := s.row(from), s.wedgeArea[from]
-	taken, trends := s.row(to)[:len(values)], s.trendsOf(from)[:len(values)]
-	for k, value := range values {
-		step, expected := taken[k]-value, trends[k].at(d)
-		sum += float32(step * (float32(area*step) - expected - expected))
-	}
-	return sum
 }
 
 // land chooses, into w.landing, the wedge that each wedge of the moving point
@@ -108,7 +111,7 @@ func (s *simplifier) change(from, to uint32, d vec) (sum float32) {
 // in two pieces: so a seam, too, may only shorten along itself.
 func (w *worker) land(onto uint32, d vec) (sum float32, legal bool) {
 	f := &w.from
-	first, end := w.wedges(f.centre)
+	first, end := w.wedgesAt(f.centre)
 	w.landing = w.landing[:0]
 	if (w.traits[f.centre]|w.traits[onto])&onSeam == 0 {
 		for from := first; from < end; from++ {
@@ -156,18 +159,26 @@ func (w *worker) land(onto uint32, d vec) (sum float32, legal bool) {
 
 // closestWedge returns the wedge at p that changes from the least. With a
 // chart other than none, it looks only there.
-func (s *simplifier) closestWedge(from, p, chart uint32, d vec) (best uint32, least float32) {
-	first, end := s.wedges(p)
+func (w *worker) closestWedge(from, p, chart uint32, d vec) (best uint32, least float32) {
+	first, end := w.wedgesAt(p)
 	if end-first > maxValence {
 		first, end = chart, chart+1
 	}
-	best = none
-	for to := first; to < end; to++ {
-		if s.chart[to] == none || chart != none && s.chart[to] != chart {
-			continue
+	charts := w.chart[first:end]
+	changes := w.changes[:len(charts)]
+	clear(changes)
+	for k := range w.fields {
+		field := &w.fields[k]
+		trend, value := &field.trends[from], field.values[from]
+		expected := trend.at(d)
+		for i, taken := range field.values[first:][:len(changes)] {
+			changes[i] += trend.change(taken.Sub(value), expected)
 		}
-		if change := s.change(from, to, d); best == none || change < least {
-			best, least = to, change
+	}
+	best = none
+	for i, change := range changes {
+		if (charts[i] == chart || chart == none) && charts[i] != none && (best == none || change < least) {
+			best, least = first+uint32(i), change
 		}
 	}
 	return best, least

@@ -37,33 +37,50 @@ func (q *quadric) slope(d vec) vec {
 
 func (q *quadric) at(d vec) float32 { return q.slope(d).Add(q.b).Dot(d) + q.c }
 
-// absorb adds r, whose point lies at -d from that of q.
-func (q *quadric) absorb(r *quadric, d vec) {
+// addForm adds the A of r.
+func (q *quadric) addForm(r *quadric) {
 	q.xx += r.xx
 	q.yy += r.yy
 	q.zz += r.zz
 	q.xy += r.xy
 	q.xz += r.xz
 	q.yz += r.yz
+}
+
+// absorb adds r, whose point lies at -d from that of q.
+func (q *quadric) absorb(r *quadric, d vec) {
+	q.addForm(r)
 	slope := r.slope(d)
 	q.b = q.b.Add(slope)
 	q.c += slope.Add(r.b).Dot(d) + r.c
 }
 
-// blend returns a×q + b×r.
-func blend(q *quadric, a float32, r *quadric, b float32) quadric {
-	mix := func(x, y float32) float32 { return float32(x*a) + float32(y*b) }
-	return quadric{
-		mix(q.xx, r.xx), mix(q.yy, r.yy), mix(q.zz, r.zz), mix(q.xy, r.xy), mix(q.xz, r.xz), mix(q.yz, r.yz),
-		q.b.Scale(a).Add(r.b.Scale(b)), mix(q.c, r.c),
-	}
-}
-
-// A trend is the area-weighted sum, over a wedge's part of the patch, of the
-// linear functions that one channel follows, relative to the wedge's value.
+// A trend is the weighted sum, over a wedge's part of the patch, of the linear
+// functions that a layer follows, relative to the wedge's own value.
 type trend struct {
-	gradient vec
-	offset   float32
+	x, y, z vec // each channel's gradient
+	offset  vec
+	weight  float32
 }
 
-func (t *trend) at(d vec) float32 { return t.gradient.Dot(d) + t.offset }
+// at returns the step that the layer takes over d, times the weight.
+func (t *trend) at(d vec) vec {
+	return vec{X: t.x.Dot(d), Y: t.y.Dot(d), Z: t.z.Dot(d)}.Add(t.offset)
+}
+
+// change returns what a point's quadric gains when one of its wedges takes a
+// step in value, where the trend expects another.
+func (t *trend) change(step, expected vec) float32 {
+	return step.Dot(step.Scale(t.weight).Sub(expected).Sub(expected))
+}
+
+// absorb adds r, whose wedge has moved by d and taken a step in value to become
+// that of t. What that costs goes to q, the quadric of their point.
+func (t *trend) absorb(r *trend, d, step vec, q *quadric) {
+	expected := r.at(d)
+	q.b = q.b.Sub(r.x.Scale(step.X)).Sub(r.y.Scale(step.Y)).Sub(r.z.Scale(step.Z))
+	q.c += r.change(step, expected)
+	t.x, t.y, t.z = t.x.Add(r.x), t.y.Add(r.y), t.z.Add(r.z)
+	t.offset = t.offset.Add(expected).Sub(step.Scale(r.weight))
+	t.weight += r.weight
+}

@@ -20,6 +20,7 @@ import (
 const (
 	defaultChunkTriangles = 8192
 	chunkGrowth           = 8
+	lastRound             = 128 // collapses that are not worth sharing out
 
 	// Costs are ranked by the exponent and the first bits of the mantissa.
 	rankShift = 19
@@ -42,27 +43,37 @@ type round struct {
 	threshold float32
 }
 
-// reduce collapses until at most target triangles are left, or until every
-// collapse would stray further than maxDistance.
-func (s *simplifier) reduce(ctx context.Context, target int, maxDistance float32) Obstacle {
-	s.maxDrift = float32(maxDistance * maxDistance)
+// reduce collapses until it has met a goal's triangles, or else says what stopped it.
+func (s *simplifier) reduce(ctx context.Context, g goal) Obstacle {
+	target := g.triangles
+	s.maxDrift = float32(g.distance * g.distance)
 	s.driftPrice = float32(driftWeight * importance(2*s.area/float32(max(target, s.alive/4, 1))))
 	parallel.Ranges(ctx, len(s.points), parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {
-			if s.points[p].stuck == byErrorLimit {
+			if s.cost[p] == never && s.points[p].stuck == byErrorLimit {
 				s.cost[p] = 0 // to be tried under the new limit
 			}
 		}
 	})
-	for s.alive > target && ctx.Err() == nil {
-		// Most collapses remove two triangles. The surplus saves a tail of tiny rounds.
-		r, ok := s.planRound(ctx, (s.alive-target+1)/2+target/2048)
-		if !ok {
-			return s.mainObstacle()
+	s.pricePieces()
+	for poorRounds := 0; s.alive > target && ctx.Err() == nil; {
+		wanted, chunk := (s.alive-target+1)/2, s.chunkTriangles // most collapses remove two triangles
+		if wanted <= max(lastRound, target/256) {
+			// One chunk can stop exactly on the target, so it may try more than it needs.
+			wanted, chunk = 3*wanted+16, 0
 		}
-		s.runRound(ctx, r)
+		r, everything := s.planRound(ctx, wanted)
+		before := s.alive
+		s.removePieces(ctx, r, target)
+		s.runRound(ctx, r, chunk, target)
 		if verbose > 1 {
-			println("round", s.alive, target)
+			println("round", s.alive, target, r.threshold)
+		}
+		// Trying a point may raise its cost past the threshold, so one poor round proves nothing.
+		if poorRounds++; !everything || before-s.alive > before/1024 {
+			poorRounds = 0
+		} else if poorRounds == 3 && s.alive > target {
+			return s.mainObstacle()
 		}
 	}
 	return ""
@@ -70,39 +81,43 @@ func (s *simplifier) reduce(ctx context.Context, target int, maxDistance float32
 
 // planRound picks the cheapest wanted points. Some will become dearer as their
 // neighbours go, so a round falls short, and the next one makes up for it.
-func (s *simplifier) planRound(ctx context.Context, wanted int) (r round, ok bool) {
+func (s *simplifier) planRound(ctx context.Context, wanted int) (r round, everything bool) {
 	histograms := parallel.Map(ctx, len(s.cost), 4*parallel.Grain, func(lo, hi int) (counts [ranks]uint32) {
 		for _, cost := range s.cost[lo:hi] {
-			if cost != never {
-				counts[rank(cost)]++
-			}
+			counts[rank(cost)]++
 		}
 		return counts
 	})
-	for last := uint32(0); last < rank(never) && wanted > 0; last++ {
+	for last := uint32(0); last < rank(never); last++ {
 		count := 0
 		for i := range histograms {
 			count += int(histograms[i][last])
 		}
-		if count > 0 {
-			threshold := math.Float32frombits((last+1)<<rankShift - 1)
-			r, ok = round{last, min(float32(wanted)/float32(count), 1), threshold}, true
-			wanted -= count
+		if count >= wanted {
+			return round{last, float32(wanted) / float32(count), math.Float32frombits((last+1)<<rankShift - 1)}, false
+		}
+		if wanted -= count; count > 0 {
+			r = round{last, 1, math.Float32frombits((last+1)<<rankShift - 1)}
 		}
 	}
-	return r, ok
+	return r, true
 }
 
-func (s *simplifier) runRound(ctx context.Context, r round) {
-	// A chunk spans more numbers as its points die, and so keeps its size.
-	span := max(s.chunkTriangles/2*len(s.triangles)/s.alive, 1)
-	waiting := parallel.Map(ctx, len(s.cost), span, func(lo, hi int) []uint32 { return r.choose(s.cost, lo, hi) })
+// runRound works in chunks of the given number of triangles, or in one if that is 0.
+func (s *simplifier) runRound(ctx context.Context, r round, chunkTriangles, target int) {
+	width := len(s.points)
+	if chunkTriangles > 0 {
+		// A chunk spans more numbers as its points die, and so keeps its size.
+		width = max(chunkTriangles/2*len(s.triangles)/s.alive, 1)
+	}
+	waiting := parallel.Map(ctx, len(s.points), width, func(lo, hi int) []uint32 { return r.choose(s.cost, lo, hi) })
 	for {
 		removed := make([]int, len(waiting))
 		parallel.For(ctx, len(waiting), func(i int) {
 			if len(waiting[i]) > 0 {
-				w := worker{simplifier: s}
-				removed[i], waiting[i] = w.runChunk(waiting[i], i*span, min((i+1)*span, len(s.cost)), r.threshold)
+				w, own := s.newWorker(), span{uint32(i * width), uint32(min((i+1)*width, len(s.points)))}
+				removed[i], waiting[i] = w.runChunk(waiting[i], own, r.threshold, s.alive-target)
+				w.release()
 			}
 		})
 		for _, count := range removed {
@@ -115,7 +130,7 @@ func (s *simplifier) runRound(ctx context.Context, r round) {
 		for group := range slices.Chunk(waiting, chunkGrowth) {
 			wider = append(wider, slices.Concat(group...))
 		}
-		waiting, span = wider, span*chunkGrowth
+		waiting, width = wider, width*chunkGrowth
 	}
 }
 
@@ -138,9 +153,9 @@ func (r round) choose(costs []float32, lo, hi int) (chosen []uint32) {
 }
 
 // runChunk tries the chosen points, and returns those whose fans reach outside
-// [lo, hi). A few sweeps with a rising threshold do as well as a priority
+// own. A few sweeps with a rising threshold do as well as a priority
 // queue, and read memory in order.
-func (w *worker) runChunk(chosen []uint32, lo, hi int, threshold float32) (removed int, onCut []uint32) {
+func (w *worker) runChunk(chosen []uint32, own span, threshold float32, enough int) (removed int, onCut []uint32) {
 	limit := threshold
 	for range int(sweeps) - 1 {
 		limit /= sweepStep
@@ -151,9 +166,12 @@ func (w *worker) runChunk(chosen []uint32, lo, hi int, threshold float32) (remov
 		}
 		later := chosen[:0]
 		for _, p := range chosen {
+			if removed >= enough {
+				return removed, nil
+			}
 			if w.cost[p] <= limit {
 				whole := w.gather(&w.from, p)
-				if !w.from.within(uint32(lo), uint32(hi)) {
+				if !w.from.within(own) {
 					onCut = append(onCut, p)
 					continue
 				}

@@ -14,20 +14,20 @@ const never = math.MaxFloat32
 // A simplifier removes points by half-edge collapse: each moves onto a
 // neighbour, so every level can index the original's vertices.
 type simplifier struct {
-	*original
+	original
 	points    []point
 	triangles []triangle
+	fields    []field // one for each layer
+	pieces    pieces
 	alive     int // triangles
 
-	wedgeArea []float32
-	trends    []trend // one for each channel of each wedge
-
-	// cost is that of each point's cheapest collapse when it was last priced. It
-	// only picks the points to try; trying one prices it afresh.
+	// cost is that of each point's cheapest collapse when it was last priced,
+	// and then that of removing each piece. It only picks what to try; trying
+	// prices it afresh.
 	cost []float32
 
 	chunkTriangles int
-	area           float32 // of the whole surface
+	keepTopology   bool
 
 	// For the level being built:
 	maxDrift   float32
@@ -37,14 +37,19 @@ type simplifier struct {
 // A point stands for a patch of the original: its own, and those of the points
 // that it has taken over. It fills one cache line.
 type point struct {
-	quadric  quadric // summed by area over the patch
-	area     float32
-	drift    float32 // an estimate of the largest squared distance to the patch
-	exposure float32 // the squared error of removing its whole piece
+	quadric quadric // summed by area over the patch
+	area    float32
+	strain  strain
 
 	corner uint32   // the head of the list of its corners
 	heir   uint32   // once it is gone, the point that took it
 	stuck  obstacle // what has refused its cheapest moves
+}
+
+// strain estimates the worst that has happened to a patch, as squared distances.
+type strain struct {
+	drift float32 // of the surface
+	slide float32 // of a texture along it
 }
 
 type obstacle uint8
@@ -66,55 +71,51 @@ type triangle struct {
 	wedge [3]uint32
 }
 
-func newSimplifier(ctx context.Context, o *original, chunkTriangles int) *simplifier {
+func (t *triangle) dead() bool { return t.point[0] == none }
+
+// A field is a layer, with what its values were across each wedge's patch.
+type field struct {
+	values []vec
+	trends []trend
+}
+
+func newSimplifier(ctx context.Context, o *original, options *Options) *simplifier {
 	s := &simplifier{
-		original:       o,
+		original:       *o,
 		points:         memory.Make[point](o.pointCount()),
 		triangles:      memory.Make[triangle](len(o.faces)),
 		alive:          len(o.faces),
-		wedgeArea:      memory.Make[float32](len(o.source)),
-		trends:         memory.Make[trend](len(o.values)),
-		cost:           memory.Make[float32](o.pointCount()),
-		chunkTriangles: chunkTriangles,
+		chunkTriangles: defaultChunkTriangles,
+		keepTopology:   options.KeepTopology,
+	}
+	if options.ChunkTriangles > 0 {
+		s.chunkTriangles = min(s.chunkTriangles, options.ChunkTriangles)
+	}
+	for _, layer := range o.layers {
+		s.fields = append(s.fields, field{layer, memory.Make[trend](len(layer))})
 	}
 	parallel.Ranges(ctx, len(s.points), parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {
-			s.points[p] = point{corner: none, heir: none, exposure: never}
+			s.points[p].corner, s.points[p].heir = none, none
 		}
 	})
-	for _, area := range parallel.Map(ctx, len(s.triangles), parallel.Grain, func(lo, hi int) (area float32) {
-		for t := lo; t < hi; t++ {
-			s.triangles[t].point, s.triangles[t].wedge = o.faces[t].point, o.faces[t].wedge
-			area += o.normalOf(uint32(t)).Len()
-		}
-		return area
-	}) {
-		s.area += float32(area * 0.5)
-	}
-	o.eachCorner(ctx, func(t, k uint32) {
-		head := &s.points[s.triangles[t].point[k]].corner
-		s.triangles[t].next[k], *head = *head, 4*t+k
-	})
+	facing := memory.Make[direction](len(o.faces))
+	parallel.Do(ctx,
+		func() {
+			if !s.keepTopology {
+				s.pieces = o.findPieces()
+			}
+		},
+		func() { o.eachFace(ctx, func(t uint32, own span) { facing[t] = s.addFace(t, own) }) },
+	)
+	s.cost = memory.Make[float32](len(s.points) + len(s.pieces.list))
 	parallel.Ranges(ctx, len(s.points), parallel.Grain/4, func(lo, hi int) {
-		w := worker{simplifier: s}
+		w := s.newWorker()
 		for p := uint32(lo); p < uint32(hi); p++ {
-			w.describe(p)
+			w.describe(p, facing)
 		}
+		w.release()
 	})
+	s.describePieces()
 	return s
-}
-
-func (s *simplifier) trendsOf(wedge uint32) []trend {
-	at := int(wedge) * s.width
-	return s.trends[at : at+s.width : at+s.width]
-}
-
-// A worker is one core's scratch space.
-type worker struct {
-	*simplifier
-	from, onto fan
-	moves      []move
-	moveStore  [2 * maxValence]move
-	landing    []uint32 // for each wedge of the point that moves, the wedge that it becomes
-	normals    [2][maxValence]vec
 }

@@ -1,84 +1,45 @@
 package lod
 
-import (
-	"context"
-
-	"github.com/thor-world/thorctl/internal/memory"
-	"github.com/thor-world/thorctl/internal/parallel"
-)
-
 // A surface is one state of the mesh, arranged for finding nearest points.
 type surface struct {
-	sites []site // with one more at the end, to close the last one's wedges
-	faces []face
-	near  []uint32 // by point: one of its faces, or none if it is gone
-	tree  tree
+	sites  []site // with one more at the end, to close the last one's wedges
+	faces  []face
+	wedges [][3]uint32 // by face
+	near   []uint32    // by point: one of its faces, or none if it is gone
+	tree   tree
 }
 
 type face struct {
 	point  [3]uint32
 	across [3]uint32 // the face beyond the edge opposite each corner, or none
-	wedge  [3]uint32
+}
+
+func loneFace(point [3]uint32) face { return face{point, [3]uint32{none, none, none}} }
+
+func (f *face) has(p uint32) bool { return f.point[0] == p || f.point[1] == p || f.point[2] == p }
+
+// cornerOf returns which corner is at p, which must be one of the face's points.
+func (f *face) cornerOf(p uint32) (k uint8) {
+	if f.point[1] == p {
+		k = 1
+	}
+	if f.point[2] == p {
+		k = 2
+	}
+	return k
 }
 
 func (s *surface) pointCount() int { return len(s.sites) - 1 }
 
 func (s *surface) corners(t uint32) (a, b, c vec) {
-	point := &s.faces[t].point
-	return s.sites[point[0]].at, s.sites[point[1]].at, s.sites[point[2]].at
+	point, sites := &s.faces[t].point, s.sites
+	return sites[point[0]].at, sites[point[1]].at, sites[point[2]].at
 }
 
 // normalOf returns a face's normal, as long as twice its area.
 func (s *surface) normalOf(t uint32) vec {
 	a, b, c := s.corners(t)
 	return b.Sub(a).Cross(c.Sub(a))
-}
-
-// A snapshot is the simplifier's living triangles.
-type snapshot struct {
-	surface
-	faceOf []uint32 // by triangle, if it lives
-	// heirs gives, for each point, the living one that has taken it over. That is
-	// none if its piece is gone, or if it never had a triangle.
-	heirs []uint32
-}
-
-func (s *simplifier) snapshot(ctx context.Context) *snapshot {
-	living := parallel.Select(ctx, len(s.triangles), func(t int) bool { return s.triangles[t].point[0] != none })
-	now := &snapshot{
-		surface: surface{sites: s.sites, faces: memory.Make[face](len(living)), near: memory.Make[uint32](len(s.points))},
-		faceOf:  memory.Make[uint32](len(s.triangles)),
-		heirs:   memory.Make[uint32](len(s.points)),
-	}
-	parallel.Ranges(ctx, len(living), parallel.Grain, func(lo, hi int) {
-		for t := lo; t < hi; t++ {
-			triangle := &s.triangles[living[t]]
-			now.faces[t] = face{triangle.point, [3]uint32{none, none, none}, triangle.wedge}
-			now.faceOf[living[t]] = uint32(t)
-		}
-	})
-	parallel.Ranges(ctx, len(s.points), parallel.Grain/2, func(lo, hi int) {
-		var f fan
-		for p := lo; p < hi; p++ {
-			now.near[p], now.heirs[p] = none, s.points[p].heir
-			s.gather(&f, uint32(p))
-			for _, spoke := range f.spokes {
-				t := now.faceOf[spoke.corner/4]
-				now.near[p], now.heirs[p] = t, uint32(p)
-				if other := f.across(spoke.next); other >= 0 {
-					now.faces[t].across[preceding[spoke.corner%4]] = now.faceOf[f.spokes[other].corner/4]
-				}
-			}
-		}
-	})
-	parallel.Ranges(ctx, len(s.points), parallel.Grain, func(lo, hi int) {
-		for p := lo; p < hi; p++ {
-			for heir := &now.heirs[p]; *heir != none && now.near[*heir] == none; {
-				*heir = s.points[*heir].heir
-			}
-		}
-	})
-	return now
 }
 
 // A hit is a point on a surface.

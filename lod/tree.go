@@ -28,54 +28,90 @@ func (s *surface) growTree(ctx context.Context) {
 		return boxes
 	}
 	s.tree = tree{tier(len(s.faces), func(box *geom.Box[float32], t int) {
-		for _, p := range s.faces[t].point {
-			box.Add(s.sites[p].at)
-		}
+		a, b, c := s.corners(uint32(t))
+		box.Add(a)
+		box.Add(b)
+		box.Add(c)
 	})}
 	for below := s.tree[0]; len(below) > treeWidth; below = s.tree[len(s.tree)-1] {
 		s.tree = append(s.tree, tier(len(below), func(box *geom.Box[float32], i int) { *box = box.Union(below[i]) }))
 	}
 }
 
-// search improves best to the nearest point of the whole surface, or to any
-// within a squared distance of enough.
-func (s *surface) search(p vec, best *hit, enough float32) {
-	s.searchRun(p, len(s.tree)-1, 0, best, enough)
+// A query looks for the nearest point of a surface.
+type query struct {
+	*surface
+	p      vec
+	best   hit                 // only a nearer one replaces it
+	enough float32             // a squared distance that ends the search
+	admits func(t uint32) bool // nil for every face
 }
 
-func (s *surface) searchRun(p vec, tier, first int, best *hit, enough float32) {
+// search improves best to the nearest point of the whole surface, or to any
+// within a squared distance of enough.
+func (s *surface) search(p vec, best hit, enough float32) hit {
+	return (&query{surface: s, p: p, best: best, enough: enough}).run()
+}
+
+// run works outwards from the best face so far, since it may not need to go far.
+func (q *query) run() hit {
+	node := int(q.best.face) / treeWidth
+	q.searchRun(-1, node*treeWidth, -1)
+	for tier := 0; tier < len(q.tree) && q.best.squared > q.enough; tier++ {
+		q.searchRun(tier, node-node%treeWidth, node%treeWidth)
+		node /= treeWidth
+	}
+	return q.best
+}
+
+// searchRun looks in the run of nodes from first on, but for the one that is done.
+func (q *query) searchRun(tier, first, done int) {
 	if tier < 0 {
-		for t := uint32(first); t < uint32(min(first+treeWidth, len(s.faces))); t++ {
-			a, b, c := s.corners(t)
-			if here := nearestOnTriangle(p, a, b, c); here.squared < best.squared {
-				*best = hit{here, t}
+		for t := uint32(first); t < uint32(min(first+treeWidth, len(q.faces))) && q.best.squared > q.enough; t++ {
+			if q.admits == nil || q.admits(t) {
+				a, b, c := q.corners(t)
+				if here := nearestOnTriangle(q.p, a, b, c); here.squared < q.best.squared {
+					q.best = hit{here, t}
+				}
 			}
 		}
 		return
 	}
 	var store [treeWidth]float32
-	boxes := s.tree[tier][first:min(first+treeWidth, len(s.tree[tier]))]
+	boxes := q.tree[tier][first:min(first+treeWidth, len(q.tree[tier]))]
 	gaps := store[:len(boxes)]
 	for i := range boxes {
-		gaps[i] = squaredDistanceToBox(p, &boxes[i])
+		gaps[i] = squaredDistanceToBox(q.p, &boxes[i])
 	}
-	for best.squared > enough {
+	if done >= 0 {
+		gaps[done] = never
+	}
+	for q.best.squared > q.enough {
 		nearest := 0
 		for i, gap := range gaps {
 			if gap < gaps[nearest] {
 				nearest = i
 			}
 		}
-		if gaps[nearest] >= best.squared {
+		if gaps[nearest] >= q.best.squared {
 			return
 		}
 		gaps[nearest] = never
-		s.searchRun(p, tier-1, (first+nearest)*treeWidth, best, enough)
+		q.searchRun(tier-1, (first+nearest)*treeWidth, -1)
 	}
 }
 
 func squaredDistanceToBox(p vec, box *geom.Box[float32]) float32 {
-	below, above := box.Min.Sub(p), p.Sub(box.Max)
-	gap := vec{X: max(below.X, above.X, 0), Y: max(below.Y, above.Y, 0), Z: max(below.Z, above.Z, 0)}
+	gap := vec{X: outside(p.X, box.Min.X, box.Max.X), Y: outside(p.Y, box.Min.Y, box.Max.Y), Z: outside(p.Z, box.Min.Z, box.Max.Z)}
 	return gap.Dot(gap)
+}
+
+func outside(x, lo, hi float32) float32 {
+	switch {
+	case x < lo:
+		return lo - x
+	case x > hi:
+		return x - hi
+	}
+	return 0
 }

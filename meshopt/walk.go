@@ -56,6 +56,7 @@ var stripWeights = weights{
 var clusterWeights = weights{
 	tip:  byHighestFlag(-20, 10, 60, 74, 0),
 	left: [8]int32{1: 31, 30, 15, 5, -20},
+	fan:  3,
 }
 
 const noNumber = -1

@@ -25,8 +25,19 @@ func (b Box[T]) Empty() bool { return b.Min.X > b.Max.X }
 
 // Add grows the box to hold p.
 func (b *Box[T]) Add(p Vec[T]) {
-	b.Min = Vec[T]{min(b.Min.X, p.X), min(b.Min.Y, p.Y), min(b.Min.Z, p.Z)}
-	b.Max = Vec[T]{max(b.Max.X, p.X), max(b.Max.Y, p.Y), max(b.Max.Z, p.Z)}
+	stretch(&b.Min.X, &b.Max.X, p.X)
+	stretch(&b.Min.Y, &b.Max.Y, p.Y)
+	stretch(&b.Min.Z, &b.Max.Z, p.Z)
+}
+
+// stretch is several times as fast as min and max, which look out for NaN and -0.
+func stretch[T Float](lo, hi *T, x T) {
+	if x < *lo {
+		*lo = x
+	}
+	if x > *hi {
+		*hi = x
+	}
 }
 
 // Union returns the box around both boxes.

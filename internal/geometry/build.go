@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
-	"strconv"
 
 	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
@@ -28,9 +26,9 @@ type Hooks struct {
 	Stage func(name string, digest provenance.Digest)
 }
 
-// Build simplifies, reorders and compresses.
+// Build simplifies, reorders and compresses. It uses w up.
 func (w *Welded) Build(ctx context.Context, policy Policy, hooks Hooks) (*Geometry, error) {
-	g := &Geometry{Mode: w.mode, Scale: w.scale, Degenerate: w.spec.Triangles - w.triangles()}
+	g := &Geometry{Mode: w.mode, Scale: w.scale, Degenerate: w.spec.Triangles - w.triangles}
 	if hooks.Stage != nil {
 		hooks.Stage("weld", provenance.Sum(fmt.Append(nil,
 			DigestOf(ctx, w.vertices.steps), DigestOf(ctx, w.vertices.rows), DigestOf(ctx, w.mesh.Indices))))
@@ -38,7 +36,7 @@ func (w *Welded) Build(ctx context.Context, policy Policy, hooks Hooks) (*Geomet
 	switch {
 	case w.mode != scene.Triangles:
 		g.Levels = []Level{w.encodePointsOrLines(ctx, policy)}
-	case w.triangles() > 0:
+	case w.triangles > 0:
 		if err := w.buildLevels(ctx, g, policy, hooks); err != nil {
 			return nil, err
 		}
@@ -53,27 +51,22 @@ func (w *Welded) Build(ctx context.Context, policy Policy, hooks Hooks) (*Geomet
 	return g, nil
 }
 
-func (w *Welded) triangles() int {
-	if w.mode != scene.Triangles {
-		return 0
-	}
-	return len(w.mesh.Indices) / 3
-}
-
 func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, hooks Hooks) (err error) {
 	var finest Level
 	var place []uint32 // of each welded vertex in level 0
 	var chain []lod.Level
+	// Each task takes what it needs of the mesh, so that it is freed when both are past it.
+	indices := w.mesh.Indices
 	parallel.Do(ctx,
-		func() { chain, g.Stopped, err = w.simplify(ctx, policy, hooks) },
 		func() {
 			var order []uint32
-			finest, order = w.encodeWithVertices(ctx, w.vertices, w.mesh.Indices, policy)
+			finest, order = w.encodeWithVertices(ctx, w.vertices, take(&indices), policy)
 			place = memory.Make[uint32](w.vertices.count())
 			for n, v := range order {
 				place[v] = uint32(n)
 			}
 		},
+		func() { chain, g.Stopped, err = w.simplify(ctx, take(&w.mesh), policy, hooks) },
 	)
 	if err != nil {
 		return err
@@ -96,12 +89,17 @@ func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, ho
 	return nil
 }
 
+func take[T any](from *T) (value T) {
+	value, *from = *from, value
+	return value
+}
+
 // simplify returns the levels below level 0 that are worth keeping.
-func (w *Welded) simplify(ctx context.Context, policy Policy, hooks Hooks) (kept []lod.Level, stopped lod.Obstacle, err error) {
+func (w *Welded) simplify(ctx context.Context, mesh *lod.Mesh, policy Policy, hooks Hooks) (kept []lod.Level, stopped lod.Obstacle, err error) {
 	var targets []lod.Target
-	count := w.triangles()
+	count := w.triangles
 	for level, ratio := range policy.Ratios {
-		wanted := max(int(float64(ratio*float64(w.triangles()))), policy.MinTriangles, 1)
+		wanted := max(int(float64(ratio*float64(w.triangles))), policy.MinTriangles, 1)
 		if wanted < count {
 			limit := policy.Errors[level] * w.spec.Lattice.Side / w.spec.Lattice.Step
 			targets, count = append(targets, lod.Target{Triangles: wanted, MaxError: limit}), wanted
@@ -110,18 +108,13 @@ func (w *Welded) simplify(ctx context.Context, policy Policy, hooks Hooks) (kept
 	if len(targets) == 0 {
 		return nil, "", nil
 	}
-	fits, err := strconv.Atoi(os.Getenv("T_FITS"))
-	if err != nil {
-		fits = 1
-	}
-	for i := max(len(targets)-fits, 0); i < len(targets); i++ {
-		targets[i].Fit = true
-	}
-	levels, err := lod.Chain(ctx, &w.mesh, targets, lod.Options{Lattice: 1, ChunkTriangles: policy.ChunkTriangles, Progress: hooks.Progress})
+	// Only the coarsest level has vertices of its own to move.
+	targets[len(targets)-1].Fit = true
+	levels, err := lod.Chain(ctx, mesh, targets, lod.Options{Lattice: 1, ChunkTriangles: policy.ChunkTriangles, Progress: hooks.Progress})
 	if err != nil {
 		return nil, "", err
 	}
-	count = w.triangles()
+	count = w.triangles
 	for _, level := range levels {
 		triangles := len(level.Indices) / 3
 		if triangles < count && (level.Obstacle == "" || float64(triangles) <= worthwhile*float64(count)) {

@@ -16,17 +16,18 @@ import (
 // Welded is a primitive on its lattice, with equal vertices merged. It shares no
 // memory with the source, which can therefore be freed before the long work starts.
 type Welded struct {
-	spec     *Spec
-	mode     scene.Mode
-	scale    float64
-	vertices *vertices
-	mesh     lod.Mesh
+	spec      *Spec
+	mode      scene.Mode
+	scale     float64
+	vertices  *vertices
+	mesh      *lod.Mesh
+	triangles int
 }
 
 // Weld quantizes and welds a primitive. shared is from [Lattice.SharedVertices].
 func Weld(ctx context.Context, p *scene.Primitive, shared []bool, spec *Spec) *Welded {
 	position, scale := positionFormat(spec)
-	w := &Welded{spec: spec, mode: p.Mode, scale: scale, vertices: quantize(ctx, p, spec, position)}
+	w := &Welded{spec: spec, mode: p.Mode, scale: scale, mesh: new(lod.Mesh), vertices: quantize(ctx, p, spec, position)}
 	switch p.Mode {
 	case scene.Points:
 		order, _ := spatial.Vertices(ctx, w.vertices.steps)
@@ -36,7 +37,8 @@ func Weld(ctx context.Context, p *scene.Primitive, shared []bool, spec *Spec) *W
 	case scene.Triangles:
 		indices, kept := meshopt.Weld(ctx, p.Indices, w.vertices.steps, w.vertices.rows, w.vertices.stride)
 		w.vertices = w.vertices.pick(ctx, kept)
-		w.mesh = lod.Mesh{Positions: w.vertices.steps, Indices: indices, Attributes: AttributesForLOD(ctx, p, kept, spec)}
+		w.triangles = len(indices) / 3
+		w.mesh = &lod.Mesh{Positions: w.vertices.steps, Indices: indices, Attributes: AttributesForLOD(ctx, p, kept, spec)}
 		if shared != nil {
 			w.mesh.LockBorder = parallel.Gather(ctx, shared, 1, kept)
 		}
