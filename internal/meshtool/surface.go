@@ -1,7 +1,6 @@
 package meshtool
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -30,9 +29,8 @@ type surface struct {
 	kept   []uint32         // for each vertex of mesh, the one in joined
 	mesh   lod.Mesh
 
-	ladder   []lod.Level  // each has fewer triangles than the one before
-	obstacle lod.Obstacle // why it goes no lower
-	level    *lod.Level   // the one chosen, or nil to stay as it is
+	ladder
+	level *lod.Level // the one chosen, or nil to stay as it is
 }
 
 func (m *model) findSurfaces(ctx context.Context, lockBorder bool) {
@@ -140,11 +138,13 @@ func (m *model) lockMeetings(ctx context.Context) {
 	}
 }
 
-func (s *surface) triangles() int {
-	if s.level == nil {
+func (s *surface) triangles() int { return s.trianglesAt(s.level) }
+
+func (s *surface) trianglesAt(level *lod.Level) int {
+	if level == nil {
 		return s.sourceTriangles
 	}
-	return len(s.level.Indices) / 3
+	return len(level.Indices) / 3
 }
 
 func (s *surface) worldError(level *lod.Level) float64 {
@@ -152,33 +152,6 @@ func (s *surface) worldError(level *lod.Level) float64 {
 		return 0
 	}
 	return level.Error * s.model.scale
-}
-
-// simplify aims a level at each count, and returns those that gained something
-// and left something, with the reason why there is no coarser one.
-func (s *surface) simplify(ctx context.Context, counts []int, options SimplifyOptions, progress func(float64)) (ladder []lod.Level, obstacle lod.Obstacle, err error) {
-	if len(counts) == 0 || len(s.mesh.Indices) == 0 {
-		return nil, lod.Topology, nil
-	}
-	limit := math.Inf(1)
-	if options.Error != nil && s.model.scale > 0 {
-		limit = math.Nextafter(*options.Error/s.model.scale, 0) // so that scaling back cannot pass it
-	}
-	targets := make([]lod.Target, len(counts))
-	for i, count := range counts {
-		targets[i] = lod.Target{Triangles: max(count, 1), MaxError: limit, Fit: !options.KeepVertices}
-	}
-	levels, err := lod.Chain(ctx, &s.mesh, targets, lod.Options{Progress: progress})
-	if err != nil {
-		return nil, "", err
-	}
-	count := s.sourceTriangles
-	for _, level := range levels {
-		if triangles := len(level.Indices) / 3; 0 < triangles && triangles < count {
-			ladder, count = append(ladder, level), triangles
-		}
-	}
-	return ladder, cmp.Or(levels[len(levels)-1].Obstacle, lod.Topology), nil
 }
 
 // reduced returns the mesh at its surfaces' levels.
