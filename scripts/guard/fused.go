@@ -16,6 +16,7 @@ var processors = [][]string{{"GOARCH=arm64"}, {"GOARCH=amd64", "GOAMD64=v3"}}
 var (
 	// A line of the compiler's listing: "0x0004 00004 (/path/file.go:12)	FMADDD	F1, F2, F0, F0".
 	instruction = regexp.MustCompile(`^\t0x[0-9a-f]+ \d+ \((.+)\)\t(\S+)`)
+	complaint   = regexp.MustCompile(`(?m)^(go: |\S+:\d+:).*\n`) // among the listing
 	fusedName   = regexp.MustCompile(`\b(V?FN?M(ADD|SUB)\w*|V?FML[AS])\b`)
 )
 
@@ -28,7 +29,7 @@ func fusedInstructions(module, target, modulePath string) (findings []string, er
 		build.Dir, build.Env = module, append(append(os.Environ(), "CGO_ENABLED=0"), processor...)
 		listing, err := build.CombinedOutput()
 		if err != nil {
-			return nil, fmt.Errorf("%s go build %s: %w\n%s", strings.Join(processor, " "), target, err, listing[max(0, len(listing)-2000):])
+			return nil, fmt.Errorf("%s go build %s: %w\n%s", strings.Join(processor, " "), target, err, bytes.Join(complaint.FindAll(listing, 10), nil))
 		}
 		function, understood := "", false
 		for line := range bytes.Lines(listing) {
