@@ -37,7 +37,7 @@ var cases = []goldenCase{
 	}},
 	{"recompile", []string{"ring.glb"}, []string{
 		"compile ring.glb --meshopt khr -o packed.glb",
-		"verify --source packed.glb --write-golden packed.golden",
+		"compile packed.glb -o again.glb",
 	}},
 	{"demo", nil, []string{
 		"demo -o room.glb",
