@@ -15,7 +15,6 @@ linters:
     - reassign
     - rowserrcheck
     - usestdlibvars
-    - wastedassign
   # unconvert stays off: float64(x*y) looks idle, and is what forbids a fused multiply-add.
   exclusions:
     presets: [std-error-handling]

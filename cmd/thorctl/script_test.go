@@ -2,6 +2,7 @@ package main
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -44,7 +45,7 @@ func TestScripts(t *testing.T) {
 // exits CODE ARGS... runs thorctl, which must exit with that code.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	err := ts.Exec("thorctl", args[1:]...)
-	if exit, ok := err.(*exec.ExitError); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("want exit code %s, got %v", args[0], err)
 	}
 }

@@ -35,7 +35,7 @@ func TestInstall(t *testing.T) {
 	install := exec.CommandContext(t.Context(), "go", "install", module+"/cmd/thorctl@latest")
 	install.Dir = elsewhere
 	install.Env = append(os.Environ(), "GOBIN="+elsewhere, "GOMODCACHE="+t.TempDir(), "CGO_ENABLED=0",
-		"GOFLAGS=-modcacherw -trimpath", // so that the folder can be removed, and the build cache serves
+		"GOFLAGS=-modcacherw -trimpath "+os.Getenv("GOFLAGS"), // so that the folder can be removed, and the build cache serves
 		"GOPROXY=file://"+filepath.Join(inCheckout("go", "env", "GOMODCACHE"), "cache", "download"), "GONOPROXY="+module, "GOSUMDB=off",
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+remote+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 	thorctltest.Output(t, install)
