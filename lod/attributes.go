@@ -11,7 +11,7 @@ import (
 
 // What a unit of each attribute costs, as a share of the local edge length.
 var (
-	normalWeight = tune("NW", 0.5)
+	normalWeight = tune("NW", 0.9)
 	colorWeight  = tune("CW", 1)
 )
 

@@ -7,16 +7,16 @@ var maxTurnCosine = tune("TURN", 0.25)
 
 // examine returns the strain of moving the centre of w.from onto a neighbour,
 // and the least that this makes the move cost: never, if it is unsound. It
-// leaves w.landing ready for the move.
+// leaves w.landing and w.effect ready for the move.
 func (w *worker) examine(onto uint32) (after strain, floor float32) {
 	overall, flips := w.turnsOver(onto)
 	if flips || !w.gather(&w.onto, onto) {
 		return after, never
 	}
-	switch effect := w.effect(); {
-	case effect == tears, effect == pinches && w.keepTopology:
+	switch w.effect = w.judgeTopology(); {
+	case w.effect == tears, w.effect == pinches && w.keepTopology:
 		return after, never
-	case effect == pinches:
+	case w.effect == pinches:
 		floor = w.pinchDrift()
 	}
 	w.land(onto, w.sites[onto].at.Sub(w.sites[w.from.centre].at))

@@ -63,6 +63,7 @@ func (w *worker) collapse(m move, after strain) (removed int) {
 	}
 	onto.strain = strain{max(onto.strain.drift, after.drift), max(onto.strain.slide, after.slide)}
 	w.cost[m.onto] += float32(m.cost * bump) // a guess, until it is tried
+	onto.tangled = onto.tangled || from.tangled || w.effect == pinches
 	from.strain = after
 	from.corner, from.heir, from.stuck, w.cost[p] = none, m.onto, free, never
 	return removed

@@ -59,8 +59,8 @@ func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float
 	for _, p := range astray {
 		parted[p] = true
 	}
-	divisions := min(max(int(math.Round(math.Sqrt(float64(len(fine.faces))/float64(len(coarse.faces))))), 3), 8)
 	doubtful = slices.Compact(doubtful)
+	divisions := divisionsFor(len(doubtful), len(fine.faces), len(coarse.faces))
 	pass(len(doubtful), parallel.Grain/64, func(g *gauge, lo, hi uint32) {
 		for _, t := range doubtful[lo:hi] {
 			g.scan(&coarse.surface, t, fine, fine.near[coarse.faces[t].point[0]], divisions)
@@ -83,6 +83,13 @@ func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float
 		println("measure", len(coarse.faces), "astray", len(astray), "doubtful", len(doubtful))
 	}
 	return worst
+}
+
+// divisionsFor gives a face as many samples as the original has under it, and
+// more if so few are scanned that it costs nothing.
+func divisionsFor(scanned, fine, coarse int) int {
+	samples := max(fine/coarse, (fine/4+4096)/max(scanned, 1))
+	return min(max(int(math.Round(math.Sqrt(float64(samples)))), 3), 12)
 }
 
 // mostDrifted returns the point in [lo, hi) that was furthest from the surface when it left.
@@ -126,7 +133,7 @@ func (g *gauge) vertices(lo, hi uint32) {
 		if heir != none && !coarse.faces[start].has(heir) {
 			start = coarse.near[heir]
 		}
-		if last, local = g.sample(at, &coarse.surface, start); !local || heir == none {
+		if last, local = g.sample(at, &coarse.surface, start); !local || heir == none || coarse.tangled[heir] {
 			g.noted = append(g.noted, p)
 		}
 	}

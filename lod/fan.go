@@ -82,6 +82,16 @@ func (f *fan) isBorder(p uint32) bool {
 	return balance != 0
 }
 
+// count returns how many triangles run from the centre to p.
+func (f *fan) count(p uint32) (n int) {
+	for _, s := range f.spokes {
+		if s.next == p {
+			n++
+		}
+	}
+	return n
+}
+
 // touches reports whether p is a neighbour of the centre.
 func (f *fan) touches(p uint32) bool {
 	for _, s := range f.spokes {
@@ -109,18 +119,17 @@ func (f *fan) index() {
 	}
 }
 
-// across returns the centre's corner on the other side of the edge from it to
-// next, or none.
-func (f *fan) across(next uint32) uint32 {
+// across returns the spoke on the other side of the edge from the centre to
+// next, or -1.
+func (f *fan) across(next uint32) int {
 	if i := int(f.byPrev[uint8(next)]); i < len(f.spokes) && f.spokes[i].prev == next {
-		return f.spokes[i].corner
+		return i
 	}
-	for i := len(f.spokes) - 1; i >= 0; i-- {
-		if f.spokes[i].prev == next {
-			return f.spokes[i].corner
-		}
+	i := len(f.spokes) - 1
+	for i >= 0 && f.spokes[i].prev != next {
+		i--
 	}
-	return none
+	return i
 }
 
 // within reports whether every neighbour is in a span.

@@ -52,7 +52,7 @@ func (s *simplifier) fit(ctx context.Context, coarse *snapshot, lattice float32)
 	parallel.Do(ctx,
 		func() {
 			points = newUnknowns(ctx, count, coarse.pointCount(), func(t int) [3]uint32 { return coarse.faces[t].point })
-			shifts = points.solve(ctx, areas, gaps, func(p uint32) bool { return s.traits[p]&onBorder != 0 })
+			shifts = points.solve(ctx, areas, gaps, func(p uint32) bool { return s.traits[p]&(onBorder|onFold) != 0 })
 		},
 		func() {
 			wedges = newUnknowns(ctx, count, len(s.source), func(t int) [3]uint32 { return coarse.wedges[t] })

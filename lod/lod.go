@@ -14,8 +14,8 @@ type Mesh struct {
 	Attributes []Attribute
 
 	// LockBorder, if not nil, has an entry for each vertex. A marked vertex that
-	// lies on an open border stays in every level, where it is, so that the mesh
-	// still meets whatever shares that border.
+	// lies on an open border, or on the rim of a two-sided sheet, stays in every
+	// level, where it is, so that the mesh still meets whatever shares that border.
 	LockBorder []bool
 }
 

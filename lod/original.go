@@ -28,6 +28,7 @@ type traits uint8
 
 const (
 	onBorder traits = 1 << iota
+	onFold          // the rim of a sheet that has both a front and a back
 	onSeam
 	locked
 	crowded // more triangles than a fan holds

@@ -5,9 +5,11 @@ package lod
 var (
 	borderWeight = tune("BW", 2)
 	seamWeight   = tune("SW", 0.25)
-	ridgeWeight  = tune("RW", 0.05)
-	ridgeCosine  = int32(tune("RC", 0.3) * directionUnit * directionUnit) // faces that meet more sharply make a ridge
+	ridgeWeight  = tune("RW", 1)
+	ridgeCosine  = int32(tune("RC", 0.6) * directionUnit * directionUnit) // faces that meet more sharply make a ridge
 )
+
+const foldCosine = -directionUnit * directionUnit * 19 / 20
 
 // describe fills in the original's adjacency and traits at a point, completes
 // its quadric and gives it a first cost.
@@ -18,13 +20,13 @@ func (w *worker) describe(p uint32, facing []direction) {
 		w.near[p], w.cost[p] = none, never
 		return
 	}
-	w.near[p] = f.spokes[0].corner / 4
 	if whole {
 		w.addOutlines(facing)
 	} else {
+		w.near[p], w.points[p].tangled = f.spokes[0].corner/4, true
 		w.traits[p] |= crowded | onBorder
 	}
-	if w.lockable != nil && w.traits[p]&onBorder != 0 {
+	if w.lockable != nil && w.traits[p]&(onBorder|onFold) != 0 {
 		for wedge, end := w.wedgesAt(p); wedge < end; wedge++ {
 			if w.lockable[wedge] {
 				w.traits[p] |= locked
@@ -46,21 +48,27 @@ func (w *worker) addOutlines(facing []direction) {
 	}
 	first, end := w.wedgesAt(f.centre)
 	f.index()
-	for _, spoke := range f.spokes {
+	var ring [maxValence]int8 // the spoke across each one's next edge
+	start := 0                // the spoke from which turning that way covers the fan
+	for i, spoke := range f.spokes {
 		t, k := spoke.corner/4, spoke.corner%4
 		if open && f.isBorder(spoke.prev) {
 			w.standPlane(spoke.prev, t, borderWeight)
-			w.near[f.centre] = t // so that turning one way from it covers the fan
+			start = i
 		}
 		if open && f.isBorder(spoke.next) {
 			w.standPlane(spoke.next, t, borderWeight)
+			ring[i] = -1
 			continue
 		}
-		other := f.across(spoke.next)
+		ring[i] = int8(f.across(spoke.next))
+		other := f.spokes[ring[i]].corner
 		w.faces[t].across[preceding[k]] = other / 4
 		var weight float32
 		if cosine := facing[t].dot(facing[other/4]); cosine < ridgeCosine {
-			weight = ridgeWeight
+			if weight = ridgeWeight; cosine < foldCosine && f.count(spoke.next) == 1 {
+				w.traits[f.centre] |= onFold
+			}
 		}
 		if end-first > 1 && w.edgeBetween(w.wedges[t][k], w.wedges[other/4][other%4]) {
 			weight = seamWeight
@@ -70,6 +78,18 @@ func (w *worker) addOutlines(facing []direction) {
 			w.standPlane(spoke.next, other/4, weight)
 		}
 	}
+	w.near[f.centre], w.points[f.centre].tangled = f.spokes[start].corner/4, !isOnePath(ring[:len(f.spokes)], start)
+}
+
+// isOnePath reports whether following next from start passes every entry, and then ends or closes.
+func isOnePath(next []int8, start int) bool {
+	at := start
+	for i := range next {
+		if at = int(next[at]); at < 0 || at == start {
+			return i == len(next)-1
+		}
+	}
+	return false
 }
 
 // standPlane adds the plane at right angles to a face, through its edge from the centre to p.

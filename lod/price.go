@@ -24,6 +24,8 @@ func importance(area float32) float32 {
 		return 1
 	case 1:
 		return area
+	case 0.25:
+		return geom.Sqrt(geom.Sqrt(area))
 	case 0.75:
 		return geom.Sqrt(area * geom.Sqrt(area))
 	}

@@ -30,7 +30,7 @@ const (
 var (
 	// driftWeight sets how far the worst place may stray beyond the typical one.
 	driftWeight = tune("DW", 0.1)
-	sweeps      = tune("SWEEPS", 3)
+	sweeps      = tune("SWEEPS", 2)
 	sweepStep   = tune("SWEEPSTEP", 3)
 )
 
@@ -192,6 +192,8 @@ func (s *simplifier) mainObstacle() Obstacle {
 	for i := range s.points {
 		counts[s.points[i].stuck]++
 	}
+	// Some points are always held by topology, and nobody can do anything about it.
+	counts[byTopology] /= 8
 	main := byTopology
 	for o := main; o < obstacles; o++ {
 		if counts[o] > counts[main] {

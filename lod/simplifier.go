@@ -41,9 +41,10 @@ type point struct {
 	area    float32
 	strain  strain
 
-	corner uint32   // the head of the list of its corners
-	heir   uint32   // once it is gone, the point that took it
-	stuck  obstacle // what has refused its cheapest moves
+	corner  uint32   // the head of the list of its corners
+	heir    uint32   // once it is gone, the point that took it
+	stuck   obstacle // what has refused its cheapest moves
+	tangled bool     // its patch is not a plain disc
 }
 
 // strain estimates the worst that has happened to a patch, as squared distances.

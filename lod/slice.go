@@ -18,6 +18,12 @@ func (g *gauge) edges(lo, hi uint32) {
 	var strays [maxStrays]stray
 	for t := lo; t < hi; t++ {
 		face, was := &coarse.faces[t], &fine.faces[coarse.triangleOf[t]]
+		if face.point == was.point {
+			continue
+		}
+		if coarse.tangled[face.point[0]] || coarse.tangled[face.point[1]] || coarse.tangled[face.point[2]] {
+			g.noted = append(g.noted, t)
+		}
 		for k := range uint8(3) {
 			a, b, other := face.point[following[k]], face.point[preceding[k]], face.across[k]
 			if a > b && other != none {
@@ -42,6 +48,9 @@ func (g *gauge) edges(lo, hi uint32) {
 			for _, s := range strays[:c.strayCount] {
 				g.sample(s.above, fine, s.face)
 				g.sample(s.bend, &coarse.surface, t)
+				if gap := s.above.Sub(s.bend); gap.Dot(gap) > g.worst+noise {
+					g.noted = append(g.noted, t) // the peak may lie beside it
+				}
 			}
 		}
 	}

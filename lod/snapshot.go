@@ -13,12 +13,13 @@ type snapshot struct {
 	triangleOf []uint32 // by face
 	// heirs gives, for each point, the living one that has taken it over. That is
 	// none if its piece is gone, or if it never had a triangle.
-	heirs []uint32
+	heirs   []uint32
+	tangled []bool // by living point
 }
 
 func (s *simplifier) snapshot(ctx context.Context) *snapshot {
 	living := parallel.Select(ctx, len(s.triangles), func(t int) bool { return !s.triangles[t].dead() })
-	now := &snapshot{triangleOf: living, heirs: memory.Make[uint32](len(s.points)), surface: surface{
+	now := &snapshot{triangleOf: living, heirs: memory.Make[uint32](len(s.points)), tangled: make([]bool, len(s.points)), surface: surface{
 		sites: s.sites, near: memory.Make[uint32](len(s.points)),
 		faces: memory.Make[face](len(living)), wedges: memory.Make[[3]uint32](len(living)),
 	}}
@@ -37,11 +38,12 @@ func (s *simplifier) snapshot(ctx context.Context) *snapshot {
 			}
 			s.gather(&f, uint32(p))
 			f.index()
+			now.tangled[p] = s.points[p].tangled
 			for _, spoke := range f.spokes {
 				t := faceOf[spoke.corner/4]
 				now.near[p], now.heirs[p] = t, uint32(p)
-				if other := f.across(spoke.next); other != none {
-					now.faces[t].across[preceding[spoke.corner%4]] = faceOf[other/4]
+				if other := f.across(spoke.next); other >= 0 {
+					now.faces[t].across[preceding[spoke.corner%4]] = faceOf[f.spokes[other].corner/4]
 				}
 			}
 		}

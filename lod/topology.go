@@ -11,9 +11,9 @@ const (
 	tears          // it leaves nothing where there was something
 )
 
-// effect judges moving w.from's centre onto w.onto's by the link condition of
+// judgeTopology judges moving w.from's centre onto w.onto's by the link condition of
 // Dey, Edelsbrunner, Guha and Nekhayev, "Topology Preserving Edge Contraction", 1999.
-func (w *worker) effect() effect {
+func (w *worker) judgeTopology() effect {
 	from, onto := &w.from, &w.onto
 	var store [4]uint32
 	wings := store[:0] // the third points of the triangles that die
@@ -26,7 +26,7 @@ func (w *worker) effect() effect {
 	}
 	open := w.traits[from.centre]&onBorder != 0
 	plain := !open && len(wings) == 2 && wings[0] != wings[1]
-	if plain && len(from.spokes)+len(onto.spokes) <= 6 {
+	if plain && len(from.spokes) == 3 && len(onto.spokes) == 3 && w.traits[onto.centre]&onBorder == 0 {
 		return tears // a tetrahedron is the smallest solid
 	}
 	for i := 0; i < len(wings) && !plain; i++ {

@@ -10,6 +10,7 @@ type worker struct {
 	moves      []move
 	moveStore  [2 * maxValence]move
 	landing    []uint32 // for each wedge of the point that moves, the wedge that it becomes
+	effect     effect
 	changes    [maxValence]float32
 	turns      [maxValence]turn
 }

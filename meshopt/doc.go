@@ -2,8 +2,8 @@
 // compression, and reads and writes the bitstreams of the glTF extensions
 // EXT_meshopt_compression and KHR_meshopt_compression. It knows no file format.
 //
-// To compress a mesh, call [Reorder], quantize the vertices in the order it
-// gives (the Pack functions write filtered elements), and pass the results to
+// To compress a mesh, quantize its vertices (the Pack functions write filtered
+// elements), call [Weld] and [Reorder], and pass the results to
 // [EncodeTriangles] and [EncodeVertices]. [Stream.Decode] undoes every encoder.
 //
 // The same input gives the same bytes on every machine and for any number of

@@ -73,6 +73,7 @@ whichever comes first. The triangles and the error that are printed are measured
 	flags.Float64Var(&f.error, "error", 0, "stray at most this many `metres` from the input")
 	flags.BoolVar(&f.options.LockBorder, "lock-border", false, "keep every open border exactly, so that pieces still mate")
 	flags.BoolVar(&f.options.KeepVertices, "keep-vertices", false, "use only the input's own vertices, and move none for a closer fit")
+	flags.BoolVar(&f.options.KeepTopology, "keep-topology", false, "keep every hole, handle and loose piece (default: only for STL, so that it can be printed)")
 	return cmd
 }
 
@@ -89,6 +90,9 @@ func (f *simplifyFlags) resolve(cmd *cobra.Command) error {
 	}
 	given, named := f.givenFormat(), meshtool.FormatOf(out)
 	options.Format = cmp.Or(given, named, meshtool.GLB)
+	if !cmd.Flags().Changed("keep-topology") {
+		options.KeepTopology = options.Format == meshtool.STL
+	}
 	switch err := options.Validate(); {
 	case err != nil:
 		return usageError{err}

@@ -32,10 +32,11 @@ func (l *ladder) lowest() *lod.Level {
 }
 
 type budgeting struct {
-	surfaces []*surface
-	budget   int     // triangles as drawn; 0 if only the limit counts
-	limit    float64 // metres
-	fit      bool
+	surfaces     []*surface
+	budget       int     // triangles as drawn; 0 if only the limit counts
+	limit        float64 // metres
+	fit          bool
+	keepTopology bool
 
 	progress func(done, total int64)
 	done     atomic.Int64
@@ -134,7 +135,7 @@ func (b *budgeting) extend(ctx context.Context, s *surface, targets []lod.Target
 	if len(targets) == 0 || len(s.mesh.Indices) == 0 {
 		return nil
 	}
-	levels, err := lod.Chain(ctx, &s.mesh, targets, lod.Options{Progress: progress})
+	levels, err := lod.Chain(ctx, &s.mesh, targets, lod.Options{KeepTopology: b.keepTopology, Progress: progress})
 	for _, level := range levels {
 		triangles := s.trianglesAt(&level)
 		switch {
@@ -184,7 +185,7 @@ func (b *budgeting) spendSurplus(ctx context.Context, s *surface) error {
 		return nil
 	}
 	enough := s.triangles() + surplus/s.model.copies
-	levels, err := lod.Chain(ctx, &s.mesh, []lod.Target{{Triangles: enough, MaxError: math.Inf(1), Fit: b.fit}}, lod.Options{})
+	levels, err := lod.Chain(ctx, &s.mesh, []lod.Target{{Triangles: enough, MaxError: math.Inf(1), Fit: b.fit}}, lod.Options{KeepTopology: b.keepTopology})
 	if err != nil {
 		return err
 	}

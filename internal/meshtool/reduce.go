@@ -56,7 +56,7 @@ func reduce(ctx context.Context, s *scene.Scene, options SimplifyOptions, progre
 	result := &Simplified{Target: options.budget(drawn(surfaces)), Meshes: []MeshReduction{}}
 	result.SourceTriangles = drawn(surfaces)
 	if drawn(surfaces) > result.Target {
-		b := budgeting{surfaces: surfaces, budget: result.Target, limit: math.Inf(1), fit: !options.KeepVertices, progress: progress}
+		b := budgeting{surfaces: surfaces, budget: result.Target, limit: math.Inf(1), fit: !options.KeepVertices, keepTopology: options.KeepTopology, progress: progress}
 		if options.Error != nil {
 			b.limit = *options.Error
 		}

@@ -24,6 +24,7 @@ type SimplifyOptions struct {
 	Error        *float64 `json:"error,omitempty"` // in metres
 	LockBorder   bool     `json:"lock_border,omitempty"`
 	KeepVertices bool     `json:"keep_vertices,omitempty"`
+	KeepTopology bool     `json:"keep_topology,omitempty"`
 	Format       Format   `json:"format"`
 
 	// Name is set by Simplify: an OBJ file's name, which its text depends on.
@@ -147,5 +148,5 @@ func hasMaterial(node scene.Node) bool {
 var shortfallFixes = map[lod.Obstacle]string{
 	lod.Seams:         "ask for more, or give the model fewer UV islands and materials",
 	lod.LockedBorders: "ask for more, or start from larger pieces",
-	lod.Topology:      "ask for more: any further step would fold a surface or remove a whole mesh",
+	lod.Topology:      "ask for more: any further step would fold a surface, or remove a mesh or a hole or piece that must stay",
 }

@@ -1,0 +1,181 @@
+package lod_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/lod"
+)
+
+func TestLevelsMeetTheirCountsAndSayTheirError(t *testing.T) {
+	holed := hills(24)
+	holed.indices = append(holed.indices[:1500:1500], holed.indices[1530:]...)
+	for name, mesh := range map[string]*lod.Mesh{
+		"rock": rock(10).mesh(), "faceted rock": rock(10).facet().mesh(), "textured rock": rock(10).textured(),
+		"hills": hills(24).textured(), "hills with a hole": holed.mesh(), "ring": new(model).ring(16, vec{}, 1, 0.2).mesh(),
+	} {
+		t.Run(name, func(t *testing.T) {
+			fine := trianglesOf(mesh.Positions, mesh.Indices)
+			targets := []lod.Target{upTo(len(fine) / 2), upTo(len(fine) / 4), upTo(len(fine) / 10)}
+			targets[2].Fit = true
+			worst := 0.0
+			for i, level := range chain(t, mesh, lod.Options{}, targets...) {
+				coarse := surfaceOf(mesh, level)
+				if want := targets[i].Triangles; len(coarse) > want || len(coarse) < want-2 || level.Obstacle != "" {
+					t.Errorf("level %d has %d triangles and obstacle %q, want %d", i, len(coarse), level.Obstacle, want)
+				}
+				// The grid of samples may pass a peak by.
+				if worst = max(worst, hausdorff(fine, coarse)); level.Error < 0.99*worst || level.Error > 1.15*worst {
+					t.Errorf("level %d claims an error of %.5f, and has %.5f", i, level.Error, worst)
+				}
+				if before, after := total(openEdges(fine)), total(openEdges(coarse)); after > before {
+					t.Errorf("level %d has %d open edges, from %d", i, after, before)
+				}
+			}
+		})
+	}
+}
+
+func TestTheErrorLimitHolds(t *testing.T) {
+	mesh := rock(12).mesh()
+	fine := trianglesOf(mesh.Positions, mesh.Indices)
+	count := len(fine)
+	for _, limit := range []float64{0.01, 0.03, 0.1} {
+		level := reduce(t, mesh, lod.Target{MaxError: limit, Fit: true})
+		coarse := surfaceOf(mesh, level)
+		if found := hausdorff(fine, coarse); found > limit*1.01 || found < limit/3 || level.Obstacle != lod.ErrorLimit {
+			t.Errorf("a limit of %v gives an error of %v and obstacle %q", limit, found, level.Obstacle)
+		}
+		if len(coarse) >= count {
+			t.Errorf("a limit of %v leaves %d triangles, and a stricter one %d", limit, len(coarse), count)
+		}
+		count = len(coarse)
+	}
+}
+
+func TestFittingBringsALevelCloser(t *testing.T) {
+	const lattice = 1.0 / 1024
+	mesh := rock(16).mesh()
+	fine, target := trianglesOf(mesh.Positions, mesh.Indices), upTo(300)
+	plain := reduce(t, mesh, target)
+	target.Fit = true
+	fitted := chain(t, mesh, lod.Options{Lattice: lattice}, target)[0]
+	if before, after := meanDistance(fine, surfaceOf(mesh, plain)), meanDistance(fine, surfaceOf(mesh, fitted)); after > 0.8*before {
+		t.Errorf("fitting takes the mean distance from %v to %v", before, after)
+	}
+	onLattice := 0
+	for _, x := range fitted.Fitted.Positions {
+		if steps := float64(x / lattice); steps == math.Round(steps) {
+			onLattice++
+		}
+	}
+	// The rest are the original's, or on its box.
+	if onLattice < len(fitted.Fitted.Positions)*9/10 {
+		t.Errorf("only %d of %d coordinates are on the lattice", onLattice, len(fitted.Fitted.Positions))
+	}
+}
+
+func TestJobsNeverChangeALevel(t *testing.T) {
+	mesh := rock(80).ball(4, geom.V(1.1, 0, 0), 0.01).textured()
+	targets := []lod.Target{upTo(30000), {Triangles: 3000, MaxError: 1, Fit: true}}
+	one, _ := lod.Chain(parallel.WithJobs(t.Context(), 1), mesh, targets, lod.Options{})
+	seven, err := lod.Chain(parallel.WithJobs(t.Context(), 7), mesh, targets, lod.Options{})
+	if err != nil || !reflect.DeepEqual(one, seven) {
+		t.Errorf("one job and seven differ (error %v)", err)
+	}
+}
+
+func TestCutsBetweenChunksLeaveNoTrace(t *testing.T) {
+	mesh := hills(60).mesh()
+	fine := trianglesOf(mesh.Positions, mesh.Indices)
+	whole := surfaceOf(mesh, reduce(t, mesh, upTo(700)))
+	chunked := surfaceOf(mesh, chain(t, mesh, lod.Options{ChunkTriangles: 64}, upTo(700))[0])
+	if a, b := meanDistance(fine, whole), meanDistance(fine, chunked); len(chunked) > 700 || b > 1.1*a {
+		t.Errorf("in chunks: %d triangles at %v; whole: %d at %v", len(chunked), b, len(whole), a)
+	}
+}
+
+// Triangles thrown at a few points share edges every which way, repeat and have no area.
+func TestSoups(t *testing.T) {
+	for seed := range uint64(150) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		m := new(model)
+		for range 4 + random.IntN(60) {
+			for range 3 {
+				m.positions, m.normals = append(m.positions, float32(random.IntN(4))), append(m.normals, random.Float32())
+			}
+			m.uvs = append(m.uvs, float32(random.IntN(2)), 0)
+		}
+		for range 3 * random.IntN(150) {
+			m.indices = append(m.indices, uint32(random.IntN(m.count())))
+		}
+		mesh := m.textured()
+		if seed%2 == 0 {
+			mesh = m.mesh()
+		}
+		limit := 2 * random.Float64()
+		levels := chain(t, mesh, lod.Options{}, upTo(m.triangles()), lod.Target{Triangles: m.triangles() / 2, MaxError: limit}, lod.Target{MaxError: limit, Fit: true})
+		fine := surfaceOf(mesh, levels[0])
+		for _, level := range levels[1:] {
+			coarse := surfaceOf(mesh, level)
+			if len(fine) == 0 {
+				continue
+			}
+			if before, after := total(openEdges(fine)), total(openEdges(coarse)); after > before && level.Fitted == nil {
+				t.Errorf("seed %d: %d open edges, from %d", seed, after, before)
+			}
+			if found := hausdorff(fine, coarse); level.Error > limit || found > 1.25*level.Error+1e-4 {
+				t.Errorf("seed %d: claims %v of a limit of %v, and has %v", seed, level.Error, limit, found)
+			}
+		}
+	}
+}
+
+func TestNothingToSimplify(t *testing.T) {
+	for name, mesh := range map[string]*lod.Mesh{
+		"empty":        {},
+		"no triangles": {Positions: []float32{1, 2, 3}},
+		"one point":    {Positions: []float32{1, 2, 3}, Indices: []uint32{0, 0, 0}},
+	} {
+		if level := reduce(t, mesh, lod.Target{Fit: true}); len(level.Indices) != 0 || level.Error != 0 {
+			t.Errorf("%s: got %+v", name, level)
+		}
+	}
+	lone := &lod.Mesh{Positions: []float32{0, 0, 0, 1, 0, 0, 0, 1, 0}, Indices: []uint32{0, 1, 2}}
+	if level := reduce(t, lone, upTo(0)); len(level.Indices) != 3 || level.Obstacle != lod.Topology {
+		t.Errorf("a lone triangle: got %+v", level)
+	}
+}
+
+func TestBadMeshesAreRefused(t *testing.T) {
+	for want, spoil := range map[string]func(*lod.Mesh){
+		"in threes":                 func(m *lod.Mesh) { m.Indices = m.Indices[1:] },
+		"triangle 1 names vertex 9": func(m *lod.Mesh) { m.Indices[4] = 9 },
+		"vertex 2 has a position":   func(m *lod.Mesh) { m.Positions[7] = float32(math.NaN()) },
+		"LockBorder has 1":          func(m *lod.Mesh) { m.LockBorder = []bool{true} },
+		"attribute 0 has 3 values":  func(m *lod.Mesh) { m.Attributes[0].Values = m.Attributes[0].Values[:3] },
+		"a width of 4":              func(m *lod.Mesh) { m.Attributes[0].Width = 4 },
+	} {
+		mesh := sheet(2).mesh()
+		spoil(mesh)
+		if _, err := lod.Chain(t.Context(), mesh, nil, lod.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestCancelling(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	reports := 0
+	_, err := lod.Chain(ctx, rock(8).mesh(), []lod.Target{upTo(400), upTo(200), upTo(100)}, lod.Options{Progress: func(float64) { reports++; cancel() }})
+	if !errors.Is(err, context.Canceled) || reports != 1 {
+		t.Errorf("got %v after %d reports", err, reports)
+	}
+}

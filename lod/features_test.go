@@ -1,0 +1,192 @@
+package lod_test
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/lod"
+)
+
+func TestAFacetedCubeBecomesTwelveTriangles(t *testing.T) {
+	m := new(model).box(9, func(p vec) vec { return p }).facet()
+	level := reduce(t, m.mesh(), lod.Target{MaxError: 1e-6})
+	surface := surfaceOf(m.mesh(), level)
+	if len(surface) != 12 || level.Error != 0 {
+		t.Fatalf("%d triangles with an error of %v", len(surface), level.Error)
+	}
+	for i, v := range level.Indices {
+		if got, want := geom.At(m.normals, int(v)).Wide(), surface[i/3].normal().Unit(); got.Dot(want) < 0.999 {
+			t.Errorf("a corner of a side that faces %v has the normal %v", want, got)
+		}
+	}
+}
+
+func TestNoTriangleFlips(t *testing.T) {
+	mesh := hills(50).mesh()
+	for _, level := range chain(t, mesh, lod.Options{}, upTo(2500), upTo(500), lod.Target{Triangles: 50, MaxError: 1, Fit: true}) {
+		for _, c := range surfaceOf(mesh, level) {
+			if c.normal().Z < 0 {
+				t.Fatalf("%v faces down, among %d", c, len(level.Indices)/3)
+			}
+		}
+	}
+}
+
+func TestAWallReducesAnywhere(t *testing.T) {
+	for _, distance := range []float64{0, 1000} {
+		wall := new(model).patch(64, 64, func(u, v float64) vec { return geom.V(distance+4*u, 3*v, distance+2*u) })
+		if level := reduce(t, wall.textured(), lod.Target{MaxError: 1e-4}); len(level.Indices) != 6 {
+			t.Errorf("%v m from the origin, it keeps %d triangles", distance, len(level.Indices)/3)
+		}
+	}
+}
+
+func TestSeamsAreKept(t *testing.T) {
+	const perSide = 13 * 13
+	mesh := rock(12).textured()
+	for v := range len(mesh.Positions) / 3 {
+		mesh.Attributes[1].Values[2*v] += float32(2 * (v / perSide)) // each side is an island
+	}
+	level := reduce(t, mesh, upTo(0))
+	for three := range slices.Chunk(level.Indices, 3) {
+		if three[0]/perSide != three[1]/perSide || three[0]/perSide != three[2]/perSide {
+			t.Fatalf("the triangle %v spans two islands", three)
+		}
+	}
+	if len(level.Indices) > 3*24 || level.Obstacle != lod.Seams || len(openEdges(surfaceOf(mesh, level))) > 0 {
+		t.Errorf("%d triangles, obstacle %q, %d open edges", len(level.Indices)/3, level.Obstacle, len(openEdges(surfaceOf(mesh, level))))
+	}
+}
+
+// interpolate returns a channel of an attribute where a flat level covers p.
+func interpolate(m *model, level lod.Level, values []float32, p vec) (value float64) {
+	width := len(values) / m.count()
+	for t, c := range trianglesOf(m.positions, level.Indices) {
+		if c.distance(p) < 1e-9 {
+			for k, weight := range c.weights(p) {
+				value += weight * float64(values[int(level.Indices[3*t+k])*width])
+			}
+			return value
+		}
+	}
+	return math.Inf(1)
+}
+
+func worstChange(m *model, level lod.Level, values []float32) (worst float64) {
+	for v := range m.count() {
+		original := float64(values[v*len(values)/m.count()])
+		worst = max(worst, math.Abs(interpolate(m, level, values, geom.At(m.positions, v).Wide())-original))
+	}
+	return worst
+}
+
+// The sheet is flat, so only the texture, mirrored off centre with no seam, can hold a vertex.
+func TestTexturesDoNotSlide(t *testing.T) {
+	m := sheet(32)
+	for v := range m.count() {
+		m.uvs[2*v] = float32(math.Abs(float64(m.uvs[2*v]) - 0.375))
+	}
+	level := reduce(t, m.textured(), upTo(16))
+	if slide := worstChange(m, level, m.uvs); slide > 1e-4 || len(level.Indices) > 3*16 {
+		t.Errorf("with %d triangles the texture slides by %v", len(level.Indices)/3, slide)
+	}
+	if level := reduce(t, m.textured(), lod.Target{MaxError: 0.01}); worstChange(m, level, m.uvs) > 0.02 {
+		t.Errorf("within an error limit the texture slides by %v", worstChange(m, level, m.uvs))
+	}
+}
+
+func TestColoursAreKept(t *testing.T) {
+	m := sheet(32)
+	for v := range m.count() {
+		spot := float32(max(0, 1-8*geom.At(m.positions, v).Wide().Sub(geom.V(0.25, 0.5, 0)).Len()))
+		m.colors = append(m.colors, spot, 0, 0, 1)
+	}
+	if change := worstChange(m, reduce(t, m.mesh(), upTo(100)), m.colors); change > 0.15 {
+		t.Errorf("a red spot changes by %v", change)
+	}
+}
+
+func TestLockedBordersStay(t *testing.T) {
+	mesh := hills(20).mesh()
+	mesh.LockBorder = slices.Repeat([]bool{true}, len(mesh.Positions)/3)
+	level := reduce(t, mesh, lod.Target{MaxError: math.Inf(1), Fit: true})
+	if !maps.Equal(openEdges(surfaceOf(mesh, level)), openEdges(trianglesOf(mesh.Positions, mesh.Indices))) {
+		t.Error("the border has changed")
+	}
+	if len(level.Indices) > 3*100 || level.Obstacle != lod.LockedBorders {
+		t.Errorf("%d triangles and obstacle %q", len(level.Indices)/3, level.Obstacle)
+	}
+}
+
+func TestTheRimOfATwoSidedSheetLocks(t *testing.T) {
+	m := hills(12)
+	rim := openEdges(trianglesOf(m.positions, m.indices))
+	back := slices.Clone(m.indices)
+	slices.Reverse(back)
+	mesh := &lod.Mesh{Positions: m.positions, Indices: append(back, m.indices...), LockBorder: slices.Repeat([]bool{true}, m.count())}
+	surface := surfaceOf(mesh, reduce(t, mesh, upTo(200)))
+	edges := edgesOf(surface)
+	for edge := range rim {
+		if edges[edge] == 0 || len(surface) > 200 {
+			t.Fatalf("among %d triangles, %d run along %v", len(surface), edges[edge], edge)
+		}
+	}
+}
+
+// Each has next to no area beside the rock, and a quadric alone would let it go.
+func TestThinPartsKeepTheirSilhouette(t *testing.T) {
+	const thickness = 0.004
+	m := rock(24)
+	m.box(4, func(p vec) vec { return geom.V(1.5+p.X/2, p.Y*thickness, p.Z*thickness) }) // a leg
+	m.patch(4, 4, func(u, v float64) vec { return geom.V(0.01*v, 1+u, 0) })              // a blade of grass
+	m.ring(8, vec{}, 1.5, thickness)                                                     // a wire
+	coarse := surfaceOf(m.mesh(), reduce(t, m.mesh(), upTo(m.triangles()/10)))
+	for i, d := range distances([]vec{geom.V(2.0, 0, 0), geom.V(1.5, 0, 0), geom.V(0, 2.0, 0), geom.V(-1.5, 0, 0)}, coarse) {
+		if d > 0.05 {
+			t.Errorf("landmark %d is %v from the level", i, d)
+		}
+	}
+}
+
+func TestLoosePiecesGoOnlyWhenCounted(t *testing.T) {
+	const gap = 0.02
+	m := new(model).box(2, func(p vec) vec { return p })
+	for i := range 20 {
+		m.ball(2, geom.V(float64(i)/16-0.6, 1+gap, 0), 0.005)
+	}
+	far := geom.V(0, 1.5, 0)
+	mesh := m.ball(2, far, 0.005).mesh()
+
+	level := reduce(t, mesh, lod.Target{Triangles: 20, MaxError: 0.1})
+	if surface := surfaceOf(mesh, level); len(surface) > 20 || level.Error < gap || distances([]vec{far}, surface)[0] > 0.01 {
+		t.Errorf("%d triangles, an error of %v, and the far speck at %v", len(surface), level.Error, distances([]vec{far}, surface))
+	}
+	for name, level := range map[string]lod.Level{
+		"under a strict limit": reduce(t, mesh, lod.Target{Triangles: 20, MaxError: gap / 2}),
+		"with KeepTopology":    chain(t, mesh, lod.Options{KeepTopology: true}, lod.Target{Triangles: 20, MaxError: 0.1})[0],
+	} {
+		if len(level.Indices)/3 < 12+21*2 || level.Obstacle == "" {
+			t.Errorf("%s: %d triangles and obstacle %q", name, len(level.Indices)/3, level.Obstacle)
+		}
+	}
+}
+
+func TestKeepTopologyKeepsAManifold(t *testing.T) {
+	mesh := new(model).ring(12, vec{}, 1, 0.1).mesh()
+	kept := surfaceOf(mesh, chain(t, mesh, lod.Options{KeepTopology: true}, upTo(0))[0])
+	edges, points := edgesOf(kept), map[vec]bool{}
+	for edge, count := range edges {
+		if points[edge[0]] = true; count != 1 {
+			t.Fatalf("%d triangles run along %v", count, edge)
+		}
+	}
+	if euler := len(points) - len(edges)/2 + len(kept); euler != 0 {
+		t.Errorf("the Euler characteristic is %d, and a ring's is 0", euler)
+	}
+	if free := reduce(t, mesh, upTo(0)); len(free.Indices)/3 >= len(kept) {
+		t.Errorf("without it, %d triangles are left; with it, %d", len(free.Indices)/3, len(kept))
+	}
+}
