@@ -10,9 +10,9 @@ import (
 )
 
 // What a unit of each attribute costs, as a share of the local edge length.
-var (
-	normalWeight = tune("NW", 0.9)
-	colorWeight  = tune("CW", 1)
+const (
+	normalWeight = 0.9
+	colorWeight  = 1.0
 )
 
 // attributes are a Mesh's, by wedge.

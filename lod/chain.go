@@ -82,9 +82,6 @@ func (c *chain) next(ctx context.Context, target Target) Level {
 			level.Obstacle, c.worst, c.goals = obstacle, squared, append(c.goals, g)
 			return level
 		}
-		if verbose > 0 {
-			println("retry", len(c.original.faces), target.Triangles, attempt, level.Error/target.MaxError)
-		}
 		g.distance = float32(min(g.distance, c.simplifier.largestDrift()) * float32(0.9*target.MaxError/level.Error))
 		g.triangles = reached + int(math.Ceil(retreats[attempt]*float64(before-reached)))
 		c.restart(ctx)

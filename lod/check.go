@@ -3,7 +3,7 @@ package lod
 import "github.com/thor-world/thorctl/internal/geom"
 
 // maxTurnCosine is the cosine of the furthest that one collapse may turn a triangle.
-var maxTurnCosine = tune("TURN", 0.25)
+const maxTurnCosine = 0.25
 
 // examine returns the strain of moving the centre of w.from onto a neighbour,
 // and the least that this makes the move cost: never, if it is unsound. It
@@ -24,7 +24,7 @@ func (w *worker) examine(onto uint32) (after strain, floor float32) {
 	after = w.points[w.from.centre].strain
 	after.drift += foot.squared
 	after.slide += w.slide(beneath, foot)
-	return after, float32((floor + after.drift + float32(after.slide*slideWeight)) * w.driftPrice)
+	return after, float32((floor + after.drift + after.slide) * w.driftPrice)
 }
 
 // A turn is a triangle's normal on each side of a move.
@@ -46,7 +46,7 @@ func (w *worker) turnsOver(onto uint32) (overall vec, flips bool) {
 		}
 		turned := edge.Cross(there.Sub(a))
 		dot, oldSquared := float64(old.Dot(turned)), float64(old.Dot(old))
-		if oldSquared > 0 && (dot <= 0 || dot*dot <= float64(maxTurnCosine*maxTurnCosine)*oldSquared*float64(turned.Dot(turned))) {
+		if oldSquared > 0 && (dot <= 0 || dot*dot <= maxTurnCosine*maxTurnCosine*oldSquared*float64(turned.Dot(turned))) {
 			return overall, true
 		}
 		turns = append(turns, turn{old, turned})

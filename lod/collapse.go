@@ -34,9 +34,6 @@ func (w *worker) try(wholeFan bool, threshold float32) (removed int) {
 	return 0
 }
 
-var bump = tune("BUMP", 1)
-var slideWeight = tune("UW", 1)
-
 // collapse makes a move, and returns how many triangles died.
 func (w *worker) collapse(m move, after strain) (removed int) {
 	p := w.from.centre
@@ -62,7 +59,7 @@ func (w *worker) collapse(m move, after strain) (removed int) {
 		t.next[k], onto.corner = onto.corner, s.corner
 	}
 	onto.strain = strain{max(onto.strain.drift, after.drift), max(onto.strain.slide, after.slide)}
-	w.cost[m.onto] += float32(m.cost * bump) // a guess, until it is tried
+	w.cost[m.onto] += m.cost // a guess, until it is tried
 	onto.tangled = onto.tangled || from.tangled || w.effect == pinches
 	from.strain = after
 	from.corner, from.heir, from.stuck, w.cost[p] = none, m.onto, free, never

@@ -79,9 +79,6 @@ func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float
 			}
 		})
 	}
-	if verbose > 0 {
-		println("measure", len(coarse.faces), "astray", len(astray), "doubtful", len(doubtful))
-	}
 	return worst
 }
 

@@ -15,23 +15,9 @@ import (
 // of the vertex optimisation in Hoppe, DeRose, Duchamp, McDonald and Stuetzle,
 // "Mesh Optimization", 1993, with the samples taken on the level.
 
-var fitIterations = int(tune("FI", 3))
-
-// relaxation is the step of the Jacobi iteration. Three would mend a uniform
-// misfit at once, and above six it diverges.
-var relaxation = tune("RELAX", 4)
-
 // fitSamples is a quadrature rule of equal weights, in barycentric coordinates
 // (Strang and Fix, "An Analysis of the Finite Element Method", 1973).
-var fitSamples = func() [][3]float32 {
-	if tune("FS", 3) == 3 {
-		return [][3]float32{{2.0 / 3, 1.0 / 6, 1.0 / 6}, {1.0 / 6, 2.0 / 3, 1.0 / 6}, {1.0 / 6, 1.0 / 6, 2.0 / 3}}
-	}
-	return [][3]float32{
-		{0.659028, 0.231933, 0.109039}, {0.231933, 0.659028, 0.109039}, {0.109039, 0.231933, 0.659028},
-		{0.659028, 0.109039, 0.231933}, {0.109039, 0.659028, 0.231933}, {0.231933, 0.109039, 0.659028},
-	}
-}()
+var fitSamples = [3][3]float32{{2.0 / 3, 1.0 / 6, 1.0 / 6}, {1.0 / 6, 2.0 / 3, 1.0 / 6}, {1.0 / 6, 1.0 / 6, 2.0 / 3}}
 
 // A misfit is the mean, over a face, of what the original has and the face
 // lacks, weighted towards each corner.
@@ -95,9 +81,9 @@ func (s *simplifier) misfits(coarse *snapshot, t uint32) (area float32, gap, tur
 	a, b, c := coarse.corners(t)
 	normal := b.Sub(a).Cross(c.Sub(a))
 	reach := float32(4*max(s.points[face.point[0]].strain.drift, s.points[face.point[1]].strain.drift, s.points[face.point[2]].strain.drift)) + noise
-	for i, weights := range fitSamples {
+	for i, weights := range &fitSamples {
 		p := a.Scale(weights[0]).Add(b.Scale(weights[1])).Add(c.Scale(weights[2]))
-		found := s.walk(p, s.near[face.point[i%3]])
+		found := s.walk(p, s.near[face.point[i]])
 		if found.squared > reach && found.onEdge() {
 			found = s.search(p, found, reach) // the walk lost its way
 		}

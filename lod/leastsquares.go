@@ -6,6 +6,13 @@ import (
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
+const (
+	fitIterations = 3
+	// relaxation is the step of the Jacobi iteration. Three would mend a uniform
+	// misfit at once, and above six it diverges.
+	relaxation = 4
+)
+
 // unknowns are the points, or the wedges, that a level uses, numbered from 0.
 type unknowns struct {
 	ids     []uint32    // each one's number in the original

@@ -2,14 +2,17 @@ package lod
 
 // How firmly an outline stays in place: the weight of the plane that stands on
 // each of its edges, as a share of the squared edge length.
-var (
-	borderWeight = tune("BW", 2)
-	seamWeight   = tune("SW", 0.25)
-	ridgeWeight  = tune("RW", 1)
-	ridgeCosine  = int32(tune("RC", 0.6) * directionUnit * directionUnit) // faces that meet more sharply make a ridge
+const (
+	borderWeight = 2
+	seamWeight   = 0.25
+	ridgeWeight  = 1
 )
 
-const foldCosine = -directionUnit * directionUnit * 19 / 20
+// Faces that meet more sharply than these make a ridge, and a fold.
+const (
+	ridgeCosine = directionUnit * directionUnit * 3 / 5
+	foldCosine  = -directionUnit * directionUnit * 19 / 20
+)
 
 // describe fills in the original's adjacency and traits at a point, completes
 // its quadric and gives it a first cost.
@@ -71,7 +74,7 @@ func (w *worker) addOutlines(facing []direction) {
 			}
 		}
 		if end-first > 1 && w.edgeBetween(w.wedges[t][k], w.wedges[other/4][other%4]) {
-			weight = seamWeight
+			weight = max(weight, seamWeight)
 		}
 		if weight > 0 {
 			w.standPlane(spoke.next, t, weight)

@@ -2,10 +2,8 @@ package lod
 
 import "github.com/thor-world/thorctl/internal/geom"
 
-var (
-	sliver = tune("SL", 0.0001)
-	local  = tune("LOCAL", 0.5)
-)
+// sliver is about the squared ratio of width to length below which a face's gradients fade.
+const sliver = 1e-4
 
 // A direction is a unit vector in few bytes.
 type direction struct{ x, y, z int8 }
@@ -61,14 +59,6 @@ func (s *simplifier) addFace(t uint32, own span) direction {
 // curved face nor a large one has all the say.
 func (s *simplifier) squaredEdge(twiceArea float32) float32 {
 	mean := 2 * s.area / float32(len(s.faces))
-	switch local {
-	case 0:
-		return mean
-	case 1:
-		return twiceArea
-	case 2:
-		return (mean + twiceArea) / 2
-	}
 	return geom.Sqrt(mean * twiceArea)
 }
 

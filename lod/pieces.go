@@ -12,9 +12,9 @@ import (
 // must wreck the rest to reach the count. So a loose piece has a price too: that
 // of its distance from the nearest much larger piece, which will outlast it.
 
-var (
-	pieceWeight = tune("PW", 0.25)
-	anchorSize  = tune("AS", 2) // how many times as large
+const (
+	pieceWeight = 0.25 // from the square of its worst distance to the mean
+	anchorSize  = 2    // how many times as large
 )
 
 // A piece is a connected part of the mesh.
@@ -98,7 +98,7 @@ func (s *simplifier) pricePiece(i int) {
 	piece, cost := &s.pieces.list[i], &s.cost[len(s.points)+i]
 	*cost = never
 	if squared := float32(piece.exposure * piece.exposure); squared <= s.maxDrift {
-		*cost = min(max(float32(squared*pieceWeight*importance(piece.area)), float32(squared*s.driftPrice*pieceWeight)), never)
+		*cost = min(float32(squared*pieceWeight*max(importance(piece.area), s.driftPrice)), never)
 	}
 }
 

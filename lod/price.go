@@ -2,12 +2,9 @@ package lod
 
 import "github.com/thor-world/thorctl/internal/geom"
 
-var (
-	// lengthPrice orders the collapses that cost nothing else, shortest first,
-	// which keeps flat regions free of slivers and of crowded points.
-	lengthPrice = tune("LP", 1e-8)
-	beta        = tune("BETA", 0.5)
-)
+// lengthPrice orders the collapses that cost nothing else, shortest first,
+// which keeps flat regions free of slivers and of crowded points.
+const lengthPrice = 1e-8
 
 // A move is a way to remove a point: onto a neighbour.
 type move struct {
@@ -18,19 +15,7 @@ type move struct {
 // importance scales the mean squared error of a patch. Scaling by the area
 // would give the least error on average, but sacrifice small parts; not scaling
 // would spend triangles where no one looks. The square root lies between.
-func importance(area float32) float32 {
-	switch beta {
-	case 0:
-		return 1
-	case 1:
-		return area
-	case 0.25:
-		return geom.Sqrt(geom.Sqrt(area))
-	case 0.75:
-		return geom.Sqrt(area * geom.Sqrt(area))
-	}
-	return geom.Sqrt(area)
-}
+func importance(area float32) float32 { return geom.Sqrt(area) }
 
 // recordCost notes the cheapest of the moves.
 func (w *worker) recordCost() {

@@ -20,18 +20,13 @@ import (
 const (
 	defaultChunkTriangles = 8192
 	chunkGrowth           = 8
-	lastRound             = 128 // collapses that are not worth sharing out
+
+	// driftWeight sets how far the worst place may stray beyond the typical one.
+	driftWeight = 0.1
 
 	// Costs are ranked by the exponent and the first bits of the mantissa.
 	rankShift = 19
 	ranks     = 1 << (31 - rankShift)
-)
-
-var (
-	// driftWeight sets how far the worst place may stray beyond the typical one.
-	driftWeight = tune("DW", 0.1)
-	sweeps      = tune("SWEEPS", 2)
-	sweepStep   = tune("SWEEPSTEP", 3)
 )
 
 func rank(cost float32) uint32 { return math.Float32bits(cost) >> rankShift % ranks }
@@ -58,17 +53,15 @@ func (s *simplifier) reduce(ctx context.Context, g goal) Obstacle {
 	s.pricePieces()
 	for poorRounds := 0; s.alive > target && ctx.Err() == nil; {
 		wanted, chunk := (s.alive-target+1)/2, s.chunkTriangles // most collapses remove two triangles
-		if wanted <= max(lastRound, target/256) {
-			// One chunk can stop exactly on the target, so it may try more than it needs.
-			wanted, chunk = 3*wanted+16, 0
+		if wanted <= min(target/256, chunk/6)+1 {
+			// One chunk can stop exactly on the target, so it may try more than it
+			// needs, and save a tail of tiny rounds.
+			wanted, chunk = 3*wanted, 0
 		}
 		r, everything := s.planRound(ctx, wanted)
 		before := s.alive
 		s.removePieces(ctx, r, target)
 		s.runRound(ctx, r, chunk, target)
-		if verbose > 1 {
-			println("round", s.alive, target, r.threshold)
-		}
 		// Trying a point may raise its cost past the threshold, so one poor round proves nothing.
 		if poorRounds++; !everything || before-s.alive > before/1024 {
 			poorRounds = 0
@@ -88,7 +81,7 @@ func (s *simplifier) planRound(ctx context.Context, wanted int) (r round, everyt
 		}
 		return counts
 	})
-	for last := uint32(0); last < rank(never); last++ {
+	for last := range rank(never) {
 		count := 0
 		for i := range histograms {
 			count += int(histograms[i][last])
@@ -116,7 +109,7 @@ func (s *simplifier) runRound(ctx context.Context, r round, chunkTriangles, targ
 		parallel.For(ctx, len(waiting), func(i int) {
 			if len(waiting[i]) > 0 {
 				w, own := s.newWorker(), span{uint32(i * width), uint32(min((i+1)*width, len(s.points)))}
-				removed[i], waiting[i] = w.runChunk(waiting[i], own, r.threshold, s.alive-target)
+				removed[i], waiting[i] = w.runChunk(waiting[i], own, r.threshold, min(s.alive-target, 2*len(waiting[i])))
 				w.release()
 			}
 		})
@@ -152,22 +145,15 @@ func (r round) choose(costs []float32, lo, hi int) (chosen []uint32) {
 	return chosen
 }
 
-// runChunk tries the chosen points, and returns those whose fans reach outside
-// own. A few sweeps with a rising threshold do as well as a priority
-// queue, and read memory in order.
+// runChunk tries the chosen points until it has removed enough triangles, and
+// returns those whose fans reach outside own. Two sweeps, the cheapest points in
+// the first, do as well as a priority queue, and read memory in order.
 func (w *worker) runChunk(chosen []uint32, own span, threshold float32, enough int) (removed int, onCut []uint32) {
-	limit := threshold
-	for range int(sweeps) - 1 {
-		limit /= sweepStep
-	}
-	for sweep := int(sweeps); sweep > 0; sweep-- {
-		if sweep == 1 {
-			limit = threshold
-		}
+	for _, limit := range [...]float32{threshold / 3, threshold} {
 		later := chosen[:0]
 		for _, p := range chosen {
 			if removed >= enough {
-				return removed, nil
+				return removed, onCut
 			}
 			if w.cost[p] <= limit {
 				whole := w.gather(&w.from, p)
@@ -181,7 +167,7 @@ func (w *worker) runChunk(chosen []uint32, own span, threshold float32, enough i
 				later = append(later, p)
 			}
 		}
-		chosen, limit = later, float32(limit*sweepStep)
+		chosen = later
 	}
 	return removed, onCut
 }

@@ -53,7 +53,7 @@ func (w *worker) judgeTopology() effect {
 // pinchWeight charges a pinch as if it had moved the surface by a share of its
 // longest edge. A small hole is then cheap to close, but a rope or a chair's
 // leg, whose edges are long however thin it is, is dear to flatten.
-var pinchWeight = tune("TW", 1.0/16)
+const pinchWeight = 1.0 / 16
 
 // pinchDrift returns that share, squared.
 func (w *worker) pinchDrift() (longest float32) {

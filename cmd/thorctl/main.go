@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
@@ -33,6 +34,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 var errReported = errors.New("reported")
 
 func main() {
+	memory.CollectEagerly()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // the first signal lets us tidy up; a second does not wait
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}

@@ -1,4 +1,4 @@
-// Package memory allocates the large arrays that a big mesh needs.
+// Package memory allocates the large arrays that a big mesh needs, and has them freed promptly.
 package memory
 
 import "unsafe"

@@ -1,0 +1,34 @@
+package memory
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// headroom is the least garbage that may pile up between collections.
+const headroom = 24 << 20
+
+// CollectEagerly paces the collector by the part of the heap that it must scan.
+// By default it lets the heap double, but a mesh is a few arrays with no
+// pointers, which cost nothing to collect however large they are. It is for a
+// program's main, and leaves a setting of GOGC alone.
+func CollectEagerly() {
+	if os.Getenv("GOGC") == "" {
+		pace(struct{}{})
+	}
+}
+
+// pace runs again after each collection.
+func pace(struct{}) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	debug.SetGCPercent(growthPercent(samples[0].Value.Uint64(), samples[1].Value.Uint64()))
+	runtime.AddCleanup(new(*int), pace, struct{}{})
+}
+
+func growthPercent(live, scannable uint64) int {
+	const smallestHeap = 4 << 20 // below it, the runtime counts the percentage from there
+	return int(max(100*max(headroom, scannable)/max(live, smallestHeap), 2))
+}
