@@ -5,6 +5,7 @@
 # make golden   record the golden hashes again
 # make cross    check that other processors and job counts give the same bytes;
 #               SOURCE= or RECIPE= checks that world in place of the golden ones
+# make guard    the part of that which looks for fused multiply-adds and the like
 # make bench    time thorctl beside $GLTFPACK; INPUTS= and ARGS= are optional
 # make lint     needs golangci-lint, actionlint, shellcheck and `npm ci`
 

@@ -6,10 +6,10 @@ out=$PWD/build/cross
 mkdir -p "$out"
 export CGO_ENABLED=0
 
-# build NAME GOARCH GOAMD64
+# build NAME GOARCH GOAMD64 [FLAG]
 build() {
 	echo "building $1"
-	GOARCH=$2 GOAMD64=$3 go build -trimpath -o "$out/$1" ./cmd/thorctl
+	GOARCH=$2 GOAMD64=$3 go build -trimpath ${4:+"$4"} -o "$out/$1" ./cmd/thorctl
 }
 
 # emulator_for NAME prints nothing if this machine can run that build itself.
@@ -42,13 +42,14 @@ check() {
 	mode=--golden
 }
 
-build amd64 amd64 v1
-build amd64-v3 amd64 v3
-build arm64 arm64 v1
 host=$(go env GOHOSTARCH) other=arm64
 if [ "$host" = arm64 ]; then
 	other=amd64
 fi
+build "$host" "$host" v1
+# These use the profile whatever GOFLAGS says, as `go install` would.
+build amd64-v3 amd64 v3 -pgo=auto
+build "$other" "$other" v1 -pgo=auto
 
 mode=--write-golden
 check "$host" 1 "$@"

@@ -9,9 +9,12 @@ import (
 	"strings"
 )
 
-// processors are those for which Go fuses. arm64 fuses all that v3 does, but
-// does not see a file that only amd64 builds.
-var processors = [][]string{{"GOARCH=arm64"}, {"GOARCH=amd64", "GOAMD64=v3"}}
+// Go fuses for two of the processors that thorctl is checked on. arm64 fuses all
+// that v3 does, but does not see a file that only amd64 builds.
+var (
+	armOnly   = [][]string{{"GOARCH=arm64"}}
+	armAndX86 = [][]string{{"GOARCH=arm64"}, {"GOARCH=amd64", "GOAMD64=v3"}}
+)
 
 var (
 	// A line of the compiler's listing: "0x0004 00004 (/path/file.go:12)	FMADDD	F1, F2, F0, F0".
@@ -23,9 +26,9 @@ var (
 // fusedInstructions reads the compiler's listing of the module's packages. That
 // has what neither the source nor a linked binary's symbols show: generic code
 // where it is instantiated, and a product that inlining has brought to a sum.
-func fusedInstructions(module, target, modulePath string) (findings []string, err error) {
+func fusedInstructions(module, target, modulePath string, processors [][]string) (findings []string, err error) {
 	for _, processor := range processors {
-		build := exec.Command("go", "build", "-trimpath", "-gcflags="+modulePath+"/...=-S", "-o", os.DevNull, target)
+		build := exec.Command("go", "build", "-trimpath", "-pgo=auto", "-gcflags="+modulePath+"/...=-S", "-o", os.DevNull, target)
 		build.Dir, build.Env = module, append(append(os.Environ(), "CGO_ENABLED=0"), processor...)
 		listing, err := build.CombinedOutput()
 		if err != nil {

@@ -7,7 +7,8 @@
 //	go run ./scripts/guard PACKAGE...
 //
 // It checks each package and all that it imports from the same module. Each is
-// built on its own, so a command is compiled with its default.pgo.
+// built on its own, so a command is compiled with its default.pgo. All are
+// built for arm64, and the first for GOAMD64=v3 too.
 package main
 
 import (
@@ -22,7 +23,7 @@ import (
 )
 
 func main() {
-	findings, err := check(".", os.Args[1:])
+	findings, err := check(".", os.Args[1:], armAndX86)
 	for _, finding := range findings {
 		fmt.Fprintln(os.Stderr, finding)
 	}
@@ -36,7 +37,7 @@ func main() {
 }
 
 // check returns a line "file:line: what is wrong; fix" for each finding.
-func check(module string, targets []string) (findings []string, err error) {
+func check(module string, targets []string, processors [][]string) (findings []string, err error) {
 	if len(targets) == 0 {
 		return nil, fmt.Errorf("name the packages to check")
 	}
@@ -49,13 +50,14 @@ func check(module string, targets []string) (findings []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		fused, err := fusedInstructions(module, target, packages[0].Module.Path)
+		fused, err := fusedInstructions(module, target, packages[0].Module.Path, processors)
 		if err != nil {
 			return nil, err
 		}
 		for _, finding := range slices.Concat(uses, fused) {
 			findings = append(findings, strings.TrimPrefix(finding, packages[0].Module.Dir+string(filepath.Separator)))
 		}
+		processors = armOnly
 	}
 	slices.Sort(findings)
 	return slices.Compact(findings), nil
