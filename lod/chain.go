@@ -39,8 +39,9 @@ type chain struct {
 	options  Options
 
 	simplifier *simplifier
-	goals      []goal  // that gave the finished levels
-	worst      float32 // the squared error of the last of them
+	saved      *simplifier // as it was at the last finished level, or nil
+	goals      []goal      // that gave the finished levels
+	worst      float32     // the squared error of the last of them
 }
 
 // A goal is a Target as the simplifier sees it.
@@ -49,15 +50,25 @@ type goal struct {
 	distance  float32 // as estimated
 }
 
-// restart brings a new simplifier to the last finished level. Repeating the
-// work when a level overshoots is cheaper than always keeping a copy.
+// A small mesh's levels often overshoot, so it keeps a copy to go back to. For a
+// large one, repeating the work now and then is cheaper than the memory.
+const smallMesh = 1 << 16 // triangles
+
+// restart brings a new simplifier to the last finished level.
 func (c *chain) restart(ctx context.Context) {
+	if c.saved != nil {
+		c.simplifier = c.saved.clone()
+		return
+	}
 	c.simplifier = nil // so that there are never two
 	c.simplifier = newSimplifier(ctx, c.original, &c.options)
 	for _, g := range c.goals {
 		c.simplifier.reduce(ctx, g)
 	}
 }
+
+// caution is the share of the error limit that the estimate may reach, since it runs low.
+const caution = 0.85
 
 // retreats is the share of its collapses that a level gives up after each
 // overshoot. The dearest come last, so a small share usually mends it.
@@ -67,7 +78,12 @@ var retreats = [...]float64{1.0 / 64, 1.0 / 16, 1.0 / 8, 1.0 / 4, 1.0 / 2, 1}
 // measured one passes the limit, it tries again for less.
 func (c *chain) next(ctx context.Context, target Target) Level {
 	before := c.simplifier.alive
-	g := goal{target.Triangles, float32(min(target.MaxError*float64(c.original.scale), 1e9))}
+	if len(c.original.faces) <= smallMesh && !math.IsInf(target.MaxError, 1) {
+		c.saved = c.simplifier.clone()
+	} else {
+		c.saved = nil
+	}
+	g := goal{target.Triangles, float32(min(caution*target.MaxError*float64(c.original.scale), 1e9))}
 	for attempt := 0; ; attempt++ {
 		obstacle := c.simplifier.reduce(ctx, g)
 		reached := c.simplifier.alive
@@ -82,7 +98,7 @@ func (c *chain) next(ctx context.Context, target Target) Level {
 			level.Obstacle, c.worst, c.goals = obstacle, squared, append(c.goals, g)
 			return level
 		}
-		g.distance = float32(min(g.distance, c.simplifier.largestDrift()) * float32(0.9*target.MaxError/level.Error))
+		g.distance = float32(min(g.distance, c.simplifier.largestDrift()) * float32(target.MaxError/level.Error))
 		g.triangles = reached + int(math.Ceil(retreats[attempt]*float64(before-reached)))
 		c.restart(ctx)
 	}

@@ -55,10 +55,6 @@ func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float
 	astray := pass(fine.pointCount(), parallel.Grain/4, (*gauge).vertices)
 	doubtful := pass(len(coarse.faces), parallel.Grain/4, (*gauge).edges)
 
-	parted := make([]bool, fine.pointCount())
-	for _, p := range astray {
-		parted[p] = true
-	}
 	doubtful = slices.Compact(doubtful)
 	divisions := divisionsFor(len(doubtful), len(fine.faces), len(coarse.faces))
 	pass(len(doubtful), parallel.Grain/64, func(g *gauge, lo, hi uint32) {
@@ -66,20 +62,39 @@ func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float
 			g.scan(&coarse.surface, t, fine, fine.near[coarse.faces[t].point[0]], divisions)
 		}
 	})
-	if len(astray) > 0 {
-		pass(len(fine.faces), parallel.Grain/4, func(g *gauge, lo, hi uint32) {
-			var start uint32
-			for t := lo; t < hi; t++ {
-				if point := &fine.faces[t].point; parted[point[0]] || parted[point[1]] || parted[point[2]] {
-					if heir := heirs[point[0]]; heir != none {
-						start = coarse.near[heir]
-					}
-					start = g.scan(fine, t, &coarse.surface, start, 2)
+	parted := coarse.parted(ctx, astray, doubtful)
+	pass(len(fine.faces), parallel.Grain/4, func(g *gauge, lo, hi uint32) {
+		var start uint32
+		for t := lo; t < hi; t++ {
+			if point := &fine.faces[t].point; parted[point[0]] || parted[point[1]] || parted[point[2]] {
+				if heir := heirs[point[0]]; heir != none {
+					start = coarse.near[heir]
 				}
+				start = g.scan(fine, t, &coarse.surface, start, 2)
 			}
-		})
-	}
+		}
+	})
 	return worst
+}
+
+// parted marks the points that are astray, and those that a doubtful face has taken over.
+func (s *snapshot) parted(ctx context.Context, astray, doubtful []uint32) []bool {
+	inDoubt, parted := make([]bool, len(s.heirs)), make([]bool, len(s.heirs))
+	for _, t := range doubtful {
+		for _, p := range s.faces[t].point {
+			inDoubt[p] = true
+		}
+	}
+	parallel.Ranges(ctx, len(s.heirs), parallel.Grain, func(lo, hi int) {
+		for p := lo; p < hi; p++ {
+			heir := s.heirs[p]
+			parted[p] = heir != none && inDoubt[heir] && heir != uint32(p)
+		}
+	})
+	for _, p := range astray {
+		parted[p] = true
+	}
+	return parted
 }
 
 // divisionsFor gives a face as many samples as the original has under it, and

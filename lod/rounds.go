@@ -75,16 +75,15 @@ func (s *simplifier) reduce(ctx context.Context, g goal) Obstacle {
 // planRound picks the cheapest wanted points. Some will become dearer as their
 // neighbours go, so a round falls short, and the next one makes up for it.
 func (s *simplifier) planRound(ctx context.Context, wanted int) (r round, everything bool) {
-	histograms := parallel.Map(ctx, len(s.cost), 4*parallel.Grain, func(lo, hi int) (counts [ranks]uint32) {
-		for _, cost := range s.cost[lo:hi] {
-			counts[rank(cost)]++
-		}
-		return counts
-	})
-	for last := range rank(never) {
+	histograms := parallel.Map(ctx, len(s.cost), 2*parallel.Grain, func(lo, hi int) *histogram { return newHistogram(s.cost[lo:hi]) })
+	lowest, highest := rank(never), uint32(0)
+	for _, h := range histograms {
+		lowest, highest = min(lowest, h.lowest), max(highest, h.highest)
+	}
+	for last := lowest; last < highest; last++ {
 		count := 0
-		for i := range histograms {
-			count += int(histograms[i][last])
+		for _, h := range histograms {
+			count += int(h.counts[last])
 		}
 		if count >= wanted {
 			return round{last, float32(wanted) / float32(count), math.Float32frombits((last+1)<<rankShift - 1)}, false
@@ -94,6 +93,24 @@ func (s *simplifier) planRound(ctx context.Context, wanted int) (r round, everyt
 		}
 	}
 	return r, true
+}
+
+type histogram struct {
+	counts          [ranks]uint32
+	lowest, highest uint32 // the ranks in use, but for never, are from one up to the other
+}
+
+func newHistogram(costs []float32) *histogram {
+	h := new(histogram)
+	lowest, highest := rank(never), uint32(0)
+	for _, cost := range costs {
+		r := rank(cost)
+		h.counts[r]++
+		// One more than the rank of never wraps round to zero.
+		lowest, highest = min(lowest, r), max(highest, (r+1)%(rank(never)+1))
+	}
+	h.lowest, h.highest = lowest, highest
+	return h
 }
 
 // runRound works in chunks of the given number of triangles, or in one if that is 0.

@@ -3,6 +3,7 @@ package lod
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
@@ -119,4 +120,14 @@ func newSimplifier(ctx context.Context, o *original, options *Options) *simplifi
 	})
 	s.describePieces()
 	return s
+}
+
+func (s *simplifier) clone() *simplifier {
+	twin := *s
+	twin.points, twin.triangles, twin.cost = slices.Clone(s.points), slices.Clone(s.triangles), slices.Clone(s.cost)
+	twin.fields, twin.pieces.list = slices.Clone(s.fields), slices.Clone(s.pieces.list)
+	for i := range twin.fields {
+		twin.fields[i].trends = slices.Clone(s.fields[i].trends)
+	}
+	return &twin
 }

@@ -2,6 +2,7 @@ package lod
 
 import (
 	"context"
+	"math"
 
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/parallel"
@@ -15,28 +16,48 @@ type tree [][]geom.Box[float32]
 const treeWidth = 8
 
 func (s *surface) growTree(ctx context.Context) {
-	tier := func(count int, add func(box *geom.Box[float32], i int)) []geom.Box[float32] {
-		boxes := make([]geom.Box[float32], parallel.Blocks(count, treeWidth))
-		parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
+	leaves := make([]geom.Box[float32], parallel.Blocks(len(s.faces), treeWidth))
+	parallel.Ranges(ctx, len(leaves), parallel.Grain/treeWidth, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			leaves[i] = boxAround(s.faces[i*treeWidth:min((i+1)*treeWidth, len(s.faces))], s.sites)
+		}
+	})
+	s.tree = tree{leaves}
+	for below := leaves; len(below) > treeWidth; below = s.tree[len(s.tree)-1] {
+		tier := make([]geom.Box[float32], parallel.Blocks(len(below), treeWidth))
+		parallel.Ranges(ctx, len(tier), parallel.Grain/treeWidth, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
-				if i%treeWidth == 0 {
-					boxes[i/treeWidth] = geom.EmptyBox[float32]()
+				tier[i] = geom.EmptyBox[float32]()
+				for _, box := range below[i*treeWidth : min((i+1)*treeWidth, len(below))] {
+					tier[i] = tier[i].Union(box)
 				}
-				add(&boxes[i/treeWidth], i)
 			}
 		})
-		return boxes
-	}
-	s.tree = tree{tier(len(s.faces), func(box *geom.Box[float32], t int) {
-		a, b, c := s.corners(uint32(t))
-		box.Add(a)
-		box.Add(b)
-		box.Add(c)
-	})}
-	for below := s.tree[0]; len(below) > treeWidth; below = s.tree[len(s.tree)-1] {
-		s.tree = append(s.tree, tier(len(below), func(box *geom.Box[float32], i int) { *box = box.Union(below[i]) }))
+		s.tree = append(s.tree, tier)
 	}
 }
+
+// boxAround compares coordinates as integers, which needs no branches.
+func boxAround(faces []face, sites []site) geom.Box[float32] {
+	var lowX, lowY, lowZ, highX, highY, highZ int32 = math.MaxInt32, math.MaxInt32, math.MaxInt32, math.MinInt32, math.MinInt32, math.MinInt32
+	for t := range faces {
+		for _, p := range &faces[t].point {
+			at := &sites[p].at
+			x, y, z := ordinal(at.X), ordinal(at.Y), ordinal(at.Z)
+			lowX, lowY, lowZ = min(lowX, x), min(lowY, y), min(lowZ, z)
+			highX, highY, highZ = max(highX, x), max(highY, y), max(highZ, z)
+		}
+	}
+	return geom.Box[float32]{
+		Min: vec{X: fromOrdinal(lowX), Y: fromOrdinal(lowY), Z: fromOrdinal(lowZ)},
+		Max: vec{X: fromOrdinal(highX), Y: fromOrdinal(highY), Z: fromOrdinal(highZ)},
+	}
+}
+
+// An ordinal is a float's bits, with those of a negative one turned to sort as it does.
+func ordinal(x float32) int32     { return turnNegative(int32(math.Float32bits(x))) }
+func fromOrdinal(n int32) float32 { return math.Float32frombits(uint32(turnNegative(n))) }
+func turnNegative(n int32) int32  { return n ^ n>>31&math.MaxInt32 }
 
 // A query looks for the nearest point of a surface.
 type query struct {
