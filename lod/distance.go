@@ -66,7 +66,7 @@ func (s *simplifier) distance(ctx context.Context, coarse *snapshot, floor float
 	pass(len(fine.faces), parallel.Grain/4, func(g *gauge, lo, hi uint32) {
 		var start uint32
 		for t := lo; t < hi; t++ {
-			if point := &fine.faces[t].point; parted[point[0]] || parted[point[1]] || parted[point[2]] {
+			if point := &fine.faces[t].point; (parted[point[0]] || parted[point[1]] || parted[point[2]]) && g.isLarge(t) {
 				if heir := heirs[point[0]]; heir != none {
 					start = coarse.near[heir]
 				}
@@ -100,7 +100,7 @@ func (s *snapshot) parted(ctx context.Context, astray, doubtful []uint32) []bool
 // divisionsFor gives a face as many samples as the original has under it, and
 // more if so few are scanned that it costs nothing.
 func divisionsFor(scanned, fine, coarse int) int {
-	samples := max(fine/coarse, (fine/4+4096)/max(scanned, 1))
+	samples := max(fine/coarse, (fine/32+4096)/max(scanned, 1))
 	return min(max(int(math.Round(math.Sqrt(float64(samples)))), 3), 12)
 }
 
@@ -126,6 +126,13 @@ func (g *gauge) sample(p vec, to *surface, start uint32) (found hit, local bool)
 		g.worst = found.squared
 	}
 	return found, false
+}
+
+// isLarge reports whether an original face could be much further away than its corners.
+func (g *gauge) isLarge(t uint32) bool {
+	a, b, c := g.fine.corners(t)
+	ab, bc, ca := b.Sub(a), c.Sub(b), a.Sub(c)
+	return max(ab.Dot(ab), bc.Dot(bc), ca.Dot(ca)) > float32(4*g.worst)
 }
 
 // vertices measures points against the other surface, and notes

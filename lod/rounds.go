@@ -52,11 +52,13 @@ func (s *simplifier) reduce(ctx context.Context, g goal) Obstacle {
 	})
 	s.pricePieces()
 	for poorRounds := 0; s.alive > target && ctx.Err() == nil; {
-		wanted, chunk := (s.alive-target+1)/2, s.chunkTriangles // most collapses remove two triangles
-		if wanted <= min(target/256, chunk/6)+1 {
+		// A collapse removes two triangles, but fewer than four in five of those chosen happen.
+		surplus, chunk := s.alive-target, s.chunkTriangles
+		wanted := (5*surplus + 7) / 8
+		if surplus <= min(target/64, chunk/4)+2 {
 			// One chunk can stop exactly on the target, so it may try more than it
 			// needs, and save a tail of tiny rounds.
-			wanted, chunk = 3*wanted, 0
+			wanted, chunk = 2*surplus, 0
 		}
 		r, everything := s.planRound(ctx, wanted)
 		before := s.alive
@@ -121,12 +123,16 @@ func (s *simplifier) runRound(ctx context.Context, r round, chunkTriangles, targ
 		width = max(chunkTriangles/2*len(s.triangles)/s.alive, 1)
 	}
 	waiting := parallel.Map(ctx, len(s.points), width, func(lo, hi int) []uint32 { return r.choose(s.cost, lo, hi) })
-	for {
-		removed := make([]int, len(waiting))
+	for s.alive > target {
+		removed, total := make([]int, len(waiting)), 0
+		for _, points := range waiting {
+			total += len(points)
+		}
 		parallel.For(ctx, len(waiting), func(i int) {
 			if len(waiting[i]) > 0 {
 				w, own := s.newWorker(), span{uint32(i * width), uint32(min((i+1)*width, len(s.points)))}
-				removed[i], waiting[i] = w.runChunk(waiting[i], own, r.threshold, min(s.alive-target, 2*len(waiting[i])))
+				share := parallel.Blocks((s.alive-target)*len(waiting[i]), total) // so that together they stop on the target
+				removed[i], waiting[i] = w.runChunk(waiting[i], own, r.threshold, share)
 				w.release()
 			}
 		})
@@ -168,9 +174,12 @@ func (r round) choose(costs []float32, lo, hi int) (chosen []uint32) {
 func (w *worker) runChunk(chosen []uint32, own span, threshold float32, enough int) (removed int, onCut []uint32) {
 	for _, limit := range [...]float32{threshold / 3, threshold} {
 		later := chosen[:0]
-		for _, p := range chosen {
+		for i, p := range chosen {
 			if removed >= enough {
 				return removed, onCut
+			}
+			if i%prefetchBatch == 0 {
+				w.prefetch(chosen[i:min(i+prefetchBatch, len(chosen))], limit)
 			}
 			if w.cost[p] <= limit {
 				whole := w.gather(&w.from, p)
