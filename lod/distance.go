@@ -130,9 +130,8 @@ func (g *gauge) sample(p vec, to *surface, start uint32) (found hit, local bool)
 
 // isLarge reports whether an original face could be much further away than its corners.
 func (g *gauge) isLarge(t uint32) bool {
-	a, b, c := g.fine.corners(t)
-	ab, bc, ca := b.Sub(a), c.Sub(b), a.Sub(c)
-	return max(ab.Dot(ab), bc.Dot(bc), ca.Dot(ca)) > float32(4*g.worst)
+	a, b, _ := longestFirst(g.fine.corners(t))
+	return b.Sub(a).Dot(b.Sub(a)) > float32(4*g.worst)
 }
 
 // vertices measures points against the other surface, and notes
@@ -156,39 +155,4 @@ func (g *gauge) vertices(lo, hi uint32) {
 			g.noted = append(g.noted, p)
 		}
 	}
-}
-
-// firstDoubt is how far below the worst distance a sample may be, and still be
-// worth following uphill. Distance along an edge is like a tent, whose middle is
-// at least half as high as its peak; each halving of the step halves the doubt.
-const firstDoubt = 0.5
-
-// scan samples a face on a grid, but for its corners, and climbs from the
-// highest sample to the peak beside it. It returns the face where it ended.
-func (g *gauge) scan(from *surface, t uint32, to *surface, start uint32, divisions int) uint32 {
-	a, b, c := from.corners(t)
-	e, f := b.Sub(a), c.Sub(a)
-	var top, topU, topV float32
-	visit := func(u, v float32) {
-		found, _ := g.sample(a.Add(e.Scale(u)).Add(f.Scale(v)), to, start)
-		if start = found.face; found.squared > top {
-			top, topU, topV = found.squared, u, v
-		}
-	}
-	step := 1 / float32(divisions)
-	for i := range divisions {
-		for j := max(0, 1-i); j < divisions && i+j <= divisions; j++ {
-			visit(float32(float32(i)*step), float32(float32(j)*step))
-		}
-	}
-	for doubt := float32(firstDoubt); top > float32((1-doubt)*(1-doubt)*g.worst)+noise && step > 1.0/128; doubt = float32(doubt * 0.5) {
-		step = float32(step * 0.5)
-		u, v := topU, topV
-		for _, way := range [6][2]float32{{1, 0}, {0, 1}, {-1, 1}, {-1, 0}, {0, -1}, {1, -1}} {
-			if u, v := u+float32(way[0]*step), v+float32(way[1]*step); u >= 0 && v >= 0 && u+v <= 1.000001 {
-				visit(u, v)
-			}
-		}
-	}
-	return start
 }

@@ -72,9 +72,7 @@ func (w *worker) priceMoves(point *point) {
 		cost := point.quadric.at(d)
 		if alone && sites[m.onto+1].wedge == there.wedge+1 {
 			for k := range w.fields {
-				field := &w.fields[k]
-				trend := &field.trends[here.wedge]
-				cost += trend.change(field.values[there.wedge].Sub(field.values[here.wedge]), trend.at(d))
+				cost += w.fields[k].change(here.wedge, there.wedge, d)
 			}
 		} else if change, legal := w.land(m.onto, d); legal {
 			cost += change
@@ -151,22 +149,36 @@ func (w *worker) closestWedge(from, p, chart uint32, d vec) (best uint32, least 
 	if end-first > maxValence {
 		first, end = chart, chart+1
 	}
-	charts := w.chart[first:end]
-	changes := w.changes[:len(charts)]
-	clear(changes)
-	for k := range w.fields {
-		field := &w.fields[k]
-		trend, value := &field.trends[from], field.values[from]
-		expected := trend.at(d)
-		for i, taken := range field.values[first:][:len(changes)] {
-			changes[i] += trend.change(taken.Sub(value), expected)
-		}
+	// The first layer, usually the only one, is worked out once for all the candidates.
+	var weight float32
+	var value, expected vec
+	var values []vec
+	others := w.fields
+	if len(others) > 0 {
+		values, others = others[0].values, others[1:]
+		weight, value, expected = w.fields[0].trends[from].weight, values[from], w.fields[0].trends[from].at(d)
 	}
 	best = none
-	for i, change := range changes {
-		if (charts[i] == chart || chart == none) && charts[i] != none && (best == none || change < least) {
-			best, least = first+uint32(i), change
+	for to := first; to < end; to++ {
+		if c := w.chart[to]; c == none || c != chart && chart != none {
+			continue
+		}
+		var sum float32
+		if values != nil {
+			sum = change(weight, values[to].Sub(value), expected)
+		}
+		for k := range others {
+			sum += others[k].change(from, to, d)
+		}
+		if best == none || sum < least {
+			best, least = to, sum
 		}
 	}
 	return best, least
+}
+
+// change returns what a point's quadric gains when a wedge moves by d and takes the value of another.
+func (f *field) change(from, to uint32, d vec) float32 {
+	t := &f.trends[from]
+	return change(t.weight, f.values[to].Sub(f.values[from]), t.at(d))
 }

@@ -69,9 +69,9 @@ func (t *trend) at(d vec) vec {
 }
 
 // change returns what a point's quadric gains when one of its wedges takes a
-// step in value, where the trend expects another.
-func (t *trend) change(step, expected vec) float32 {
-	return step.Dot(step.Scale(t.weight).Sub(expected).Sub(expected))
+// step in value, where its trend, of that weight, expects another.
+func change(weight float32, step, expected vec) float32 {
+	return step.Dot(step.Scale(weight).Sub(expected).Sub(expected))
 }
 
 // absorb adds r, whose wedge has moved by d and taken a step in value to become
@@ -79,7 +79,7 @@ func (t *trend) change(step, expected vec) float32 {
 func (t *trend) absorb(r *trend, d, step vec, q *quadric) {
 	expected := r.at(d)
 	q.b = q.b.Sub(r.x.Scale(step.X)).Sub(r.y.Scale(step.Y)).Sub(r.z.Scale(step.Z))
-	q.c += r.change(step, expected)
+	q.c += change(r.weight, step, expected)
 	t.x, t.y, t.z = t.x.Add(r.x), t.y.Add(r.y), t.z.Add(r.z)
 	t.offset = t.offset.Add(expected).Sub(step.Scale(r.weight))
 	t.weight += r.weight

@@ -187,7 +187,7 @@ func (w *worker) runChunk(chosen []uint32, own span, threshold float32, enough i
 					onCut = append(onCut, p)
 					continue
 				}
-				removed += w.try(whole, limit)
+				removed += w.try(whole, threshold)
 			}
 			if w.cost[p] <= threshold {
 				later = append(later, p)

@@ -11,7 +11,6 @@ type worker struct {
 	moveStore  [2 * maxValence]move
 	landing    []uint32 // for each wedge of the point that moves, the wedge that it becomes
 	effect     effect
-	changes    [maxValence]float32
 	cursors    [prefetchBatch]uint32
 	touched    float32 // keeps the compiler from dropping a load
 	turns      [maxValence]turn

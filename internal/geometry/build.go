@@ -52,15 +52,15 @@ func (w *Welded) Build(ctx context.Context, policy Policy, hooks Hooks) (*Geomet
 }
 
 func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, hooks Hooks) (err error) {
-	var finest Level
+	finest := Level{Triangles: w.triangles}
 	var place []uint32 // of each welded vertex in level 0
 	var chain []lod.Level
 	// Each task takes what it needs of the mesh, so that it is freed when both are past it.
 	indices := w.mesh.Indices
 	parallel.Do(ctx,
 		func() {
-			var order []uint32
-			finest, order = w.encodeWithVertices(ctx, w.vertices, take(&indices), policy)
+			reordered, order := meshopt.Reorder(ctx, take(&indices), w.vertices.count())
+			w.encode(ctx, &finest, w.vertices, reordered, order, policy)
 			place = memory.Make[uint32](w.vertices.count())
 			for n, v := range order {
 				place[v] = uint32(n)
@@ -72,19 +72,24 @@ func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, ho
 		return err
 	}
 	g.Levels = append([]Level{finest}, make([]Level, len(chain))...)
+	// Encoding a level's triangles takes one core, so all are ordered first, and then encoded side by side.
+	finish := make([]func(*Level), len(chain))
 	parallel.For(ctx, len(chain), func(i int) {
-		from, level := &chain[i], &g.Levels[i+1]
-		switch {
+		switch from := &chain[i]; {
 		case from.Fitted != nil:
-			*level, _ = w.encodeWithVertices(ctx, w.vertices.fitted(ctx, from.Fitted), from.Indices, policy)
+			finish[i] = w.withOwnVertices(ctx, w.vertices.fitted(ctx, from.Fitted), from.Indices, policy)
 		case i == len(chain)-1: // the coarsest is drawn before level 0 arrives
-			*level, _ = w.encodeWithVertices(ctx, w.vertices, from.Indices, policy)
+			finish[i] = w.withOwnVertices(ctx, w.vertices, from.Indices, policy)
 		default:
 			count := finest.Attributes[0].Stream.Count
 			indices := meshopt.ReorderTriangles(ctx, parallel.Gather(ctx, place, 1, from.Indices), count)
-			*level = Level{Triangles: len(indices) / 3, Indices: indexStream(meshopt.Triangles, indices, count)}
+			finish[i] = func(level *Level) { level.Indices = indexStream(meshopt.Triangles, indices, count) }
 		}
-		level.WorldError = from.Error * w.spec.Lattice.Step
+	})
+	parallel.For(ctx, len(chain), func(i int) {
+		level := &g.Levels[i+1]
+		level.Triangles, level.WorldError = len(chain[i].Indices)/3, chain[i].Error*w.spec.Lattice.Step
+		finish[i](level)
 	})
 	return nil
 }
@@ -131,15 +136,18 @@ func (w *Welded) simplify(ctx context.Context, mesh *lod.Mesh, policy Policy, ho
 	return kept, stopped, nil
 }
 
-// encodeWithVertices also returns which of the vertices the level holds, in its order.
-func (w *Welded) encodeWithVertices(ctx context.Context, v *vertices, indices []uint32, policy Policy) (Level, []uint32) {
+// withOwnVertices orders a level, and returns the function that encodes it.
+func (w *Welded) withOwnVertices(ctx context.Context, v *vertices, indices []uint32, policy Policy) func(*Level) {
 	indices, order := meshopt.Reorder(ctx, indices, v.count())
-	level := Level{Triangles: len(indices) / 3}
+	return func(level *Level) { w.encode(ctx, level, v, indices, order, policy) }
+}
+
+// encode compresses triangles, and the vertices that order names.
+func (w *Welded) encode(ctx context.Context, level *Level, v *vertices, indices, order []uint32, policy Policy) {
 	parallel.Do(ctx,
 		func() { level.Indices = indexStream(meshopt.Triangles, indices, len(order)) },
-		func() { v.encode(ctx, &level, order, w.spec, w.scale, policy.VertexCodec) },
+		func() { v.encode(ctx, level, order, w.spec, w.scale, policy.VertexCodec) },
 	)
-	return level, order
 }
 
 func (w *Welded) encodePointsOrLines(ctx context.Context, policy Policy) (level Level) {

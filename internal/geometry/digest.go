@@ -2,6 +2,7 @@ package geometry
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"unsafe"
 
@@ -20,13 +21,14 @@ func Digest(ctx context.Context, p *scene.Primitive) provenance.Digest {
 	return provenance.Sum(summary)
 }
 
-// DigestOf hashes an array's memory in blocks, on every core. Every platform
-// that thorctl supports is little-endian.
+// DigestOf hashes an array's memory in blocks, on every core. The blocks get
+// SHA-256, for which arm64 has instructions too. Every platform that thorctl
+// supports is little-endian.
 func DigestOf[T bool | byte | uint32 | float32](ctx context.Context, values []T) provenance.Digest {
 	var one T
 	data := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(one)))
 	var digests []byte
-	for _, digest := range parallel.Map(ctx, len(data), 1<<20, func(lo, hi int) provenance.Digest { return provenance.Sum(data[lo:hi]) }) {
+	for _, digest := range parallel.Map(ctx, len(data), 1<<20, func(lo, hi int) [sha256.Size]byte { return sha256.Sum256(data[lo:hi]) }) {
 		digests = append(digests, digest[:]...)
 	}
 	return provenance.Sum(digests)
