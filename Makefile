@@ -7,6 +7,7 @@
 #               SOURCE= or RECIPE= checks that world in place of the golden ones
 # make guard    the part of that which looks for fused multiply-adds and the like
 # make bench    time thorctl beside $GLTFPACK; INPUTS= and ARGS= are optional
+# make pgo      profile the scenes in INPUTS= for the Go compiler
 # make lint     needs golangci-lint, actionlint, shellcheck and `npm ci`
 
 export CGO_ENABLED := 0
@@ -17,7 +18,7 @@ override SOURCE := $(value SOURCE)
 override RECIPE := $(value RECIPE)
 export SOURCE RECIPE
 
-.PHONY: build world test corpus golden guard cross bench lint clean
+.PHONY: build world test corpus golden guard cross bench pgo lint clean
 
 build:
 	go build -trimpath -o bin/thorctl ./cmd/thorctl
@@ -44,6 +45,9 @@ cross: guard
 
 bench: build
 	@go run ./scripts/bench -thorctl bin/thorctl $(ARGS) $(INPUTS)
+
+pgo:
+	@scripts/pgo.sh $(INPUTS)
 
 lint:
 	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }

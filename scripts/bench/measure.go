@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
@@ -17,8 +19,8 @@ import (
 
 // A sample is one process, or several in turn.
 type sample struct {
-	seconds     float64
-	peak, bytes int64 // resident memory, and the size of the output
+	seconds, cpu float64
+	peak, bytes  int64 // resident memory, and the size of the output
 
 	triangles  []int // at each level
 	simplified int   // meshes that the cache lacked
@@ -35,6 +37,7 @@ func (s samples) median() sample {
 	byPeak := slices.SortedFunc(slices.Values(s), func(a, b sample) int { return cmp.Compare(a.peak, b.peak) })
 	low, high := (len(s)-1)/2, len(s)/2
 	middle := byTime[high]
+	middle.cpu = (byTime[low].cpu + byTime[high].cpu) / 2
 	middle.seconds, middle.peak = (byTime[low].seconds+byTime[high].seconds)/2, (byPeak[low].peak+byPeak[high].peak)/2
 	return middle
 }
@@ -43,6 +46,7 @@ func (s samples) median() sample {
 type result struct {
 	name                           string
 	cold, oneJob, move, tint, peer samples
+	copies                         samples // as many one-job builds at once as there are jobs
 	khr, peerKHR                   samples // once, for their bytes
 }
 
@@ -82,6 +86,7 @@ func (c config) compare(path string) (*result, error) {
 		})
 		if c.jobs > 1 {
 			s.take(&r.oneJob, func() (sample, error) { return c.cold(path, 1) })
+			s.take(&r.copies, func() (sample, error) { return c.sideBySide(path) })
 		}
 		if withPeer {
 			s.take(&r.peer, func() (sample, error) { return c.gltfpack(path, "-cc") })
@@ -109,6 +114,20 @@ func (c config) cold(path string, jobs int, flags ...string) (sample, error) {
 		return sample{}, err
 	}
 	return c.compile(jobs, append(flags, path)...)
+}
+
+// sideBySide is the control for scaling. Builds that share nothing show what
+// this machine's cores can give together, which on shared ones is far from their number.
+func (c config) sideBySide(path string) (sample, error) {
+	errs, start := make([]error, c.jobs), time.Now()
+	var builds sync.WaitGroup
+	for i := range errs {
+		own := c
+		own.scratch = c.state(fmt.Sprint("copy-", i)) // which the cold build before this one removed
+		builds.Go(func() { _, errs[i] = own.cold(path, 1) })
+	}
+	builds.Wait()
+	return sample{seconds: time.Since(start).Seconds()}, errors.Join(errs...)
 }
 
 // rebuild commits the first version's recipe with its first entry edited.
@@ -185,5 +204,6 @@ func timed(cmd *exec.Cmd) (s sample, stdout []byte, err error) {
 	if stdout, err = cmd.Output(); err != nil {
 		return s, nil, fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, stderr.Bytes())
 	}
-	return sample{seconds: time.Since(start).Seconds(), peak: peakBytes(cmd.ProcessState)}, stdout, nil
+	state := cmd.ProcessState
+	return sample{seconds: time.Since(start).Seconds(), cpu: (state.UserTime() + state.SystemTime()).Seconds(), peak: peakBytes(state)}, stdout, nil
 }

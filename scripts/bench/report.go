@@ -75,9 +75,11 @@ func ratio[T int64 | float64](a, b T) string {
 	return figure("%.3f", float64(a)/float64(b))
 }
 
-// serialShare solves Amdahl's law, many = one × (share + (1 − share) / jobs).
-func serialShare(one, many float64, jobs int) float64 {
-	return (float64(jobs)*many/one - 1) / float64(jobs-1)
+// serialShare is the share of the CPU time that would leave the other jobs as
+// idle as they were. Unlike a speed-up, it does not depend on how fast cores are
+// when all are busy. Waiting for the disk counts too, so it errs high.
+func serialShare(seconds, cpu float64, jobs int) float64 {
+	return (float64(jobs)*seconds/cpu - 1) / float64(jobs-1)
 }
 
 func (c config) tables(results []*result) string {
@@ -90,7 +92,7 @@ func (c config) tables(results []*result) string {
 			megabytes(khr), megabytes(peerKHR), ratio(khr.bytes, peerKHR.bytes)})
 		if one := r.oneJob.median(); c.jobs > 1 {
 			scaling = append(scaling, []string{r.name, seconds(one), seconds(cold), ratio(one.seconds, cold.seconds),
-				fmt.Sprintf("%.1f%%", 100*serialShare(one.seconds, cold.seconds, c.jobs))})
+				ratio(float64(c.jobs)*one.seconds, r.copies.median().seconds), fmt.Sprintf("%.1f%%", 100*serialShare(cold.seconds, cold.cpu, c.jobs))})
 		}
 		move, tint := r.move.median(), r.tint.median()
 		rebuilds = append(rebuilds, []string{r.name, figure("%.3f s", move.seconds), ratio(move.seconds, cold.seconds),
@@ -98,7 +100,7 @@ func (c config) tables(results []*result) string {
 	}
 	return markdown("Input|Time|gltfpack ×4|Times as fast|Peak memory|gltfpack|Ratio", speed) +
 		markdown("Input|Triangles|Bytes|gltfpack ×4 `-cc`|Ratio|`--meshopt khr`|gltfpack ×4 `-cz`|Ratio", size) +
-		markdown(fmt.Sprintf("Input|1 job|%d jobs|Times as fast|Serial share (Amdahl)", c.jobs), scaling) +
+		markdown(fmt.Sprintf("Input|1 job|%d jobs|Times as fast|The machine's limit|Serial share", c.jobs), scaling) +
 		markdown("Input|Rebuild after a move|Of cold|After a tint|Of cold|Meshes simplified again", rebuilds)
 }
 
