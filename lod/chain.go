@@ -23,7 +23,7 @@ func Chain(ctx context.Context, mesh *Mesh, targets []Target, options Options) (
 	c.restart(ctx)
 	levels := make([]Level, len(targets))
 	for i, target := range targets {
-		levels[i] = c.next(ctx, target)
+		levels[i] = c.next(ctx, target, i == len(targets)-1)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ var retreats = [...]float64{1.0 / 64, 1.0 / 16, 1.0 / 8, 1.0 / 4, 1.0 / 2, 1}
 
 // next builds one level. The simplifier only estimates distances, so if the
 // measured one passes the limit, it tries again for less.
-func (c *chain) next(ctx context.Context, target Target) Level {
+func (c *chain) next(ctx context.Context, target Target, last bool) Level {
 	before := c.simplifier.alive
 	if len(c.original.faces) <= smallMesh && !math.IsInf(target.MaxError, 1) {
 		c.saved = c.simplifier.clone()
@@ -86,6 +86,9 @@ func (c *chain) next(ctx context.Context, target Target) Level {
 	g := goal{target.Triangles, float32(min(caution*target.MaxError*float64(c.original.scale), 1e9))}
 	for attempt := 0; ; attempt++ {
 		obstacle := c.simplifier.reduce(ctx, g)
+		if last {
+			c.simplifier.fields = nil // its largest part, and only collapses need it
+		}
 		reached := c.simplifier.alive
 		if obstacle == "" && reached > target.Triangles {
 			obstacle = ErrorLimit
@@ -116,24 +119,27 @@ func (s *simplifier) largestDrift() float32 {
 func (c *chain) measure(ctx context.Context, fit bool) (level Level, squared float32) {
 	s := c.simplifier
 	coarse := s.snapshot(ctx)
-	corners, vertexOf := coarse.wedges, s.source
+	var own [][3]uint32
 	if fit {
-		level.Fitted, corners = s.fit(ctx, coarse, float32(c.options.Lattice*s.scale))
+		level.Fitted, own = s.fit(ctx, coarse, float32(c.options.Lattice*s.scale))
 	}
-	level.Indices = memory.Make[uint32](3 * len(corners))
-	parallel.Ranges(ctx, len(corners), parallel.Grain, func(lo, hi int) {
-		for t := lo; t < hi; t++ {
-			three := corners[t]
-			if !fit {
-				three = [3]uint32{vertexOf[three[0]], vertexOf[three[1]], vertexOf[three[2]]}
-			}
-			*(*[3]uint32)(level.Indices[3*t:]) = three
-		}
-	})
-	if coarse.wedges = nil; len(coarse.faces) < len(s.faces) {
+	living := coarse.triangleOf
+	if len(living) < len(s.faces) {
 		coarse.growTree(ctx)
 		squared = s.distance(ctx, coarse, c.worst)
 	}
 	level.Error = math.Sqrt(float64(squared)) / float64(s.scale)
+
+	level.Indices = memory.Make[uint32](3 * len(living))
+	parallel.Ranges(ctx, len(living), parallel.Grain, func(lo, hi int) {
+		for t := lo; t < hi; t++ {
+			indices := (*[3]uint32)(level.Indices[3*t:])
+			if wedge := &s.triangles[living[t]].wedge; fit {
+				*indices = own[t]
+			} else {
+				*indices = [3]uint32{s.source[wedge[0]], s.source[wedge[1]], s.source[wedge[2]]}
+			}
+		}
+	})
 	return level, squared
 }

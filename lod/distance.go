@@ -131,7 +131,7 @@ func (g *gauge) sample(p vec, to *surface, start uint32) (found hit, local bool)
 // isLarge reports whether an original face could be much further away than its corners.
 func (g *gauge) isLarge(t uint32) bool {
 	a, b, _ := longestFirst(g.fine.corners(t))
-	return b.Sub(a).Dot(b.Sub(a)) > float32(4*g.worst)
+	return b.Sub(a).Dot(b.Sub(a)) > g.worst
 }
 
 // vertices measures points against the other surface, and notes

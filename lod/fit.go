@@ -41,7 +41,7 @@ func (s *simplifier) fit(ctx context.Context, coarse *snapshot, lattice float32)
 			shifts = points.solve(ctx, areas, gaps, func(p uint32) bool { return s.traits[p]&(onBorder|onFold) != 0 })
 		},
 		func() {
-			wedges = newUnknowns(ctx, count, len(s.source), func(t int) [3]uint32 { return coarse.wedges[t] })
+			wedges = newUnknowns(ctx, count, len(s.source), func(t int) [3]uint32 { return s.triangles[coarse.triangleOf[t]].wedge })
 			if s.normals != nil {
 				bends = wedges.solve(ctx, areas, turns, func(uint32) bool { return false })
 			}
@@ -94,7 +94,7 @@ func (s *simplifier) misfits(coarse *snapshot, t uint32) (area float32, gap, tur
 		offset := x.Sub(p).Add(y.Sub(x).Scale(found.u)).Add(z.Sub(x).Scale(found.v))
 		var bend vec
 		if s.normals != nil {
-			bend = s.normalAt(&s.wedges[found.face], [3]float32{1 - found.u - found.v, found.u, found.v}).Sub(s.normalAt(&coarse.wedges[t], weights))
+			bend = s.normalAt(&s.wedges[found.face], [3]float32{1 - found.u - found.v, found.u, found.v}).Sub(s.normalAt(&s.triangles[coarse.triangleOf[t]].wedge, weights))
 		}
 		for k, weight := range weights {
 			share := float32(weight / float32(len(fitSamples)))

@@ -42,9 +42,10 @@ type original struct {
 	surface
 	attributes
 
-	traits   []traits // by point
-	source   []uint32 // each wedge's vertex in the Mesh
-	lockable []bool   // by wedge; nil if none is
+	wedges   [][3]uint32 // by face
+	traits   []traits    // by point
+	source   []uint32    // each wedge's vertex in the Mesh
+	lockable []bool      // by wedge; nil if none is
 
 	// scale is the power of two from the Mesh's units to ours. It keeps sixth
 	// powers of lengths within float32's range.

@@ -4,7 +4,7 @@ package lod
 // each of its edges, as a share of the squared edge length.
 const (
 	borderWeight = 2
-	seamWeight   = 0.25
+	seamWeight   = 0.05
 	ridgeWeight  = 1
 )
 

@@ -1,7 +1,7 @@
 package lod
 
 // sliverWidth is a share of the worst distance.
-const sliverWidth = 0.5
+const sliverWidth = 0.25
 
 // firstDoubt is how far below the worst distance a sample may be, and still be
 // worth following uphill. Distance along an edge is like a tent, whose middle is

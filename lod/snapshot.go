@@ -21,13 +21,12 @@ func (s *simplifier) snapshot(ctx context.Context) *snapshot {
 	living := parallel.Select(ctx, len(s.triangles), func(t int) bool { return !s.triangles[t].dead() })
 	now := &snapshot{triangleOf: living, heirs: memory.Make[uint32](len(s.points)), tangled: make([]bool, len(s.points)), surface: surface{
 		sites: s.sites, near: memory.Make[uint32](len(s.points)),
-		faces: memory.Make[face](len(living)), wedges: memory.Make[[3]uint32](len(living)),
+		faces: memory.Make[face](len(living)),
 	}}
 	faceOf := memory.Make[uint32](len(s.triangles))
 	parallel.Ranges(ctx, len(living), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
-			triangle := &s.triangles[living[t]]
-			now.faces[t], now.wedges[t], faceOf[living[t]] = loneFace(triangle.point), triangle.wedge, uint32(t)
+			now.faces[t], faceOf[living[t]] = loneFace(s.triangles[living[t]].point), uint32(t)
 		}
 	})
 	parallel.Ranges(ctx, len(s.points), parallel.Grain/2, func(lo, hi int) {

@@ -2,11 +2,10 @@ package lod
 
 // A surface is one state of the mesh, arranged for finding nearest points.
 type surface struct {
-	sites  []site // with one more at the end, to close the last one's wedges
-	faces  []face
-	wedges [][3]uint32 // by face
-	near   []uint32    // by point: one of its faces, or none if it is gone
-	tree   tree
+	sites []site // with one more at the end, to close the last one's wedges
+	faces []face
+	near  []uint32 // by point: one of its faces, or none if it is gone
+	tree  tree
 }
 
 type face struct {

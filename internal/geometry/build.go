@@ -17,6 +17,10 @@ import (
 // most this share of the triangles of the one before.
 const worthwhile = 0.9
 
+// A mesh of more vertices than hugeMesh keeps only level 0's compressed copy of
+// them while it is simplified, which saves a tenth of its memory.
+const hugeMesh = 1 << 22
+
 // Hooks let a caller watch a build. Either may be nil.
 type Hooks struct {
 	// Progress is told the share of the work that is done.
@@ -65,11 +69,19 @@ func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, ho
 			for n, v := range order {
 				place[v] = uint32(n)
 			}
+			if len(order) > hugeMesh {
+				w.vertices.steps, w.vertices.rows = nil, nil
+			}
 		},
 		func() { chain, g.Stopped, err = w.simplify(ctx, take(&w.mesh), policy, hooks) },
 	)
 	if err != nil {
 		return err
+	}
+	if w.vertices.steps == nil && len(chain) > 0 {
+		if err := w.vertices.restore(ctx, &finest, place, w.spec); err != nil {
+			return err
+		}
 	}
 	g.Levels = append([]Level{finest}, make([]Level, len(chain))...)
 	// Encoding a level's triangles takes one core, so all are ordered first, and then encoded side by side.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/meshopt"
@@ -47,6 +48,19 @@ func positionFormat(spec *Spec) (format, float64) {
 	return newFormat(scene.Position, 3, gltf.Uint16, meshopt.NoFilter, func(element []byte, steps []float32) {
 		binary.LittleEndian.PutUint64(element, uint64(int32(steps[0]))|uint64(int32(steps[1]))<<16|uint64(int32(steps[2]))<<32)
 	}), spec.Lattice.Step
+}
+
+// unpackPosition returns the lattice steps of a decoded element of positionFormat.
+func unpackPosition(element []byte, spec *Spec) geom.Vec3f {
+	var steps [3]float32
+	for k := range steps {
+		if len(element) == 8 {
+			steps[k] = float32(binary.LittleEndian.Uint16(element[2*k:]))
+		} else {
+			steps[k] = math.Float32frombits(binary.LittleEndian.Uint32(element[4*k:])) / float32(spec.Lattice.Step)
+		}
+	}
+	return geom.FromArray(steps)
 }
 
 // formatOf chooses the smallest format that is true enough to any other attribute.

@@ -2,12 +2,14 @@ package geometry
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/spatial"
 	"github.com/thor-world/thorctl/lod"
+	"github.com/thor-world/thorctl/meshopt"
 )
 
 // vertices are quantized, but not yet compressed.
@@ -103,5 +105,30 @@ func (v *vertices) encode(ctx context.Context, level *Level, order []uint32, spe
 		}
 		f.Stream = Compress(ctx, f.Stream, data, codec)
 		level.Attributes[i] = f.Attribute
+	})
+}
+
+// restore undoes encode. place gives each vertex's number in the level.
+func (v *vertices) restore(ctx context.Context, level *Level, place []uint32, spec *Spec) error {
+	v.steps, v.rows = memory.Make[float32](3*len(place)), memory.Make[byte](len(place)*v.stride)
+	return parallel.Try(ctx, len(level.Attributes), func(i int) error {
+		stream := level.Attributes[i].Stream
+		if i > 0 {
+			stream.Filter = meshopt.NoFilter
+		}
+		data, err := stream.Decode()
+		if err != nil {
+			return fmt.Errorf("a compiled stream does not decode: %w", err)
+		}
+		column := v.column(max(i-1, 0))
+		for n, at := range place {
+			element := data[int(at)*stream.Stride:][:stream.Stride]
+			if i == 0 {
+				unpackPosition(element, spec).Put(v.steps, n)
+			} else {
+				copy(v.rows[n*v.stride+column:], element)
+			}
+		}
+		return nil
 	})
 }

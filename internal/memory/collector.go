@@ -7,8 +7,8 @@ import (
 	"runtime/metrics"
 )
 
-// headroom is the least garbage that may pile up between collections.
-const headroom = 24 << 20
+// Between collections, garbage may pile up to a quarter of the heap, within these limits.
+const minHeadroom, maxHeadroom = 24 << 20, 48 << 20
 
 // CollectEagerly paces the collector by the part of the heap that it must scan.
 // By default it lets the heap double, but a mesh is a few arrays with no
@@ -30,5 +30,6 @@ func pace(struct{}) {
 
 func growthPercent(live, scannable uint64) int {
 	const smallestHeap = 4 << 20 // below it, the runtime counts the percentage from there
-	return int(max(100*max(headroom, scannable)/max(live, smallestHeap), 2))
+	headroom := max(min(live/4, maxHeadroom), minHeadroom, scannable)
+	return int(max(100*headroom/max(live, smallestHeap), 1))
 }

@@ -18,7 +18,7 @@ func TestMakeGivesZeros(t *testing.T) {
 func TestTheCollectorFollowsTheHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	CollectEagerly()
-	mesh := make([]byte, 10*headroom)
+	mesh := make([]byte, 10*maxHeadroom)
 	percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 	for range 500 {
 		runtime.GC()

@@ -18,7 +18,7 @@ func TestMedianTakesTimeAndPeakApart(t *testing.T) {
 
 func TestSerialShare(t *testing.T) {
 	for _, jobs := range []int{2, 14} {
-		if share := serialShare(10, 1+9/float64(jobs), jobs); math.Abs(share-0.1) > 1e-12 {
+		if share := serialShare(1+9/float64(jobs), 10, jobs); math.Abs(share-0.1) > 1e-12 {
 			t.Errorf("%d jobs: got %g for one serial second in ten", jobs, share)
 		}
 	}
