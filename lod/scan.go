@@ -1,46 +1,79 @@
 package lod
 
-// sliverWidth is a share of the worst distance.
-const sliverWidth = 0.25
+import "github.com/thor-world/thorctl/internal/geom"
 
-// firstDoubt is how far below the worst distance a sample may be, and still be
-// worth following uphill. Distance along an edge is like a tent, whose middle is
-// at least half as high as its peak; each halving of the step halves the doubt.
-const firstDoubt = 0.5
+// Lengths, as shares of the worst distance so far.
+const (
+	sliverWidth = 0.25 // a thinner face is sampled along its longest edge alone
+	worthALook  = 0.3  // a face with a sample this far gets a finer grid,
+	fineSpacing = 0.4  // of this spacing
+)
 
-// scan samples a face on a grid, but for its corners, and climbs from the
-// highest sample to the peak beside it. It returns the face where it ended.
+const maxDivisions = 32
+
+// A scanner looks for the point of one face that is furthest from a surface.
+type scanner struct {
+	*gauge
+	to           *surface
+	start        uint32 // the face of to that the last sample was near
+	origin, e, f vec    // e is the longest edge
+	top          foot   // the highest sample
+}
+
+// scan samples a face on a grid, but for its corners. If that comes near the
+// worst distance, it samples a finer one, and climbs from the highest sample to
+// the peak beside it. It returns the face of to where it ended.
 func (g *gauge) scan(from *surface, t uint32, to *surface, start uint32, divisions int) uint32 {
 	a, b, c := longestFirst(from.corners(t))
-	e, f := b.Sub(a), c.Sub(a)
-	var top, topU, topV float32
-	visit := func(u, v float32) {
-		found, _ := g.sample(a.Add(e.Scale(u)).Add(f.Scale(v)), to, start)
-		if start = found.face; found.squared > top {
-			top, topU, topV = found.squared, u, v
+	s := scanner{gauge: g, to: to, start: start, origin: a, e: b.Sub(a), f: c.Sub(a)}
+	s.grid(divisions)
+	if s.reaches(worthALook) {
+		if finer := int(min(s.e.Len()/geom.Sqrt(g.worst+noise)/fineSpacing, maxDivisions)); finer > divisions {
+			divisions = finer
+			s.grid(divisions)
 		}
+		s.climb(1 / float32(divisions))
 	}
-	// A sliver is everywhere so near its longest edge that the first row of the grid will do.
-	rows, normal := divisions, e.Cross(f)
-	if normal.Dot(normal) < float32(e.Dot(e)*g.worst)*(sliverWidth*sliverWidth) {
+	return s.start
+}
+
+func (s *scanner) reaches(share float32) bool {
+	return s.top.squared > float32(share*share*s.worst)+noise
+}
+
+func (s *scanner) visit(u, v float32) {
+	found, _ := s.sample(s.origin.Add(s.e.Scale(u)).Add(s.f.Scale(v)), s.to, s.start)
+	if s.start = found.face; found.squared > s.top.squared {
+		s.top = foot{found.squared, u, v}
+	}
+}
+
+func (s *scanner) grid(divisions int) {
+	rows, normal := divisions, s.e.Cross(s.f)
+	if normal.Dot(normal) < float32(s.e.Dot(s.e)*s.worst)*(sliverWidth*sliverWidth) {
 		rows = 1
 	}
 	step := 1 / float32(divisions)
 	for j := range rows {
 		for i := max(0, 1-j); i < divisions && i+j <= divisions; i++ {
-			visit(float32(float32(i)*step), float32(float32(j)*step))
+			s.visit(float32(float32(i)*step), float32(float32(j)*step))
 		}
 	}
-	for doubt := float32(firstDoubt); top > float32((1-doubt)*(1-doubt)*g.worst)+noise && step > 1.0/128; doubt = float32(doubt * 0.5) {
+}
+
+// climb stops once the peak cannot be the worst. Distance along an edge is like
+// a tent, whose middle is at least half as high as its peak, and each halving of
+// the step halves that doubt.
+func (s *scanner) climb(step float32) {
+	for doubt := float32(0.5); s.reaches(1-doubt) && doubt > 1.0/64; doubt = float32(doubt * 0.5) {
 		step = float32(step * 0.5)
-		u, v := topU, topV
+		from := s.top
 		for _, way := range [6][2]float32{{1, 0}, {0, 1}, {-1, 1}, {-1, 0}, {0, -1}, {1, -1}} {
-			if u, v := u+float32(way[0]*step), v+float32(way[1]*step); u >= 0 && v >= 0 && u+v <= 1.000001 {
-				visit(u, v)
+			if u, v := from.u+float32(way[0]*step), from.v+float32(way[1]*step); u >= 0 && v >= 0 && u+v <= 1.000001 {
+				s.visit(u, v)
 			}
 		}
 	}
-	return start
 }
 
 // longestFirst turns a triangle so that its first two corners are the furthest apart.
