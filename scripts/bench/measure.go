@@ -50,13 +50,13 @@ type result struct {
 	khr, peerKHR                   samples // once, for their bytes
 }
 
-// A session takes samples until the first error.
-type session struct {
+// A sampler takes samples until the first error.
+type sampler struct {
 	config
 	err error
 }
 
-func (s *session) take(into *samples, measure func() (sample, error)) {
+func (s *sampler) take(into *samples, measure func() (sample, error)) {
 	if s.err == nil {
 		var one sample
 		one, s.err = measure()
@@ -65,7 +65,7 @@ func (s *session) take(into *samples, measure func() (sample, error)) {
 }
 
 func (c config) compare(path string) (*result, error) {
-	r, s := &result{name: filepath.Base(path)}, session{config: c}
+	r, s := &result{name: filepath.Base(path)}, sampler{config: c}
 	// gltfpack reads no STL.
 	withPeer := c.peer != "" && !strings.EqualFold(filepath.Ext(path), ".stl")
 	// These come first, and bring the input into the page cache.
@@ -96,7 +96,7 @@ func (c config) compare(path string) (*result, error) {
 }
 
 func (c config) growth(smallPath, largePath string) (small, large samples, err error) {
-	s := session{config: c}
+	s := sampler{config: c}
 	for range c.runs {
 		s.take(&small, func() (sample, error) { return c.cold(smallPath, c.jobs) })
 		s.take(&large, func() (sample, error) { return c.cold(largePath, c.jobs) })
