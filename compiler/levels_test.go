@@ -98,6 +98,29 @@ func TestMaterialsOfAMeshKeepTheirBorderAtEveryLevel(t *testing.T) {
 	}
 }
 
+func TestAMaterialThatStandsOnAnotherKeepsItsFooting(t *testing.T) {
+	fin := scenetest.Surface(func(u, v float64) geom.Vec3 { return hillSurface(u, 0.5).Add(geom.V(0, v, 0)) })
+	w := projectOf(t, place("roof", at(0, 0, 0), wearing(redPaint, hillSurface.Mesh(24, 24)), wearing(bluePaint, fin.Mesh(24, 4)))).build(Options{})
+	footing, other := w.points("roof.p0", 0), w.points("roof.p1", 0)
+	maps.DeleteFunc(footing, func(p geom.Vec3f, _ bool) bool { return !other[p] })
+	same(t, "points of the footing", len(footing), 25)
+	checkFullChain(t, w, "roof.p0")
+	coarsest := w.points("roof.p0", 3)
+	for p := range footing {
+		if !coarsest[p] {
+			t.Fatalf("the coarsest level lacks %v", p)
+		}
+	}
+}
+
+func TestAShearBeyondFloatsIsRefused(t *testing.T) {
+	p := projectOf(t, place("hill", at(0, 0, 0), hillSurface.Mesh(4, 4)))
+	p.recipe.Entries[0].Params.Shear = &[9]float64{1e39, 0, 0, 0, 1, 0, 0, 0, 1}
+	if _, err := Build(t.Context(), p.recipe, []*Source{p.source()}, Options{}); err == nil || !strings.Contains(err.Error(), `entry "hill": its mesh, after any shear, is too large`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheBinaryChunkRunsFromCoarseToFine(t *testing.T) {
 	printed := scenetest.Material(`{"emissiveTexture": {"index": 0}}`, scenetest.Texture(1, ""))
 	w := projectOf(t,

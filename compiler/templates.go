@@ -75,6 +75,10 @@ func (f *templateFinder) add(entry *recipe.Entry) error {
 		names.Material = in.Materials[primitive.Material].name()
 	}
 
+	if !mesh.form(baked).Specs[part.Primitive].Lattice.Storable() {
+		return diag.New("too-large", in.file, entryPlace(entry.ID), "its mesh, after any shear, is too large to store").
+			WithFix("check its shear and the mesh's coordinates")
+	}
 	t := &template{shape: f.shape(entry.ID, origin{in, part.Mesh, part.Primitive, baked})}
 	materials, err := f.dress(t, entry, in, primitive)
 	if err != nil {

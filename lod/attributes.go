@@ -23,6 +23,7 @@ type attributes struct {
 	normals []vec   // the layer of normals, or nil
 
 	textures []texture
+	onSeam   []bool   // by point
 	chart    []uint32 // the first wedge at its point with no seam between them; none if unused
 }
 
@@ -88,7 +89,7 @@ func (o *original) lengthOfUnit(t *texture) float32 {
 // findCharts groups the wedges at each point by the seams between them.
 func (o *original) findCharts(ctx context.Context, all []Attribute) {
 	const used = 1
-	o.chart = memory.Make[uint32](len(o.source))
+	o.chart, o.onSeam = memory.Make[uint32](len(o.source)), make([]bool, o.pointCount())
 	o.eachFace(ctx, func(t uint32, own span) {
 		for k, p := range &o.faces[t].point {
 			if own.holds(p) {
@@ -115,9 +116,7 @@ func (o *original) findCharts(ctx context.Context, all []Attribute) {
 					charts++
 				}
 			}
-			if charts > 1 || end-first > maxValence {
-				o.traits[p] |= onSeam
-			}
+			o.onSeam[p] = charts > 1 || end-first > maxValence
 		}
 	})
 }

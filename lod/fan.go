@@ -1,7 +1,9 @@
 package lod
 
+import "github.com/thor-world/thorctl/internal/spatial"
+
 // maxValence bounds the work of one collapse. A point with more triangles
-// neither moves nor takes another until its neighbours have thinned out.
+// takes no other until they have thinned out, and one that starts so never moves.
 const maxValence = 64
 
 // A spoke is one triangle of a fan: its corner at the centre, and its other
@@ -55,14 +57,9 @@ func (s *simplifier) wedgesOf(of spoke) (centre, next, prev uint32) {
 // hasBorder reports whether any edge from the centre is open. If none is, the
 // nexts and the prevs are the same points, and so have the same sum of hashes.
 func (f *fan) hasBorder() bool {
-	scramble := func(p uint32) uint64 {
-		x := (uint64(p) + 1) * 0x9e3779b97f4a7c15
-		x = (x ^ x>>32) * 0xd6e8feb86659fd93
-		return x ^ x>>32
-	}
 	var balance uint64
 	for _, s := range f.spokes {
-		balance += scramble(s.next) - scramble(s.prev)
+		balance += spatial.Scramble(s.next) - spatial.Scramble(s.prev)
 	}
 	return balance != 0
 }

@@ -116,6 +116,12 @@ func TestLockedBordersStay(t *testing.T) {
 	if !maps.Equal(openEdges(surfaceOf(mesh, level)), openEdges(trianglesOf(mesh.Positions, mesh.Indices))) {
 		t.Error("the border has changed")
 	}
+	for v, source := range level.Fitted.Source {
+		at, turn := geom.At(mesh.Positions, int(source)), geom.At(level.Fitted.Normals, v).Sub(geom.At(mesh.Attributes[0].Values, int(source)))
+		if (at.X == 0 || at.Y == 1) && turn.Len() > 1e-6 {
+			t.Errorf("the normal at %v has turned by %v", at, turn)
+		}
+	}
 	if len(level.Indices) > 3*100 || level.Obstacle != lod.LockedBorders {
 		t.Errorf("%d triangles and obstacle %q", len(level.Indices)/3, level.Obstacle)
 	}

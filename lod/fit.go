@@ -33,17 +33,20 @@ func (s *simplifier) fit(ctx context.Context, coarse *snapshot, lattice float32)
 		}
 	})
 
+	pinnedBy := func(these traits) func(corner uint32) bool {
+		return func(corner uint32) bool { return s.traits[coarse.faces[corner/4].point[corner%4]]&these != 0 }
+	}
 	var points, wedges unknowns
 	var shifts, bends []vec
 	parallel.Do(ctx,
 		func() {
 			points = newUnknowns(ctx, count, coarse.pointCount(), func(t int) [3]uint32 { return coarse.faces[t].point })
-			shifts = points.solve(ctx, areas, gaps, func(p uint32) bool { return s.traits[p]&(onBorder|onFold) != 0 })
+			shifts = points.solve(ctx, areas, gaps, pinnedBy(onBorder|onFold|locked))
 		},
 		func() {
 			wedges = newUnknowns(ctx, count, len(s.source), func(t int) [3]uint32 { return s.triangles[coarse.triangleOf[t]].wedge })
 			if s.normals != nil {
-				bends = wedges.solve(ctx, areas, turns, func(uint32) bool { return false })
+				bends = wedges.solve(ctx, areas, turns, pinnedBy(locked)) // or a line would show where meshes meet
 			}
 		},
 	)

@@ -50,8 +50,8 @@ func newUnknowns(ctx context.Context, faces, limit int, idsOf func(face int) [3]
 }
 
 // solve returns the corrections whose linear interpolation best cancels the
-// misfits. Pinned unknowns get none.
-func (u *unknowns) solve(ctx context.Context, areas []float32, misfits []misfit, pinned func(id uint32) bool) []vec {
+// misfits. An unknown whose corners are pinned gets none.
+func (u *unknowns) solve(ctx context.Context, areas []float32, misfits []misfit, pinned func(corner uint32) bool) []vec {
 	now, next := make([]vec, len(u.ids)), make([]vec, len(u.ids))
 	for range fitIterations {
 		parallel.Ranges(ctx, len(u.ids), parallel.Grain/4, func(lo, hi int) {
@@ -64,7 +64,7 @@ func (u *unknowns) solve(ctx context.Context, areas []float32, misfits []misfit,
 					mended := now[i].Add(now[three[0]]).Add(now[three[1]]).Add(now[three[2]]).Scale(1.0 / 12)
 					pull, weight = pull.Add(misfits[t][corner%4].Sub(mended).Scale(areas[t])), weight+areas[t]
 				}
-				if weight > 0 && !pinned(u.ids[i]) {
+				if weight > 0 && !pinned(u.corners[u.starts[i]]) {
 					next[i] = now[i].Add(pull.Scale(relaxation / weight))
 				}
 			}

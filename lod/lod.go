@@ -17,6 +17,9 @@ type Mesh struct {
 	// lies on an open border, or on the rim of a two-sided sheet, stays in every
 	// level, where it is, so that the mesh still meets whatever shares that border.
 	LockBorder []bool
+	// Lock is the same for vertices that stay wherever they are, such as those
+	// that another mesh's border stands on.
+	Lock []bool
 }
 
 // Attribute is Width values for each vertex.

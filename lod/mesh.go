@@ -23,6 +23,8 @@ func (m *Mesh) check(ctx context.Context) error {
 		return fmt.Errorf("lod: a mesh of %d vertices and %d triangles is too large", count, len(m.Indices)/3)
 	case m.LockBorder != nil && len(m.LockBorder) != count:
 		return fmt.Errorf("lod: LockBorder has %d entries for %d vertices", len(m.LockBorder), count)
+	case m.Lock != nil && len(m.Lock) != count:
+		return fmt.Errorf("lod: Lock has %d entries for %d vertices", len(m.Lock), count)
 	}
 	for i, a := range m.Attributes {
 		if a.Width < 1 || a.Kind == Normal && a.Width != 3 || a.Kind == TexCoord && a.Width != 2 {

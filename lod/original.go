@@ -23,29 +23,28 @@ type site struct {
 	wedge uint32 // the first; the next site's first is the end
 }
 
-// traits are fixed at the start: a collapse never makes a border or a seam.
+// traits are fixed at the start: a collapse never makes a border.
 type traits uint8
 
 const (
 	onBorder traits = 1 << iota
 	onFold          // the rim of a sheet that has both a front and a back
-	onSeam
+	lockable        // if it proves to be on a border or a fold
 	locked
 	crowded // more triangles than a fan holds
 )
 
-// An original is a Mesh in the form that simplifying wants. Once the first
-// simplifier has filled in its adjacency and traits, it never changes.
+// An original is a Mesh in the form that simplifying wants. Each new
+// simplifier fills in its adjacency and traits, always alike; nothing else changes.
 // Points are numbered in Morton order, wedges by point, and triangles by their
 // lowest point.
 type original struct {
 	surface
 	attributes
 
-	wedges   [][3]uint32 // by face
-	traits   []traits    // by point
-	source   []uint32    // each wedge's vertex in the Mesh
-	lockable []bool      // by wedge; nil if none is
+	wedges [][3]uint32 // by face
+	traits []traits    // by point
+	source []uint32    // each wedge's vertex in the Mesh
 
 	// scale is the power of two from the Mesh's units to ours. It keeps sixth
 	// powers of lengths within float32's range.
@@ -77,10 +76,17 @@ func newOriginal(ctx context.Context, in *Mesh) *original {
 	o.growTree(ctx)
 	o.setAttributes(ctx, in.Attributes)
 	o.findCharts(ctx, in.Attributes)
-	if in.LockBorder != nil {
-		o.lockable = parallel.Gather(ctx, in.LockBorder, 1, order)
-	}
+	o.mark(in.LockBorder, pointOf, lockable)
+	o.mark(in.Lock, pointOf, locked)
 	return o
+}
+
+func (o *original) mark(vertices []bool, pointOf []uint32, trait traits) {
+	for v, marked := range vertices {
+		if marked {
+			o.traits[pointOf[v]] |= trait
+		}
+	}
 }
 
 func (o *original) setFaces(ctx context.Context, indices, pointOf, wedgeOf []uint32) {

@@ -29,12 +29,8 @@ func (w *worker) describe(p uint32, facing []direction) {
 		w.near[p], w.points[p].tangled = f.spokes[0].corner/4, true
 		w.traits[p] |= crowded | onBorder
 	}
-	if w.lockable != nil && w.traits[p]&(onBorder|onFold) != 0 {
-		for wedge, end := w.wedgesAt(p); wedge < end; wedge++ {
-			if w.lockable[wedge] {
-				w.traits[p] |= locked
-			}
-		}
+	if w.traits[p]&lockable != 0 && w.traits[p]&(onBorder|onFold) != 0 {
+		w.traits[p] |= locked
 	}
 	w.listMoves(whole)
 	w.recordCost()

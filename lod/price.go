@@ -98,7 +98,7 @@ func (w *worker) land(onto uint32, d vec) (sum float32, legal bool) {
 	f := &w.from
 	first, end := w.wedgesAt(f.centre)
 	w.landing = w.landing[:0]
-	if (w.traits[f.centre]|w.traits[onto])&onSeam == 0 {
+	if !w.onSeam[f.centre] && !w.onSeam[onto] {
 		for from := first; from < end; from++ {
 			to, change := w.closestWedge(from, onto, none, d)
 			w.landing, sum = append(w.landing, to), sum+change

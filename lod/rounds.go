@@ -2,7 +2,6 @@ package lod
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/parallel"
@@ -18,25 +17,12 @@ import (
 // as wide, and so on until one spans the mesh: the cuts leave no trace.
 
 const (
-	defaultChunkTriangles = 8192
-	chunkGrowth           = 8
+	defaultChunkTriangles = 4096
+	chunkGrowth           = 4
 
 	// driftWeight sets how far the worst place may stray beyond the typical one.
 	driftWeight = 0.1
-
-	// Costs are ranked by the exponent and the first bits of the mantissa.
-	rankShift = 19
-	ranks     = 1 << (31 - rankShift)
 )
-
-func rank(cost float32) uint32 { return math.Float32bits(cost) >> rankShift % ranks }
-
-// A round takes every point that ranks below last, and a share of those at last.
-type round struct {
-	last      uint32
-	share     float32
-	threshold float32
-}
 
 // reduce collapses until it has met a goal's triangles, or else says what stopped it.
 func (s *simplifier) reduce(ctx context.Context, g goal) Obstacle {
@@ -52,15 +38,13 @@ func (s *simplifier) reduce(ctx context.Context, g goal) Obstacle {
 	})
 	s.pricePieces()
 	for poorRounds := 0; s.alive > target && ctx.Err() == nil; {
-		// A collapse removes two triangles, but fewer than four in five of those chosen happen.
-		surplus, chunk := s.alive-target, s.chunkTriangles
-		wanted := (5*surplus + 7) / 8
-		if surplus <= min(target/64, chunk/4)+2 {
-			// One chunk can stop exactly on the target, so it may try more than it
-			// needs, and save a tail of tiny rounds.
-			wanted, chunk = 2*surplus, 0
+		needed, chunk := (s.alive-target+1)/2, s.chunkTriangles // most collapses remove two triangles
+		spare := needed / 4
+		if needed <= min(target/128, chunk/8)+1 {
+			// One chunk can stop exactly on the target, and so save a tail of tiny rounds.
+			spare, chunk = 3*needed, 0
 		}
-		r, everything := s.planRound(ctx, wanted)
+		r, everything := s.planRound(ctx, needed, spare)
 		before := s.alive
 		s.removePieces(ctx, r, target)
 		s.runRound(ctx, r, chunk, target)
@@ -72,47 +56,6 @@ func (s *simplifier) reduce(ctx context.Context, g goal) Obstacle {
 		}
 	}
 	return ""
-}
-
-// planRound picks the cheapest wanted points. Some will become dearer as their
-// neighbours go, so a round falls short, and the next one makes up for it.
-func (s *simplifier) planRound(ctx context.Context, wanted int) (r round, everything bool) {
-	histograms := parallel.Map(ctx, len(s.cost), 2*parallel.Grain, func(lo, hi int) *histogram { return newHistogram(s.cost[lo:hi]) })
-	lowest, highest := rank(never), uint32(0)
-	for _, h := range histograms {
-		lowest, highest = min(lowest, h.lowest), max(highest, h.highest)
-	}
-	for last := lowest; last < highest; last++ {
-		count := 0
-		for _, h := range histograms {
-			count += int(h.counts[last])
-		}
-		if count >= wanted {
-			return round{last, float32(wanted) / float32(count), math.Float32frombits((last+1)<<rankShift - 1)}, false
-		}
-		if wanted -= count; count > 0 {
-			r = round{last, 1, math.Float32frombits((last+1)<<rankShift - 1)}
-		}
-	}
-	return r, true
-}
-
-type histogram struct {
-	counts          [ranks]uint32
-	lowest, highest uint32 // the ranks in use, but for never, are from one up to the other
-}
-
-func newHistogram(costs []float32) *histogram {
-	h := new(histogram)
-	lowest, highest := rank(never), uint32(0)
-	for _, cost := range costs {
-		r := rank(cost)
-		h.counts[r]++
-		// One more than the rank of never wraps round to zero.
-		lowest, highest = min(lowest, r), max(highest, (r+1)%(rank(never)+1))
-	}
-	h.lowest, h.highest = lowest, highest
-	return h
 }
 
 // runRound works in chunks of the given number of triangles, or in one if that is 0.
@@ -150,24 +93,6 @@ func (s *simplifier) runRound(ctx context.Context, r round, chunkTriangles, targ
 	}
 }
 
-// choose returns the round's points in [lo, hi).
-func (r round) choose(costs []float32, lo, hi int) (chosen []uint32) {
-	credit := float32(1)
-	for i, cost := range costs[lo:hi] {
-		if cost > r.threshold {
-			continue
-		}
-		if rank(cost) == r.last {
-			if credit += r.share; credit < 1+r.share {
-				continue
-			}
-			credit--
-		}
-		chosen = append(chosen, uint32(lo+i))
-	}
-	return chosen
-}
-
 // runChunk tries the chosen points until it has removed enough triangles, and
 // returns those whose fans reach outside own. Two sweeps, the cheapest points in
 // the first, do as well as a priority queue, and read memory in order.
@@ -187,7 +112,7 @@ func (w *worker) runChunk(chosen []uint32, own span, threshold float32, enough i
 					onCut = append(onCut, p)
 					continue
 				}
-				removed += w.try(whole, threshold)
+				removed += w.try(whole, limit)
 			}
 			if w.cost[p] <= threshold {
 				later = append(later, p)

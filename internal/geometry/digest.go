@@ -24,7 +24,7 @@ func Digest(ctx context.Context, p *scene.Primitive) provenance.Digest {
 // DigestOf hashes an array's memory in blocks, on every core. The blocks get
 // SHA-256, for which arm64 has instructions too. Every platform that thorctl
 // supports is little-endian.
-func DigestOf[T bool | byte | uint32 | float32](ctx context.Context, values []T) provenance.Digest {
+func DigestOf[T byte | uint32 | float32](ctx context.Context, values []T) provenance.Digest {
 	var one T
 	data := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(one)))
 	var digests []byte

@@ -58,6 +58,11 @@ func powerOfTwoAtMost(x float64) float64 {
 	return math.Ldexp(1, exponent-1)
 }
 
+// Storable reports whether the mesh is finite, and its step within the filter's exponents.
+func (l Lattice) Storable() bool {
+	return l.Step <= 1/minStep && l.Side+geom.FromArray(l.Offset).Len() <= 4*math.MaxFloat32
+}
+
 // fits16Bits reports whether every coordinate is an unsigned short.
 func (l Lattice) fits16Bits() bool { return l.Side/l.Step < math.MaxUint16-1 }
 
@@ -80,41 +85,4 @@ func (l Lattice) snap(ctx context.Context, positions []float32) []float32 {
 		}
 	})
 	return snapped
-}
-
-// SharedVertices marks, for each primitive of a mesh, the vertices at lattice
-// points that another of its triangle primitives uses too. An entry is nil
-// where there are none.
-func (l Lattice) SharedVertices(ctx context.Context, primitives []*scene.Primitive) [][]bool {
-	shared := make([][]bool, len(primitives))
-	if len(primitives) < 2 {
-		return shared
-	}
-	var positions []float32
-	var owner []int32
-	first := make([]int, len(primitives))
-	for i, p := range primitives {
-		if first[i] = len(owner); p.Mode == scene.Triangles {
-			positions = append(positions, p.Positions()...)
-			for range p.VertexCount() {
-				owner = append(owner, int32(i))
-			}
-		}
-	}
-	order, starts := spatial.Vertices(ctx, l.snap(ctx, positions))
-	for point := range len(starts) - 1 {
-		// Twins keep their order, so their owners only rise.
-		twins := order[starts[point]:starts[point+1]]
-		if owner[twins[0]] == owner[twins[len(twins)-1]] {
-			continue
-		}
-		for _, v := range twins {
-			i := owner[v]
-			if shared[i] == nil {
-				shared[i] = make([]bool, primitives[i].VertexCount())
-			}
-			shared[i][int(v)-first[i]] = true
-		}
-	}
-	return shared
 }

@@ -25,7 +25,7 @@ type Welded struct {
 }
 
 // Weld quantizes and welds a primitive. shared is from [Lattice.SharedVertices].
-func Weld(ctx context.Context, p *scene.Primitive, shared []bool, spec *Spec) *Welded {
+func Weld(ctx context.Context, p *scene.Primitive, shared []Sharing, spec *Spec) *Welded {
 	position, scale := positionFormat(spec)
 	w := &Welded{spec: spec, mode: p.Mode, scale: scale, mesh: new(lod.Mesh), vertices: quantize(ctx, p, spec, position)}
 	switch p.Mode {
@@ -40,7 +40,10 @@ func Weld(ctx context.Context, p *scene.Primitive, shared []bool, spec *Spec) *W
 		w.triangles = len(indices) / 3
 		w.mesh = &lod.Mesh{Positions: w.vertices.steps, Indices: indices, Attributes: AttributesForLOD(ctx, p, kept, spec)}
 		if shared != nil {
-			w.mesh.LockBorder = parallel.Gather(ctx, shared, 1, kept)
+			w.mesh.LockBorder, w.mesh.Lock = make([]bool, len(kept)), make([]bool, len(kept))
+			for n, v := range kept {
+				w.mesh.LockBorder[n], w.mesh.Lock[n] = shared[v] != alone, shared[v] == joined
+			}
 		}
 	}
 	return w

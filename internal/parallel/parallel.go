@@ -15,6 +15,8 @@ import (
 // spare holds one token for each core that nobody is using.
 type spare chan struct{}
 
+const maxJobs = 1 << 12
+
 type contextKey struct{}
 
 // newSpare counts the caller as the first job.
@@ -35,7 +37,7 @@ func WithJobs(ctx context.Context, jobs int) context.Context {
 	if jobs <= 0 {
 		return ctx
 	}
-	return context.WithValue(ctx, contextKey{}, newSpare(jobs))
+	return context.WithValue(ctx, contextKey{}, newSpare(min(jobs, maxJobs)))
 }
 
 // For calls do(i) for every i in [0, n), starting them in order, and returns

@@ -102,8 +102,14 @@ func (p planner) fromSceneAndHead(ctx context.Context, scene *compiler.Source) (
 
 // deriveAfter plans the version after the head, with its options and new entries.
 func (p planner) deriveAfter(ctx context.Context, scene *compiler.Source, head *Version, settings recipe.Recipe) (*plan, error) {
+	before := settings.Source.File
 	settings.Version, settings.Source, settings.Edits = p.numberAfter(head), recipe.Source{}, nil
 	derived, err := p.derive(ctx, scene, settings)
+	if err == nil && derived.recipe.Source.File != before && p.Settings.inheritsAxes(&settings) {
+		derived.warnings = append(derived.warnings, diag.New("axes-kept", derived.recipe.Source.File, "",
+			"is read with --up %s --unit-scale %v, as %s was", cmp.Or(derived.recipe.Up, "y"), cmp.Or(derived.recipe.UnitScale, 1), before).
+			WithFix("if it differs, give those options; the defaults are --up y --unit-scale 1"))
+	}
 	if err == nil && !head.base.Valid {
 		derived.warnings = append(derived.warnings, diag.New("entries-replaced", recipeName(head.Number), "",
 			"came from a recipe file; the new entries come from the scene, without any changes that were made in that file").
@@ -169,7 +175,28 @@ func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error
 		return nil, err
 	}
 	sources, err := p.findAll(ctx, r, path)
-	return &plan{recipe: r, sources: sources, file: path}, err
+	if err != nil {
+		return nil, err
+	}
+	warnings, err := p.warnOfStranger(ctx, r, path)
+	return &plan{recipe: r, sources: sources, file: path, warnings: warnings}, err
+}
+
+// warnOfStranger notices a recipe that is going into another world's history.
+func (p planner) warnOfStranger(ctx context.Context, r *recipe.Recipe, path string) ([]diag.Message, error) {
+	if p.batch == nil || p.dir.log == nil {
+		return nil, nil
+	}
+	head, err := p.dir.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known, err := p.dir.Recipe(head)
+	if err != nil || known.World == r.World && known.Branch == r.Branch {
+		return nil, err
+	}
+	return []diag.Message{diag.New("other-world", path, "", "is of the world %q and branch %q, but %s holds %q and %q", r.World, r.Branch, p.dir.path, known.World, known.Branch).
+		WithFix("give each world a directory of its own, with --dir")}, nil
 }
 
 // findAll finds the sources of a recipe that lies at path. That may be in

@@ -61,6 +61,11 @@ func (s Settings) apply(r *recipe.Recipe) (changed, moved bool) {
 	return slices.Contains(changes, true), moved
 }
 
+// inheritsAxes reports whether r has an up axis or a unit that these settings leave unsaid.
+func (s Settings) inheritsAxes(r *recipe.Recipe) bool {
+	return s.Up == "" && r.Up != "" || s.UnitScale == 0 && r.UnitScale != 0
+}
+
 // override sets a field whose zero value stands for the implied one.
 func override[T comparable](field *T, given, implied T) bool {
 	var zero T

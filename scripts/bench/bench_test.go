@@ -25,7 +25,7 @@ func TestSerialShare(t *testing.T) {
 }
 
 func TestTablesWithAndWithoutAPeer(t *testing.T) {
-	r := &result{name: "a.glb", cold: samples{{seconds: 2, peak: 1 << 20}}, oneJob: samples{{seconds: 3}}}
+	r := &result{name: "a.glb", cold: samples{{seconds: 2, cpu: 3.2, peak: 1 << 20}}, oneJob: samples{{seconds: 3}}, copies: samples{{seconds: 3.75}}}
 	expect := func(row string) {
 		t.Helper()
 		if text := (config{jobs: 2}).tables([]*result{r}); !strings.Contains(text, row) {
@@ -33,7 +33,7 @@ func TestTablesWithAndWithoutAPeer(t *testing.T) {
 		}
 	}
 	expect("| a.glb | 2.00 s | – | – | 1 MiB | – | – |")
-	expect("| a.glb | 3.00 s | 2.00 s | 1.500 | 33.3% |")
+	expect("| a.glb | 3.00 s | 2.00 s | 1.500 | 1.600 | 25.0% |")
 	r.peer = samples{{seconds: 6, peak: 4 << 20}}
 	expect("| a.glb | 2.00 s | 6.00 s | 3.000 | 1 MiB | 4 MiB | 0.250 |")
 }
