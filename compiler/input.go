@@ -3,8 +3,6 @@ package compiler
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -108,8 +106,7 @@ func (b *build) imagesBySHA256() map[string]*scene.Image {
 		for _, m := range in.Materials {
 			for i, image := range imagesOf(m.Material) {
 				if !hashed[m.Images[i]] {
-					sum := sha256.Sum256(image.Data)
-					images[hex.EncodeToString(sum[:])], hashed[m.Images[i]] = image, true
+					images[imageSHA256(image.Data)], hashed[m.Images[i]] = image, true
 				}
 			}
 		}

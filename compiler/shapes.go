@@ -49,6 +49,9 @@ func newShape(name string, from origin, spec *geometry.Spec, r *recipe.Recipe) *
 	return &shape{name: name, origin: from, spec: spec, policy: policy, key: key}
 }
 
+// id names the geometry to clients. Its 64 bits need only tell apart those of one world.
+func (s *shape) id() string { return s.key.ID().String()[:16] }
+
 func vertexCodec(r *recipe.Recipe) int {
 	if r.Meshopt == "khr" {
 		return 1

@@ -61,6 +61,7 @@ func (b *build) writeWorldFile(ctx context.Context) (f *worldFile, err error) {
 			return nil, err
 		}
 	}
+	labelImages(ctx, f.writer, nil)
 	main := b.inputs[""]
 	for _, each := range main.Fixtures {
 		f.writeFixture(each)
@@ -156,7 +157,7 @@ func (f *worldFile) writeNodes(t *template, lods []manifest.LOD) error {
 	write := func(node gltf.Node, ids []string) (err error) {
 		node.Mesh = &lods[0].Mesh
 		node.Extras, err = json.Marshal(manifest.NodeExtras{
-			WorldTemplate: t.hash, SourceNodes: ids, LODs: lods,
+			WorldTemplate: t.hash, WorldGeometry: t.shape.id(), SourceNodes: ids, LODs: lods,
 			Dequant: manifest.Dequant{Offset: t.shape.spec.Lattice.Offset, Scale: t.shape.built.Scale},
 		})
 		f.addRoot(node)

@@ -122,11 +122,13 @@ type AssetExtras struct {
 	SourceExtras  json.RawMessage `json:"source_extras,omitempty"`
 }
 
-// NodeExtras is the extras of a template's node.
+// NodeExtras is the extras of a template's node. In a fragment it has no
+// SourceNodes, and no LODs either if the reader holds the geometry.
 type NodeExtras struct {
 	WorldTemplate string   `json:"worldTemplate"`
-	SourceNodes   []string `json:"sourceNodes"`
-	LODs          []LOD    `json:"lods"`
+	WorldGeometry string   `json:"worldGeometry"`
+	SourceNodes   []string `json:"sourceNodes,omitempty"`
+	LODs          []LOD    `json:"lods,omitempty"`
 	Dequant       Dequant  `json:"dequant"`
 }
 

@@ -107,6 +107,10 @@ func (w *Writer) addImage(image *scene.Image) int {
 	return Append(&w.Images, Image{Name: image.Name, MIME: image.MIME, Extras: image.Extras})
 }
 
+// ImageData returns the bytes of each of Document.Images. Once every material
+// has been added, the caller may put others in their place.
+func (w *Writer) ImageData() [][]byte { return w.images }
+
 // object returns a copy of a JSON object that the Writer may change.
 func (w *Writer) object(value any) map[string]any {
 	var object map[string]any
