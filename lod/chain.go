@@ -93,9 +93,13 @@ func (c *chain) next(ctx context.Context, target Target, last bool) Level {
 		if obstacle == "" && reached > target.Triangles {
 			obstacle = ErrorLimit
 		}
-		level, squared := c.measure(ctx, target.Fit && reached < before)
-		if level.Error > target.MaxError && level.Fitted != nil {
-			level, squared = c.measure(ctx, false)
+		what := fitNothing
+		if target.Fit && reached < len(c.original.faces) {
+			what = fitEverything
+		}
+		level, squared := c.measure(ctx, what)
+		if level.Error > target.MaxError && what == fitEverything {
+			level, squared = c.measure(ctx, fitNormals)
 		}
 		if level.Error <= target.MaxError || reached == before || ctx.Err() != nil {
 			level.Obstacle, c.worst, c.goals = obstacle, squared, append(c.goals, g)
@@ -116,12 +120,12 @@ func (s *simplifier) largestDrift() float32 {
 }
 
 // measure returns the simplifier's present state as a level, with its squared error in our units.
-func (c *chain) measure(ctx context.Context, fit bool) (level Level, squared float32) {
+func (c *chain) measure(ctx context.Context, what fitting) (level Level, squared float32) {
 	s := c.simplifier
 	coarse := s.snapshot(ctx)
 	var own [][3]uint32
-	if fit {
-		level.Fitted, own = s.fit(ctx, coarse, float32(c.options.Lattice*s.scale))
+	if what != fitNothing {
+		level.Fitted, own = s.fit(ctx, coarse, what, float32(c.options.Lattice*s.scale))
 	}
 	living := coarse.triangleOf
 	if len(living) < len(s.faces) {
@@ -134,7 +138,7 @@ func (c *chain) measure(ctx context.Context, fit bool) (level Level, squared flo
 	parallel.Ranges(ctx, len(living), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
 			indices := (*[3]uint32)(level.Indices[3*t:])
-			if wedge := &s.triangles[living[t]].wedge; fit {
+			if wedge := &s.triangles[living[t]].wedge; own != nil {
 				*indices = own[t]
 			} else {
 				*indices = [3]uint32{s.source[wedge[0]], s.source[wedge[1]], s.source[wedge[2]]}

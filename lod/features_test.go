@@ -24,6 +24,29 @@ func TestAFacetedCubeBecomesTwelveTriangles(t *testing.T) {
 	}
 }
 
+func TestFlatFacesStayFlatWhenTheirBevelsGo(t *testing.T) {
+	// The outer two of the six quads across each side turn the corner.
+	const flat, radius = 0.98, 0.02
+	m := new(model).box(6, func(p vec) vec {
+		inner := geom.V(min(max(1.5*p.X, -1), 1), min(max(1.5*p.Y, -1), 1), min(max(1.5*p.Z, -1), 1))
+		return inner.Scale(flat).Add(p.Sub(inner.Scale(1 / 1.5)).Unit().Scale(radius))
+	})
+	for v := range m.count() {
+		p := geom.At(m.positions, v).Wide()
+		p.Sub(geom.V(min(max(p.X, -flat), flat), min(max(p.Y, -flat), flat), min(max(p.Z, -flat), flat))).Unit().Narrow().Put(m.normals, v)
+	}
+	level := reduce(t, m.mesh(), lod.Target{Triangles: 12, MaxError: 0.1, Fit: true})
+	surface := surfaceOf(m.mesh(), level)
+	if len(surface) != 12 {
+		t.Fatalf("%d triangles", len(surface))
+	}
+	for i, v := range level.Indices {
+		if got, want := geom.At(level.Fitted.Normals, int(v)).Wide(), surface[i/3].normal().Unit(); got.Dot(want) < 0.99 {
+			t.Errorf("a corner of a side that faces %v has the normal %v", want, got)
+		}
+	}
+}
+
 func TestNoTriangleFlips(t *testing.T) {
 	mesh := hills(50).mesh()
 	for _, level := range chain(t, mesh, lod.Options{}, upTo(2500), upTo(500), lod.Target{Triangles: 50, MaxError: 1, Fit: true}) {

@@ -15,6 +15,14 @@ import (
 // of the vertex optimisation in Hoppe, DeRose, Duchamp, McDonald and Stuetzle,
 // "Mesh Optimization", 1993, with the samples taken on the level.
 
+type fitting int
+
+const (
+	fitNothing fitting = iota
+	fitNormals
+	fitEverything
+)
+
 // fitSamples is a quadrature rule of equal weights, in barycentric coordinates
 // (Strang and Fix, "An Analysis of the Finite Element Method", 1973).
 var fitSamples = [3][3]float32{{2.0 / 3, 1.0 / 6, 1.0 / 6}, {1.0 / 6, 2.0 / 3, 1.0 / 6}, {1.0 / 6, 1.0 / 6, 2.0 / 3}}
@@ -23,13 +31,25 @@ var fitSamples = [3][3]float32{{2.0 / 3, 1.0 / 6, 1.0 / 6}, {1.0 / 6, 2.0 / 3, 1
 // lacks, weighted towards each corner.
 type misfit [3]vec
 
+func (m *misfit) add(sample int, difference vec) {
+	for k, weight := range &fitSamples[sample] {
+		m[k] = m[k].Add(difference.Scale(weight / float32(len(fitSamples))))
+	}
+}
+
+func blend(a, b, c vec, weights [3]float32) vec {
+	return a.Scale(weights[0]).Add(b.Scale(weights[1])).Add(c.Scale(weights[2]))
+}
+
 // fit moves a level's points, and returns its vertices and each face's three of them.
-func (s *simplifier) fit(ctx context.Context, coarse *snapshot, lattice float32) (*Vertices, [][3]uint32) {
+func (s *simplifier) fit(ctx context.Context, coarse *snapshot, what fitting, lattice float32) (*Vertices, [][3]uint32) {
 	count := len(coarse.faces)
-	areas, gaps, turns := make([]float32, count), memory.Make[misfit](count), memory.Make[misfit](count)
+	areas, gaps, shadings := make([]float32, count), memory.Make[misfit](count), memory.Make[shading](count)
+	own := levelWedges{original: &s.original, ofFace: memory.Make[[3]uint32](count)}
 	parallel.Ranges(ctx, count, parallel.Grain/8, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
-			areas[t], gaps[t], turns[t] = s.misfits(coarse, uint32(t))
+			areas[t], gaps[t], shadings[t] = s.sample(coarse, uint32(t))
+			own.ofFace[t] = s.triangles[coarse.triangleOf[t]].wedge
 		}
 	})
 
@@ -40,13 +60,16 @@ func (s *simplifier) fit(ctx context.Context, coarse *snapshot, lattice float32)
 	var shifts, bends []vec
 	parallel.Do(ctx,
 		func() {
-			points = newUnknowns(ctx, count, coarse.pointCount(), func(t int) [3]uint32 { return coarse.faces[t].point })
-			shifts = points.solve(ctx, areas, gaps, pinnedBy(onBorder|onFold|locked))
+			if what == fitEverything {
+				points = newUnknowns(ctx, count, coarse.pointCount(), func(t int) [3]uint32 { return coarse.faces[t].point })
+				shifts = points.solve(ctx, areas, gaps, pinnedBy(onBorder|onFold|locked))
+			}
 		},
 		func() {
-			wedges = newUnknowns(ctx, count, len(s.source), func(t int) [3]uint32 { return s.triangles[coarse.triangleOf[t]].wedge })
+			own.splitCreases(ctx, coarse.faces, shadings)
+			wedges = newUnknowns(ctx, count, own.count(), func(t int) [3]uint32 { return own.ofFace[t] })
 			if s.normals != nil {
-				bends = wedges.solve(ctx, areas, turns, pinnedBy(locked)) // or a line would show where meshes meet
+				bends = wedges.solve(ctx, areas, own.turns(ctx, shadings), pinnedBy(locked)) // or a line would show where meshes meet
 			}
 		},
 	)
@@ -62,31 +85,32 @@ func (s *simplifier) fit(ctx context.Context, coarse *snapshot, lattice float32)
 	})
 	undoFlips(ctx, &before, &coarse.surface)
 
-	vertices := &Vertices{Source: parallel.Gather(ctx, s.source, 1, wedges.ids), Positions: make([]float32, 3*len(wedges.ids))}
+	vertices := &Vertices{Source: make([]uint32, len(wedges.ids)), Positions: make([]float32, 3*len(wedges.ids))}
 	if bends != nil {
 		vertices.Normals = make([]float32, 3*len(bends))
 	}
 	parallel.Ranges(ctx, len(wedges.ids), parallel.Grain/4, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			corner := wedges.corners[wedges.starts[i]]
+			vertices.Source[i] = own.vertex(wedges.ids[i])
 			coarse.sites[coarse.faces[corner/4].point[corner%4]].at.Scale(1/s.scale).Put(vertices.Positions, i)
 			if bends != nil {
-				s.normals[wedges.ids[i]].Unit().Add(bends[i]).Unit().Put(vertices.Normals, i)
+				own.normal(wedges.ids[i]).Add(bends[i]).Unit().Put(vertices.Normals, i)
 			}
 		}
 	})
 	return vertices, wedges.ofFace
 }
 
-// misfits compares one face of the level with the original beneath it.
-func (s *simplifier) misfits(coarse *snapshot, t uint32) (area float32, gap, turn misfit) {
+// sample looks at the original beneath one face of the level.
+func (s *simplifier) sample(coarse *snapshot, t uint32) (area float32, gap misfit, beneath shading) {
 	face := &coarse.faces[t]
 	a, b, c := coarse.corners(t)
 	normal := b.Sub(a).Cross(c.Sub(a))
 	reach := float32(4*max(s.points[face.point[0]].strain.drift, s.points[face.point[1]].strain.drift, s.points[face.point[2]].strain.drift)) + noise
 	for i, weights := range &fitSamples {
-		p := a.Scale(weights[0]).Add(b.Scale(weights[1])).Add(c.Scale(weights[2]))
-		found := s.walk(p, s.near[face.point[i]])
+		p := blend(a, b, c, weights)
+		found := s.walk(p, coarse.triangleOf[t]) // the face that it once was lies on the right side of a thin wall
 		if found.squared > reach && found.onEdge() {
 			found = s.search(p, found, reach) // the walk lost its way
 		}
@@ -94,24 +118,12 @@ func (s *simplifier) misfits(coarse *snapshot, t uint32) (area float32, gap, tur
 		if y.Sub(x).Cross(z.Sub(x)).Dot(normal) <= 0 {
 			continue // the far side of something thin
 		}
-		offset := x.Sub(p).Add(y.Sub(x).Scale(found.u)).Add(z.Sub(x).Scale(found.v))
-		var bend vec
-		if s.normals != nil {
-			bend = s.normalAt(&s.wedges[found.face], [3]float32{1 - found.u - found.v, found.u, found.v}).Sub(s.normalAt(&s.triangles[coarse.triangleOf[t]].wedge, weights))
-		}
-		for k, weight := range weights {
-			share := float32(weight / float32(len(fitSamples)))
-			gap[k], turn[k] = gap[k].Add(offset.Scale(share)), turn[k].Add(bend.Scale(share))
+		gap.add(i, x.Sub(p).Add(y.Sub(x).Scale(found.u)).Add(z.Sub(x).Scale(found.v)))
+		if w := &s.wedges[found.face]; s.normals != nil {
+			beneath[i] = blend(s.normals[w[0]], s.normals[w[1]], s.normals[w[2]], [3]float32{1 - found.u - found.v, found.u, found.v}).Unit()
 		}
 	}
-	return normal.Len(), gap, turn
-}
-
-func (o *original) normalAt(wedges *[3]uint32, weights [3]float32) (normal vec) {
-	for k, w := range wedges {
-		normal = normal.Add(o.normals[w].Scale(weights[k]))
-	}
-	return normal.Unit()
+	return normal.Len(), gap, beneath
 }
 
 // settle puts a position on the lattice and inside the original's box.

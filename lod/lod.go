@@ -49,8 +49,8 @@ type Target struct {
 	Triangles int     // reduce to at most this many,
 	MaxError  float64 // unless the measured error would pass this; +Inf for no limit
 
-	// Fit lets the level move its vertices and turn their normals to follow the
-	// original more closely. It can then no longer share the original's vertices.
+	// Fit lets the level move its vertices, and turn or split their normals, to follow
+	// the original more closely. It can then no longer share the original's vertices.
 	Fit bool
 }
 
@@ -77,7 +77,7 @@ type Level struct {
 	// Indices name vertices of the original mesh, unless the level was fitted.
 	Indices []uint32
 	// Fitted holds the level's own vertices, which Indices then name. It is nil
-	// if the target did not ask for them, or if they broke its MaxError.
+	// if the target did not ask for them, or if the level is the whole mesh.
 	Fitted *Vertices
 
 	// Error is the largest distance found from the level to the original or back,

@@ -17,6 +17,10 @@ import (
 // most this share of the triangles of the one before.
 const worthwhile = 0.9
 
+// Every level of a tiny mesh is fitted. Its faces are large, so one borrowed
+// normal shows, and vertices of its own cost little.
+const tinyMesh = 512 // triangles
+
 // A mesh of more vertices than hugeMesh keeps only level 0's compressed copy of
 // them while it is simplified, which saves a tenth of its memory.
 const hugeMesh = 1 << 22
@@ -119,23 +123,25 @@ func (w *Welded) simplify(ctx context.Context, mesh *lod.Mesh, policy Policy, ho
 		wanted := max(int(float64(ratio*float64(w.triangles))), policy.MinTriangles, 1)
 		if wanted < count {
 			limit := policy.Errors[level] * w.spec.Lattice.Side / w.spec.Lattice.Step
-			targets, count = append(targets, lod.Target{Triangles: wanted, MaxError: limit}), wanted
+			targets, count = append(targets, lod.Target{Triangles: wanted, MaxError: limit, Fit: w.triangles <= tinyMesh}), wanted
 		}
 	}
 	if len(targets) == 0 {
 		return nil, "", nil
 	}
-	// Only the coarsest level has vertices of its own to move.
-	targets[len(targets)-1].Fit = true
+	targets[len(targets)-1].Fit = true // it has vertices of its own in any case
 	levels, err := lod.Chain(ctx, mesh, targets, lod.Options{Lattice: 1, ChunkTriangles: policy.ChunkTriangles, Progress: hooks.Progress})
 	if err != nil {
 		return nil, "", err
 	}
 	count = w.triangles
-	for _, level := range levels {
-		triangles := len(level.Indices) / 3
-		if triangles < count && (level.Obstacle == "" || float64(triangles) <= worthwhile*float64(count)) {
-			kept, count = append(kept, level), triangles
+	var limit float64 // of the last level that is kept
+	for i, level := range levels {
+		switch triangles := len(level.Indices) / 3; {
+		case triangles < count && (level.Obstacle == "" || float64(triangles) <= worthwhile*float64(count)):
+			kept, count, limit = append(kept, level), triangles, targets[i].MaxError
+		case len(kept) > 0 && kept[len(kept)-1].Fitted == nil && level.Fitted != nil && level.Error <= limit:
+			kept[len(kept)-1] = level // much the same triangles, with better vertices
 		}
 		if stopped = level.Obstacle; hooks.Stage != nil {
 			hooks.Stage("simplify", DigestOf(ctx, level.Indices))

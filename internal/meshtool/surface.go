@@ -187,16 +187,7 @@ func (s *surface) levelVertices(ctx context.Context) (whole *scene.Primitive, so
 	}
 	source = parallel.Gather(ctx, s.kept, 1, fitted.Source)
 	whole = s.joined.WithVertices(source, nil)
-	positions, normals := whole.Positions(), whole.Attribute(scene.Normal).Values
-	for v, welded := range fitted.Source {
-		at := geom.At(fitted.Positions, v)
-		if s.mesh.LockBorder[welded] && at == geom.At(positions, v) {
-			continue // it keeps its normal too, so that no line shows where pieces meet
-		}
-		at.Put(positions, v)
-		if normals != nil {
-			geom.At(fitted.Normals, v).Put(normals, v)
-		}
-	}
+	copy(whole.Positions(), fitted.Positions)
+	copy(whole.Attribute(scene.Normal).Values, fitted.Normals)
 	return whole, source
 }
