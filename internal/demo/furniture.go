@@ -45,12 +45,8 @@ func (s *studio) pouf() *scene.Mesh {
 }
 
 func (s *studio) coffeeTable() *scene.Mesh {
-	return mesh("table_coffee",
-		part(s.walnut, board(1.1, 0.045, 0.56).at(0, 0.36, 0), board(0.9, 0.02, 0.42).at(0, 0.16, 0), legs(0.44, 0.2, 0.35, 0.03, 0.022)),
-		part(s.marble, board(1.14, 0.025, 0.6).at(0, 0.395, 0)),
-		part(s.brass, fourWays(func(x, z float64) shape {
-			return rod(xyz(mul(x, 0.47), 0, mul(z, 0.23)), xyz(mul(x, 0.465), 0.06, mul(z, 0.225)), 0.015, 0.017)
-		})))
+	return mesh("table_coffee", part(s.walnut, board(1.14, 0.025, 0.6).at(0, 0.395, 0), board(1.04, 0.045, 0.5).at(0, 0.36, 0),
+		board(0.9, 0.02, 0.42).at(0, 0.16, 0), legs(0.44, 0.2, 0.35, 0.03, 0.022)))
 }
 
 // disc is a round top with an eased edge, whose upper face is at the given height.

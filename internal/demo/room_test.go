@@ -33,11 +33,12 @@ func TestRoomHasWhatTheDocsPromise(t *testing.T) {
 		t.Fatal(err)
 	}
 	for promise, kept := range map[string]bool{
-		"a coffee table of several parts": len(nodes["table_coffee"].Mesh.Primitives) > 1,
-		"chairs that share a mesh":        nodes["chair_1"].Mesh != nil && nodes["chair_1"].Mesh == nodes["chair_4"].Mesh,
-		"a dense sculpture":               nodes["sculpture"].Mesh.Primitives[0].TriangleCount() > 150_000,
-		"cut-out leaves":                  leaves.JSON["alphaMode"] == "MASK" && !leaf.(*image.NRGBA).Opaque(),
-		"a light and a camera":            json.Valid(nodes["lamp_bulb"].Light) && json.Valid(nodes["camera"].Camera),
+		"a coffee table of one part": len(nodes["table_coffee"].Mesh.Primitives) == 1,
+		"a sofa of several":          len(nodes["sofa"].Mesh.Primitives) > 1,
+		"chairs that share a mesh":   nodes["chair_1"].Mesh != nil && nodes["chair_1"].Mesh == nodes["chair_4"].Mesh,
+		"a dense sculpture":          nodes["sculpture"].Mesh.Primitives[0].TriangleCount() > 150_000,
+		"cut-out leaves":             leaves.JSON["alphaMode"] == "MASK" && !leaf.(*image.NRGBA).Opaque(),
+		"a light and a camera":       json.Valid(nodes["lamp_bulb"].Light) && json.Valid(nodes["camera"].Camera),
 	} {
 		if !kept {
 			t.Errorf("the room lacks %s", promise)
@@ -93,7 +94,7 @@ func TestRoomSurvivesGLB(t *testing.T) {
 
 // Run on another architecture or Go version, this shows that the room is the same there.
 func TestRoomIsTheSameEverywhere(t *testing.T) {
-	const want = "70a07986fdaff1fb"
+	const want = "5aad37f1b51710ff"
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
 	if err := encoder.Encode(room()); err != nil {
