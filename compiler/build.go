@@ -65,7 +65,7 @@ type Stage struct {
 	Digest provenance.Digest
 }
 
-// A build is the state of one call to Build.
+// A build is one recipe on its way to a world.
 type build struct {
 	recipe  *recipe.Recipe
 	options Options
@@ -80,28 +80,17 @@ type build struct {
 // Build compiles a recipe. sources holds its main source, then its further ones
 // in the order of their names.
 func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Options) (*World, error) {
-	if err := r.Validate(); err != nil {
-		return nil, err
-	}
-	names := append([]string{""}, slices.Sorted(maps.Keys(r.Sources))...)
-	if len(sources) != len(names) || slices.Contains(sources, nil) {
-		return nil, errors.New("compiler: Build needs one Source for each that the recipe pins")
-	}
 	if options.Stages {
 		options.Cache = nil
 	}
 	ctx = parallel.WithJobs(ctx, options.Jobs)
-	b := &build{recipe: r, options: options, inputs: map[string]*input{}}
-	for i, name := range names {
-		if err := b.addInput(ctx, name, sources[i]); err != nil {
-			return nil, err
-		}
-	}
-	if err := b.findTemplates(); err != nil {
+	b, err := startBuild(ctx, r, sources, options, nil)
+	if err != nil {
 		return nil, err
 	}
-	steps, err := b.buildShapes(ctx)
-	if err != nil {
+	b.loadShapes(ctx)
+	steps := b.explain()
+	if err := b.buildShapes(ctx); err != nil {
 		return nil, err
 	}
 	b.reviewShapes()
@@ -113,6 +102,25 @@ func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Opt
 		world.Stages = b.stages(world)
 	}
 	return world, nil
+}
+
+// startBuild goes as far as finding the templates, which builds no geometry.
+// An earlier build, if there is one, lends what it has read of the same sources.
+func startBuild(ctx context.Context, r *recipe.Recipe, sources []*Source, options Options, earlier *build) (*build, error) {
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	names := append([]string{""}, slices.Sorted(maps.Keys(r.Sources))...)
+	if len(sources) != len(names) || slices.Contains(sources, nil) {
+		return nil, errors.New("compiler: Build needs one Source for each that the recipe pins")
+	}
+	b := &build{recipe: r, options: options, inputs: map[string]*input{}}
+	for i, name := range names {
+		if err := b.addInput(ctx, name, sources[i], earlier); err != nil {
+			return nil, err
+		}
+	}
+	return b, b.findTemplates()
 }
 
 func (b *build) stages(world *World) []Stage {

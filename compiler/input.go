@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -14,30 +15,41 @@ import (
 // An input is one of a build's sources.
 type input struct {
 	*survey
-	source *Source
-	file   string
+	source   *Source
+	file     string
+	surveyID provenance.ID
 }
 
-// addInput surveys a source, or finds its survey in the cache.
-func (b *build) addInput(ctx context.Context, name string, source *Source) error {
-	pin := b.recipe.Source
-	if name != "" {
-		pin = b.recipe.Sources[name]
+func pinOf(r *recipe.Recipe, name string) recipe.Source {
+	if name == "" {
+		return r.Source
 	}
+	return r.Sources[name]
+}
+
+// addInput surveys a source, or finds its survey in an earlier build or the cache.
+func (b *build) addInput(ctx context.Context, name string, source *Source, earlier *build) error {
+	pin := pinOf(b.recipe, name)
 	if err := source.matches(ctx, pin); err != nil {
 		return err
 	}
 	bakes := map[string][]bake{}
 	for i := range b.recipe.Entries {
 		entry := &b.recipe.Entries[i]
-		if _, needed := split(&entry.Params); entry.Source == name && needed != noBake && !slices.Contains(bakes[entry.Src], needed) {
+		if needed := bakeOf(entry); entry.Source == name && needed != noBake && !slices.Contains(bakes[entry.Src], needed) {
 			bakes[entry.Src] = append(bakes[entry.Src], needed)
 		}
 	}
 	pins, _ := source.pins()
-	key := provenance.NewKey("survey").Add("revision", Revision).Add("files", pins).Add("precision", b.recipe.Precision).Add("bakes", bakes)
+	key := provenance.NewKey("survey").Add("revision", Revision).Add("format", surveyFormat).
+		Add("files", pins).Add("precision", b.recipe.Precision).Add("bakes", bakes)
 
-	v := loadSurvey(b.options.Cache, key)
+	var v *survey
+	if lent := earlier.input(name); lent != nil && lent.source == source && lent.surveyID == key.ID() {
+		v = lent.survey
+	} else {
+		v = loadSurvey(b.options.Cache, key)
+	}
 	if v == nil {
 		parsed, err := source.scene(ctx)
 		if err != nil {
@@ -48,9 +60,16 @@ func (b *build) addInput(ctx context.Context, name string, source *Source) error
 			saveSurvey(b.options.Cache, key, v)
 		}
 	}
-	b.inputs[name] = &input{v, source, pin.File}
+	b.inputs[name] = &input{v, source, pin.File, key.ID()}
 	b.warnings = append(b.warnings, v.Warnings...)
 	return nil
+}
+
+func (b *build) input(name string) *input {
+	if b == nil {
+		return nil
+	}
+	return b.inputs[name]
 }
 
 func imageKey(digest provenance.Digest) *provenance.Key {

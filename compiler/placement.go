@@ -43,6 +43,11 @@ func split(params *recipe.Params) (placement, bake) {
 	return placement{geom.FromArray(params.T), geom.QuatFromArray(params.Q).Unit(), geom.FromArray(scale)}, b
 }
 
+func bakeOf(entry *recipe.Entry) bake {
+	_, b := split(&entry.Params)
+	return b
+}
+
 func (p placement) affine() geom.Affine { return geom.Compose(p.translation, p.rotation, p.scale) }
 
 // after returns the placement that first takes x to offset + scale × x.

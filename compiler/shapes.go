@@ -34,6 +34,8 @@ type origin struct {
 	bake            bake
 }
 
+func (o origin) form() *form { return o.input.Meshes[o.mesh].form(o.bake) }
+
 func newShape(name string, from origin, spec *geometry.Spec, r *recipe.Recipe) *shape {
 	levels := r.LODPolicy.Effective()
 	policy := geometry.Policy{Ratios: levels.Ratios, Errors: levels.Errors, MinTriangles: levels.MinTriangles, VertexCodec: vertexCodec(r)}
@@ -52,6 +54,11 @@ func newShape(name string, from origin, spec *geometry.Spec, r *recipe.Recipe) *
 // id names the geometry to clients. Its 64 bits need only tell apart those of one world.
 func (s *shape) id() string { return s.key.ID().String()[:16] }
 
+// collapsed reports whether the shape draws nothing, even before it is built.
+func (s *shape) collapsed() bool {
+	return slices.Contains(s.origin.form().Collapsed, s.origin.primitive)
+}
+
 func vertexCodec(r *recipe.Recipe) int {
 	if r.Meshopt == "khr" {
 		return 1
@@ -59,8 +66,8 @@ func vertexCodec(r *recipe.Recipe) int {
 	return 0
 }
 
-// buildShapes takes each shape's levels from the cache, or makes them.
-func (b *build) buildShapes(ctx context.Context) ([]Step, error) {
+// loadShapes takes from the cache the levels of the shapes that it has.
+func (b *build) loadShapes(ctx context.Context) {
 	parallel.For(ctx, len(b.shapes), func(i int) {
 		if entry, ok := b.options.Cache.Get(b.shapes[i].key); ok {
 			if built, err := geometry.Unmarshal(entry); err == nil {
@@ -68,19 +75,22 @@ func (b *build) buildShapes(ctx context.Context) ([]Step, error) {
 			}
 		}
 	})
-	steps := b.explain()
+}
+
+// buildShapes makes the levels of the other shapes.
+func (b *build) buildShapes(ctx context.Context) error {
 	missing := slices.DeleteFunc(slices.Clone(b.shapes), func(s *shape) bool { return s.built != nil })
 	// The largest go first, so that none is left to finish alone.
 	slices.SortStableFunc(missing, func(a, b *shape) int { return cmp.Compare(b.spec.Triangles, a.spec.Triangles) })
 	if err := weld(ctx, missing); err != nil {
-		return nil, err
+		return err
 	}
 	for _, in := range b.inputs {
 		in.source.release()
 	}
 
 	bar := newProgress(b.options.Progress, missing)
-	return steps, parallel.Try(ctx, len(missing), func(i int) (err error) {
+	return parallel.Try(ctx, len(missing), func(i int) (err error) {
 		s := missing[i]
 		hooks := geometry.Hooks{Progress: func(share float64) { bar.set(i, share) }}
 		if b.options.Stages {

@@ -13,6 +13,9 @@ import (
 	"github.com/thor-world/thorctl/provenance"
 )
 
+// surveyFormat rises when a survey gains a member that cached ones lack.
+const surveyFormat = 2
+
 // A survey is everything that a build needs to know about a source, short of
 // its vertices. It is cached, so that a rebuild after an edit parses nothing.
 type survey struct {
@@ -57,17 +60,9 @@ type variant struct {
 
 // A form is a mesh with a bake applied.
 type form struct {
-	Bake  bake
-	Specs []geometry.Spec // by primitive
-}
-
-// A fixture is a light or a camera.
-type fixture struct {
-	Name   string
-	World  geom.Affine
-	Camera json.RawMessage `json:",omitempty"`
-	Light  json.RawMessage `json:",omitempty"`
-	Extras json.RawMessage `json:",omitempty"`
+	Bake      bake
+	Specs     []geometry.Spec // by primitive
+	Collapsed []int           `json:",omitempty"` // the primitives that draw nothing on their lattice
 }
 
 // takeSurvey describes a scene. bakes lists, by src, those that entries need.
@@ -103,8 +98,7 @@ func takeSurvey(ctx context.Context, s *scene.Scene, bakes map[string][]bake, pr
 	}
 	parallel.For(ctx, len(meshes), func(i int) {
 		for k := range v.Meshes[i].Forms {
-			f := &v.Meshes[i].Forms[k]
-			f.Specs = specsOf(ctx, primitivesOf(meshes[i], f.Bake), precision)
+			v.Meshes[i].Forms[k].describe(ctx, meshes[i], precision)
 		}
 	})
 	v.setPrecisionOfUVs(meshes)
@@ -156,6 +150,16 @@ func primitivesOf(mesh *scene.Mesh, b bake) []*scene.Primitive {
 		primitives[k] = p.WithAllSets().Transformed(geom.Affine{Linear: geom.Mat3FromArray(b)})
 	}
 	return primitives
+}
+
+func (f *form) describe(ctx context.Context, mesh *scene.Mesh, precision float64) {
+	primitives := primitivesOf(mesh, f.Bake)
+	f.Specs = specsOf(ctx, primitives, precision)
+	for k, p := range primitives {
+		if f.Specs[k].Lattice.Collapses(ctx, p) {
+			f.Collapsed = append(f.Collapsed, k)
+		}
+	}
 }
 
 func specsOf(ctx context.Context, primitives []*scene.Primitive, precision float64) []geometry.Spec {

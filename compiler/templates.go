@@ -20,13 +20,15 @@ type template struct {
 	shape     *shape
 	material  *scene.Material // nil for glTF's default
 	variants  []scene.Variant
+	images    []provenance.Digest // of all those materials
 	instances []instance
 }
 
 type instance struct {
-	id    string
-	place placement
-	names manifest.SourceNames
+	id         string
+	place      placement
+	names      manifest.SourceNames
+	overridden bool // whether its material is the recipe's
 }
 
 // A templateFinder groups entries by content.
@@ -91,12 +93,12 @@ func (f *templateFinder) add(entry *recipe.Entry) error {
 		t.hash = provenance.NewKey("template").Add("shape", t.shape.key.ID()).Add("materials", materials).ID().String()
 		f.templateOfKey[key], f.templates = t, append(f.templates, t)
 	}
-	t.instances = append(t.instances, instance{entry.ID, place, names})
+	t.instances = append(t.instances, instance{entry.ID, place, names, entry.Material != nil})
 	return nil
 }
 
 func (f *templateFinder) shape(id string, from origin) *shape {
-	spec := &from.input.Meshes[from.mesh].form(from.bake).Specs[from.primitive]
+	spec := &from.form().Specs[from.primitive]
 	if s := f.shapeOfSpec[spec]; s != nil {
 		return s
 	}
@@ -113,7 +115,7 @@ func (f *templateFinder) shape(id string, from origin) *shape {
 // dress gives a template an entry's materials, and returns what identifies them.
 func (f *templateFinder) dress(t *template, entry *recipe.Entry, in *input, primitive *surveyedPrimitive) (identity string, err error) {
 	wear := func(m *material) *scene.Material {
-		identity += m.Digest.String()
+		identity, t.images = identity+m.Digest.String(), append(t.images, m.Images...)
 		return m.Material
 	}
 	if entry.Material == nil {

@@ -34,41 +34,48 @@ var instanceAttributes = [...]struct {
 	width int
 }{{"TRANSLATION", 3}, {"ROTATION", 4}, {"SCALE", 3}}
 
-// writeWorldFile fills a writer with everything but the asset's extras.
-func (b *build) writeWorldFile(ctx context.Context) (f *worldFile, err error) {
+func (b *build) newWorldFile() *worldFile {
 	extension := gltf.ExtMeshopt
 	if vertexCodec(b.recipe) == 1 {
 		extension = gltf.KHRMeshopt
 	}
-	f = &worldFile{
+	return &worldFile{
 		build:    b,
 		layout:   layout{gltf.NewWriter(extension), vertexCodec(b.recipe), map[*meshopt.Stream]placedStream{}},
 		levelsOf: map[*shape][]gltf.Primitive{},
 	}
+}
+
+// writeWorldFile fills a writer with everything but the asset's extras.
+func (b *build) writeWorldFile(ctx context.Context) (*worldFile, error) {
+	f := b.newWorldFile()
 	if err := f.writeInstances(ctx); err != nil {
 		return nil, err
 	}
-	coarsest, finer := sectionsOf(b.shapes)
-	if f.sections.Coarsest, err = f.addSection(ctx, coarsest, gltf.VertexTarget); err != nil {
-		return nil, err
-	}
-	if f.sections.Finer, err = f.addSection(ctx, finer, gltf.VertexTarget); err != nil {
+	if err := f.writeShapes(ctx); err != nil {
 		return nil, err
 	}
 	for _, t := range b.templates {
-		f.writer.Require(gltf.MeshQuantization)
-		if err := f.writeNodes(t, f.writeMeshes(t)); err != nil {
+		lods := f.writeMeshes(t)
+		if err := f.writeNodes(t, lods); err != nil {
 			return nil, err
 		}
+		f.lods = append(f.lods, lods)
 	}
 	labelImages(ctx, f.writer, nil)
+	f.writeFixtures()
 	main := b.inputs[""]
-	for _, each := range main.Fixtures {
-		f.writeFixture(each)
-	}
 	f.writer.Asset.Copyright = main.Copyright
 	f.writer.Scenes[0].Name, f.writer.Scenes[0].Extras = main.Name, main.Extras
 	return f, nil
+}
+
+func (f *worldFile) writeShapes(ctx context.Context) (err error) {
+	coarsest, finer := sectionsOf(f.shapes)
+	if f.sections.Coarsest, err = f.addSection(ctx, coarsest, gltf.VertexTarget); err == nil {
+		f.sections.Finer, err = f.addSection(ctx, finer, gltf.VertexTarget)
+	}
+	return err
 }
 
 // isInstanced reports whether a template is one node. three.js does not
@@ -83,6 +90,12 @@ func (t *template) placementOf(i int) placement {
 }
 
 func (t *template) nodeName() string { return "tpl_" + t.hash[:12] }
+
+// extras returns what every node of a template says, whatever file it is in.
+func (t *template) extras() manifest.NodeExtras {
+	spec := t.shape.spec
+	return manifest.NodeExtras{WorldTemplate: t.hash, WorldGeometry: t.shape.id(), Dequant: manifest.Dequant{Offset: spec.Lattice.Offset, Scale: spec.Scale()}}
+}
 
 func (p placement) rows() [len(instanceAttributes)][]float64 {
 	translation, rotation, scale := p.translation.Array(), p.rotation.Array(), p.scale.Array()
@@ -124,6 +137,7 @@ func (f *worldFile) writeInstances(ctx context.Context) (err error) {
 // writeMeshes writes one mesh for each level.
 func (f *worldFile) writeMeshes(t *template) (lods []manifest.LOD) {
 	if f.levelsOf[t.shape] == nil {
+		f.writer.Require(gltf.MeshQuantization)
 		f.levelsOf[t.shape] = f.primitives(t.shape.built)
 	}
 	for i, primitive := range f.levelsOf[t.shape] {
@@ -143,7 +157,6 @@ func (f *worldFile) writeMeshes(t *template) (lods []manifest.LOD) {
 		}
 		lods = append(lods, lod)
 	}
-	f.lods = append(f.lods, lods)
 	return lods
 }
 
@@ -155,11 +168,9 @@ func fiveDigits(x float64) float64 {
 
 func (f *worldFile) writeNodes(t *template, lods []manifest.LOD) error {
 	write := func(node gltf.Node, ids []string) (err error) {
-		node.Mesh = &lods[0].Mesh
-		node.Extras, err = json.Marshal(manifest.NodeExtras{
-			WorldTemplate: t.hash, WorldGeometry: t.shape.id(), SourceNodes: ids, LODs: lods,
-			Dequant: manifest.Dequant{Offset: t.shape.spec.Lattice.Offset, Scale: t.shape.built.Scale},
-		})
+		extras := t.extras()
+		node.Mesh, extras.SourceNodes, extras.LODs = &lods[0].Mesh, ids, lods
+		node.Extras, err = json.Marshal(extras)
 		f.addRoot(node)
 		return err
 	}
@@ -189,19 +200,6 @@ func (f *worldFile) instancing(count int) *gltf.Instancing {
 	}
 	f.instanced += count
 	return &gltf.Instancing{Attributes: attributes}
-}
-
-func (f *worldFile) writeFixture(from fixture) {
-	world := rootTransform(f.recipe).Mul(from.World)
-	rotation, scale, _ := world.Linear.Decompose()
-	node := placedNode(from.Name, placement{world.Translation, rotation, scale})
-	if node.Extras = from.Extras; from.Camera != nil {
-		node.Camera = new(f.writer.AddCamera(from.Camera))
-	}
-	if from.Light != nil {
-		node.Extensions.Light = f.writer.AddLight(from.Light)
-	}
-	f.addRoot(node)
 }
 
 func placedNode(name string, p placement) gltf.Node {

@@ -130,6 +130,15 @@ type NodeExtras struct {
 	SourceNodes   []string `json:"sourceNodes,omitempty"`
 	LODs          []LOD    `json:"lods,omitempty"`
 	Dequant       Dequant  `json:"dequant"`
+	// A node with no mesh names its materials here.
+	Material *int      `json:"material,omitempty"`
+	Variants []Variant `json:"variants,omitempty"`
+}
+
+// Variant is a material that a template wears under a name.
+type Variant struct {
+	Name     string `json:"name"`
+	Material int    `json:"material"`
 }
 
 // Dequant takes a position as a loader decodes it back to the mesh's space:

@@ -1,0 +1,143 @@
+package compiler
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Version is a recipe with the way to its sources.
+type Version struct {
+	Recipe *recipe.Recipe
+	// Sources returns what Build would be given. Compare calls it at most once.
+	Sources func() ([]*Source, error)
+}
+
+// Difference is what one world has that another lacks, beyond placements.
+type Difference struct {
+	// Templates has the hash of each entry's template, where that is new for the entry.
+	Templates map[string]string
+	// Added lists the templates that the older world lacks, by hash.
+	Added []AddedTemplate
+	// FixturesChanged reports whether the lights or cameras differ.
+	FixturesChanged bool
+
+	fragment fragment
+}
+
+// AddedTemplate is a template that the older world lacks.
+type AddedTemplate struct {
+	Hash, Geometry string // worldTemplate and worldGeometry
+	// InFragment is false if the older world has the geometry, and the recipe's
+	// entries spell out the whole material.
+	InFragment bool
+}
+
+// Compare works out how the worlds of two recipes would differ, and builds
+// neither. If entries have only been moved or removed, it asks for no source.
+func Compare(ctx context.Context, from, to Version, options Options) (*Difference, error) {
+	d := &Difference{Templates: map[string]string{}}
+	if keepsTemplates(from.Recipe, to.Recipe) {
+		return d, nil
+	}
+	ctx = parallel.WithJobs(ctx, options.Jobs)
+	options.Stages = false
+	var builds [2]*build
+	for i, v := range []Version{from, to} {
+		sources, err := v.Sources()
+		if err != nil {
+			return nil, err
+		}
+		if builds[i], err = startBuild(ctx, v.Recipe, sources, options, builds[0]); err != nil {
+			return nil, err
+		}
+	}
+	before, after := builds[0], builds[1]
+	held := before.holdings()
+	d.FixturesChanged = !slices.Equal(before.describeFixtures(), after.describeFixtures())
+	d.fragment = fragment{build: after, held: held}
+	for _, t := range after.templates {
+		for _, each := range t.instances {
+			if held.templateOf[each.id] != t.hash {
+				d.Templates[each.id] = t.hash
+			}
+		}
+		if held.templates[t.hash] || t.shape.collapsed() {
+			continue
+		}
+		added := AddedTemplate{t.hash, t.shape.id(), !held.geometries[t.shape.id()] || !t.spelledOut()}
+		if d.Added = append(d.Added, added); added.InFragment {
+			d.fragment.shipped = append(d.fragment.shipped, t)
+		}
+	}
+	slices.SortFunc(d.Added, func(a, b AddedTemplate) int { return strings.Compare(a.Hash, b.Hash) })
+	return d, nil
+}
+
+// keepsTemplates reports whether the recipes alone show that every entry of to
+// has the template that it has in from, and that the fixtures are the same.
+func keepsTemplates(from, to *recipe.Recipe) bool {
+	if !samePin(from.Source, to.Source) || rootTransform(from) != rootTransform(to) || optionsKey(from) != optionsKey(to) {
+		return false
+	}
+	before := make(map[string]*recipe.Entry, len(from.Entries))
+	for i := range from.Entries {
+		before[from.Entries[i].ID] = &from.Entries[i]
+	}
+	for i := range to.Entries {
+		now := &to.Entries[i]
+		was := before[now.ID]
+		if was == nil || was.Src != now.Src || !samePin(pinOf(from, was.Source), pinOf(to, now.Source)) ||
+			!reflect.DeepEqual(was.Material, now.Material) || bakeOf(was) != bakeOf(now) {
+			return false
+		}
+	}
+	return true
+}
+
+// optionsKey stands for all that a recipe's options do to its geometries.
+func optionsKey(r *recipe.Recipe) provenance.ID {
+	levels := r.LODPolicy.Effective()
+	key := provenance.NewKey("options").Add("all", []any{levels.Ratios, levels.Errors, levels.MinTriangles, r.Precision, vertexCodec(r)})
+	if chunk := levels.Chunk; chunk != nil {
+		key.Add("chunk", []int{chunk.AboveTriangles, chunk.TargetTriangles})
+	}
+	return key.ID()
+}
+
+func samePin(a, b recipe.Source) bool { return a.SHA256 == b.SHA256 && maps.Equal(a.Files, b.Files) }
+
+// holdings are what a client has once it has loaded a world.
+type holdings struct {
+	templates, geometries map[string]bool
+	images                map[provenance.Digest]bool
+	templateOf            map[string]string // by entry, even one that draws nothing
+}
+
+func (b *build) holdings() holdings {
+	h := holdings{map[string]bool{}, map[string]bool{}, map[provenance.Digest]bool{}, make(map[string]string, len(b.recipe.Entries))}
+	for _, t := range b.templates {
+		for _, each := range t.instances {
+			h.templateOf[each.id] = t.hash
+		}
+		if t.shape.collapsed() {
+			continue
+		}
+		h.templates[t.hash], h.geometries[t.shape.id()] = true, true
+		for _, image := range t.images {
+			h.images[image] = true
+		}
+	}
+	return h
+}
+
+// spelledOut reports whether every entry gives the template's material in full.
+func (t *template) spelledOut() bool {
+	return len(t.images) == 0 && !slices.ContainsFunc(t.instances, func(each instance) bool { return !each.overridden })
+}
