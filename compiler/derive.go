@@ -109,11 +109,11 @@ func (d *deriver) place(id string, world geom.Affine) (p recipe.Params) {
 				WithFix("check its scale and translation, and those of the nodes above it")
 		}
 	}
-	roundAll(p.T[:], roundToNineDecimals)
-	roundAll(p.Q[:], roundToNineDecimals)
-	roundAll(p.S[:], roundScale)
+	roundAll(p.T[:], geom.RoundToNineDecimals)
+	roundAll(p.Q[:], geom.RoundToNineDecimals)
+	roundAll(p.S[:], geom.RoundScale)
 	if shear.MaxDifference(geom.Identity3()) > negligibleShear {
-		roundAll(sheared[:], roundToNineDecimals)
+		roundAll(sheared[:], geom.RoundToNineDecimals)
 		p.Shear = &sheared
 	}
 	return p
@@ -123,24 +123,4 @@ func roundAll(values []float64, round func(float64) float64) {
 	for i, x := range values {
 		values[i] = round(x)
 	}
-}
-
-func roundToNineDecimals(x float64) float64 {
-	if math.Abs(x) >= 1e6 { // a float64 has no more decimals than that
-		return x
-	}
-	if whole := math.Round(x * 1e9); whole != 0 {
-		return whole / 1e9
-	}
-	return 0 // and never -0
-}
-
-// roundScale keeps nine significant digits of a tiny scale. A quantized mesh
-// has one near 1e-6, which nine decimals would change by up to 0.05%.
-func roundScale(x float64) float64 {
-	if x == 0 || math.Abs(x) >= 1e-3 {
-		return roundToNineDecimals(x)
-	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 8, 64), 64)
-	return rounded
 }
