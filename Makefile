@@ -1,5 +1,6 @@
 # make world    compile into ./world: SOURCE= or RECIPE= (ARGS= adds flags), else
 #               the world that is there, else the demo room
+# make stream   that, then serve it with the viewer; STREAM_ARGS= adds flags
 # make test     the quick tests; those that lack Node or Chromium skip
 # make corpus   the slow tests: real files before an outside judge, and go install
 # make golden   record the golden hashes again
@@ -18,13 +19,16 @@ override SOURCE := $(value SOURCE)
 override RECIPE := $(value RECIPE)
 export SOURCE RECIPE
 
-.PHONY: build world test corpus golden guard cross bench pgo lint clean
+.PHONY: build world stream test corpus golden guard cross bench pgo lint clean
 
 build:
 	go build -trimpath -o bin/thorctl ./cmd/thorctl
 
 world: build
 	@scripts/world.sh bin/thorctl $(ARGS)
+
+stream: world
+	@bin/thorctl stream $(STREAM_ARGS)
 
 # A profile would compile every dependency once more, for the command's tests alone.
 test:

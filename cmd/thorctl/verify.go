@@ -17,6 +17,7 @@ import (
 var replayers = map[string]world.Replayer{
 	"compile":  world.ReplayCompile,
 	"recipe":   world.ReplayRecipe,
+	"delta":    world.ReplayDelta,
 	"demo":     replayDemo,
 	"simplify": meshtool.ReplaySimplify,
 	"chunk":    meshtool.ReplayChunk,

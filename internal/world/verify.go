@@ -80,6 +80,7 @@ func (d *Dir) Verify(ctx context.Context, rebuild bool) (*Report, error) {
 			d.verifyBuild(ctx, v, report)
 		}
 	}
+	d.verifyDeltas(ctx, rebuild, report)
 	return report, ctx.Err()
 }
 

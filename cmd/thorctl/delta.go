@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/delta"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+type deltaFlags struct {
+	request   world.DeltaRequest
+	since, to int
+	dir, out  string
+	noCache   bool
+}
+
+func (a *app) deltaCommand() *cobra.Command {
+	var f deltaFlags
+	cmd := &cobra.Command{
+		Use:   "delta (--since N [--to M] | --old R.json --new R2.json)",
+		Short: "Say how one version becomes another",
+		Long: `Print the operations that turn one version of a world into another, earlier or
+later, with who made them and why. The versions are stored ones or recipe files.
+
+--out writes the delta as world@M.sinceN.json instead. Geometry and textures that
+version N lacks go beside it, in world@M.sinceN.templates.glb.`,
+		Example: `  thorctl delta --since 1
+  thorctl delta --since 5 --to 2 --out deltas
+  thorctl delta --old room.json --new room2.json --out build`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if changed := cmd.Flags().Changed; changed("since") && f.since < 1 || changed("to") && f.to < 1 {
+				return usagef("versions count from 1")
+			}
+			return a.delta(cmd.Context(), &f)
+		},
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&f.since, "since", 0, "the version `N` that the client holds")
+	flags.IntVar(&f.to, "to", 0, "the version `M` to reach (default the head)")
+	dirFlag(cmd, &f.dir)
+	flags.StringVarP(&f.out, "out", "o", "", "write the delta and its fragment into this `folder`")
+	flags.StringVar(&f.request.Old, "old", "", "the recipe `file` that the client holds, in place of --since")
+	flags.StringVar(&f.request.New, "new", "", "the recipe `file` to reach")
+	flags.StringVar(&f.request.Source, "source", "", "that recipe's source `file`, if it is needed and is not beside it")
+	rootFlag(cmd, &f.request.Root)
+	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the step cache")
+	flags.SortFlags = false
+	cmd.MarkFlagsOneRequired("since", "old")
+	cmd.MarkFlagsRequiredTogether("old", "new")
+	cmd.MarkFlagsMutuallyExclusive("since", "old")
+	cmd.MarkFlagsMutuallyExclusive("to", "new")
+	cmd.MarkFlagsMutuallyExclusive("since", "source")
+	_, _, _ = cmd.MarkFlagDirname("out"), cmd.MarkFlagFilename("old", "json"), cmd.MarkFlagFilename("new", "json")
+	return cmd
+}
+
+func (a *app) delta(ctx context.Context, f *deltaFlags) error {
+	dir, err := world.Open(ctx, f.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	cache, cacheWarnings := openCache(f.noCache)
+	report, finish := a.progress("compiling")
+	f.request.Options.Cache, f.request.Options.Progress = cache, report
+	d, err := f.find(ctx, dir)
+	if err != nil {
+		return err
+	}
+	if f.out == "" || f.out == "-" {
+		return a.printDelta(d)
+	}
+	files, err := d.Files(ctx, f.out)
+	if finish(); err != nil {
+		return err
+	}
+	how, err := d.Statement(ctx)
+	if err != nil {
+		return err
+	}
+	written := deltaSummary{Span: d.Span(), Ops: len(d.Ops), TemplatesAdded: len(d.TemplatesAdded)}
+	for _, file := range files {
+		written.Files = append(written.Files, deltaFile{file.Path, len(file.Data), file.Digests.SHA256})
+	}
+	if err := output.Write(how, files...); err != nil {
+		return err
+	}
+	a.tell("warning", cacheWarnings()...)
+	return a.print(written)
+}
+
+func (f *deltaFlags) find(ctx context.Context, dir *world.Dir) (*world.Delta, error) {
+	if f.since == 0 {
+		return dir.DeltaOfFiles(ctx, f.request)
+	}
+	from, err := dir.Version(ctx, f.since)
+	if err != nil {
+		return nil, err
+	}
+	to, err := dir.Pick(ctx, f.to)
+	if err != nil {
+		return nil, err
+	}
+	return dir.Delta(ctx, from, to, dir.Recipe, f.request.Options)
+}
+
+func (a *app) printDelta(d *world.Delta) error {
+	text, err := d.Text()
+	if err != nil {
+		return err
+	}
+	if d.HasFragment() {
+		a.tell("note", diag.New("fragment-not-written", d.Span().FragmentName(), "", "this delta needs that file too").WithFix("write both with --out"))
+	}
+	if isTerminal(a.stdout) { // JSON leaves some characters that steer one as they are
+		text = []byte(diag.Printable(string(text[:len(text)-1])) + "\n")
+	}
+	_, err = a.stdout.Write(text)
+	return err
+}
+
+type deltaSummary struct {
+	delta.Span
+	Ops            int         `json:"ops"`
+	TemplatesAdded int         `json:"templates_added"`
+	Files          []deltaFile `json:"files"`
+}
+
+type deltaFile struct {
+	Path   string `json:"path"`
+	Bytes  int    `json:"bytes"`
+	SHA256 string `json:"sha256"`
+}
+
+func (s deltaSummary) Print(page *table.Page) {
+	page.Line("version %d to %d: %s, %s", s.From, s.To, table.Count(s.Ops, "op"), table.Count(s.TemplatesAdded, "new template"))
+	for _, file := range s.Files {
+		page.Field("wrote", "%s (%s)", file.Path, table.Bytes(int64(file.Bytes)))
+	}
+}

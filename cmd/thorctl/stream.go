@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/stream"
+	"github.com/thor-world/thorctl/internal/stream/viewer"
+	"github.com/thor-world/thorctl/internal/table"
+)
+
+func (a *app) streamCommand() *cobra.Command {
+	var config stream.Config
+	cmd := &cobra.Command{
+		Use:   "stream",
+		Short: "Serve a world to browsers, live",
+		Long: `Serve a world directory, and a viewer that shows each version as it is committed.
+Clients can only read, and only outputs: never a source or the log's file.
+
+By default only this machine can connect. On any other address, clients need a
+token, which is part of the URL that is printed. It is new at each start, unless
+$THORCTL_STREAM_TOKEN or --token gives one.
+
+Browsers offer WebGPU only to localhost and over TLS. From another machine, use
+the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
+		Example: `  thorctl stream
+  thorctl stream --dir build --port 0 --json
+  thorctl stream --host 0.0.0.0 --tls-cert thor.pem --tls-key thor.key`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config.Token = cmp.Or(config.Token, os.Getenv("THORCTL_STREAM_TOKEN"))
+			if err := checkStreamFlags(&config); err != nil {
+				return err
+			}
+			return a.stream(cmd.Context(), config)
+		},
+	}
+	flags := cmd.Flags()
+	dirFlag(cmd, &config.Dir)
+	flags.StringVar(&config.Host, "host", "127.0.0.1", "the `address` to listen on; 0.0.0.0 is all of this machine's")
+	flags.IntVar(&config.Port, "port", 8787, "the `port`; 0 takes any that is free")
+	flags.StringSliceVar(&config.AllowHosts, "allow-host", nil, "a further `name` by which the server is reached, such as a proxy's; may be repeated")
+	flags.StringVar(&config.Token, "token", "", "the `token` that clients need, even on loopback (default $THORCTL_STREAM_TOKEN, or a random one off loopback)")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM `file` of its private key")
+	flags.SortFlags = false
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	_ = cmd.RegisterFlagCompletionFunc("host", cobra.FixedCompletions([]string{"127.0.0.1", "0.0.0.0"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func checkStreamFlags(config *stream.Config) error {
+	switch {
+	case config.Host == "":
+		return usagef("--host must not be empty: 0.0.0.0 is every address of this machine")
+	case config.Port < 0 || config.Port > 65535:
+		return usagef("--port must lie between 0 and 65535")
+	case config.Token != "" && !stream.ValidToken(config.Token):
+		return usagef("a token must be 16 to 512 letters, digits or the marks . _ ~ -")
+	}
+	for _, name := range config.AllowHosts {
+		if name == "" || strings.ContainsAny(name, "/* ") {
+			return usagef("--allow-host takes a name such as thor.example, not %q", name)
+		}
+	}
+	return nil
+}
+
+func (a *app) stream(ctx context.Context, config stream.Config) error {
+	cache, cacheWarnings := openCache(false)
+	var terminal sync.Mutex
+	config.Options.Cache, config.Warn = cache, func(problem diag.Message) {
+		terminal.Lock()
+		defer terminal.Unlock()
+		a.tell("warning", append(cacheWarnings(), problem)...)
+	}
+	server, err := stream.Listen(ctx, config)
+	if err != nil {
+		return err
+	}
+	started := streaming{server.Directions(authorOr("")), config.Dir, server.Head()}
+	if started.Head == 0 {
+		a.tell("note", diag.New("no-world", config.Dir, "", "there is no world here yet").WithFix("it will be served as soon as `thorctl compile SCENE` makes one"))
+	}
+	if !viewer.Bundled() {
+		a.tell("note", diag.New("viewer-from-cdn", "", "", "this build has no copy of three.js, so the viewer loads it from a public CDN").
+			WithFix("to work with no internet, build with `make` where npm is installed"))
+	}
+	a.tell("warning", cacheWarnings()...)
+	if a.json {
+		err = json.NewEncoder(a.stdout).Encode(started) // one line, for a parent that waits for it
+	} else {
+		err = a.print(started)
+	}
+	if err != nil {
+		return err
+	}
+	return server.Serve(ctx)
+}
+
+type streaming struct {
+	stream.Directions
+	Dir  string `json:"dir"`
+	Head int    `json:"head"`
+}
+
+func (s streaming) Print(page *table.Page) {
+	if s.Head > 0 {
+		page.Line("%s: streaming version %d; Ctrl-C stops", s.Dir, s.Head)
+	} else {
+		page.Line("%s: waiting for a world; Ctrl-C stops", s.Dir)
+	}
+	page.Field("open", "%s", s.URL)
+	for _, url := range s.OtherURLs {
+		page.Field("or", "%s", url)
+	}
+	page.Field("or tunnel", "%s", s.SSH)
+	page.Field("and open", "%s", s.SSHURL)
+}

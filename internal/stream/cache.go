@@ -1,0 +1,100 @@
+package stream
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"sync"
+)
+
+// A cache keeps the values last used, within a budget of bytes, and makes each
+// once however many ask for it at the same time. Keys of different types never
+// meet, so one cache holds values of many.
+type cache struct {
+	budget int
+
+	mu      sync.Mutex
+	entries map[any]*cacheEntry
+	recent  list.List // of the entries that are ready, newest first
+	spent   int
+}
+
+type cacheEntry struct {
+	key   any
+	ready chan struct{} // closed once the next two are set
+	value any
+	err   error
+	size  int
+	place *list.Element
+}
+
+const (
+	// entryOverhead is what the cache spends on a value of no size.
+	entryOverhead = 512
+	// fewestEntries stay whatever their size, so that a world too large for the
+	// budget still has both ends of a delta at hand.
+	fewestEntries = 2
+)
+
+func newCache(budget int) *cache { return &cache{budget: budget, entries: map[any]*cacheEntry{}} }
+
+// cached returns the value under a key, calling create if nobody has. A failure
+// is shared with those who are waiting, and then forgotten. ctx ends only a wait.
+func cached[V any](ctx context.Context, c *cache, key any, create func() (value V, size int, err error)) (value V, err error) {
+	entry, first := c.claim(key)
+	if first {
+		entry.err = errors.New("the server could not finish this") // unless create returns
+		defer c.finish(entry)
+		value, entry.size, err = create()
+		entry.value, entry.err = value, err
+		return value, err
+	}
+	select {
+	case <-entry.ready:
+		value, _ = entry.value.(V)
+		return value, entry.err
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
+}
+
+func (c *cache) claim(key any) (entry *cacheEntry, first bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry, known := c.entries[key]
+	if !known {
+		entry = &cacheEntry{key: key, ready: make(chan struct{})}
+		c.entries[key] = entry
+	} else if entry.place != nil {
+		c.recent.MoveToFront(entry.place)
+	}
+	return entry, !known
+}
+
+func (c *cache) finish(entry *cacheEntry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if close(entry.ready); entry.err != nil {
+		delete(c.entries, entry.key)
+		return
+	}
+	entry.place, c.spent = c.recent.PushFront(entry), c.spent+entry.size+entryOverhead
+	for c.spent > c.budget && c.recent.Len() > fewestEntries {
+		c.drop(c.recent.Back().Value.(*cacheEntry))
+	}
+}
+
+// forget drops a value that has gone stale.
+func (c *cache) forget(key any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if entry := c.entries[key]; entry != nil && entry.place != nil {
+		c.drop(entry)
+	}
+}
+
+func (c *cache) drop(entry *cacheEntry) {
+	c.recent.Remove(entry.place)
+	delete(c.entries, entry.key)
+	c.spent -= entry.size + entryOverhead
+}

@@ -1,0 +1,181 @@
+// Package stream serves a world directory to browsers and other clients: its
+// outputs, deltas between its versions, and an event for each commit.
+//
+// No request changes a world. One may make the server assemble a world file that
+// nobody has asked for yet, which happens once however many ask.
+// docs/streaming.md and docs/formats.md describe the routes.
+package stream
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/stream/viewer"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+// Config says what to serve, where and to whom.
+type Config struct {
+	Dir             string
+	Host            string
+	Port            int      // 0 for any that is free
+	AllowHosts      []string // further names by which the server may be reached
+	Token           string   // "" for none on loopback, and a random one elsewhere
+	TLSCert, TLSKey string   // PEM files, or ""
+
+	Options compiler.Options
+	// Warn is told, from any goroutine, of each request that fails through no fault of its own.
+	Warn func(diag.Message)
+}
+
+// Server is listening, and answers once Serve is called.
+type Server struct {
+	config   Config
+	listener net.Listener
+	tls      *tls.Config // nil for plain HTTP
+	gate     *gate
+	follower *world.Follower
+	library  *library
+
+	heartbeat time.Duration // between comments on an event stream
+	patience  time.Duration // with a client that takes no bytes
+}
+
+// gracePeriod is how long replies under way may go on once the server is stopping.
+const gracePeriod = time.Second
+
+// Listen opens the port. The directory need not hold a world yet.
+func Listen(ctx context.Context, config Config) (s *Server, err error) {
+	s = &Server{config: config, heartbeat: 15 * time.Second, patience: time.Minute}
+	if s.tls, err = loadCertificate(config.TLSCert, config.TLSKey); err != nil {
+		return nil, err
+	}
+	if s.follower, err = world.Follow(ctx, config.Dir); err != nil {
+		return nil, err
+	}
+	if s.listener, err = listen(ctx, config.Host, config.Port); err != nil {
+		s.follower.Close()
+		return nil, err
+	}
+	s.gate = newGate(config, s.address(), s.certifiedNames())
+	return s, nil
+}
+
+// Head returns the current version, or 0 while there is no world.
+func (s *Server) Head() int { return s.follower.Latest().Head }
+
+// Serve answers requests until ctx ends, and then returns nil.
+func (s *Server) Serve(ctx context.Context) error {
+	defer s.follower.Close()
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	s.library = newLibrary(ctx, s.config.Options)
+	server := &http.Server{
+		Handler: s.handler(), TLSConfig: s.tls,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: log.New(io.Discard, "", 0), // which would list every handshake that a browser drops
+	}
+	background.Go(func() { s.follower.Watch(ctx) })
+	background.Go(func() {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), gracePeriod)
+		defer cancel()
+		_, _ = server.Shutdown(grace), server.Close()
+		s.library.close()
+	})
+	var err error
+	if s.tls != nil {
+		err = server.ServeTLS(s.listener, "", "")
+	} else {
+		err = server.Serve(s.listener)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+// A route answers a request about the world as it stands at one moment.
+type route func(w http.ResponseWriter, r *http.Request, now *world.Moment) error
+
+func (s *Server) handler() http.Handler {
+	mux := http.NewServeMux()
+	for pattern, answer := range map[string]route{
+		"/v1/world/scene":   s.scene,
+		"/v1/events":        s.logEvents,
+		"/api/scene":        s.status,
+		"/api/events":       s.headEvents,
+		"/build/{name}":     s.namedOutput,
+		"/objects/{digest}": s.object,
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			now, err := s.follower.Look(r.Context())
+			if err == nil {
+				err = answer(w, r, now)
+			}
+			if err != nil {
+				s.refuse(w, r, err)
+			}
+		})
+	}
+	page := viewer.Handler()
+	mux.Handle("/{$}", page)
+	mux.Handle("/viewer/", page)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		s.refuse(w, r, notFound("there is no such route").WithFix("open / for the viewer, or /api/scene"))
+	})
+
+	return http.HandlerFunc(func(plain http.ResponseWriter, r *http.Request) {
+		w := impatient{plain, s.patience}
+		defer s.reportPanic(r)
+		for name, value := range everyReply {
+			w.Header().Set(name, value)
+		}
+		if answered, err := s.gate.admit(w, r); err != nil {
+			s.refuse(w, r, err)
+		} else if !answered {
+			mux.ServeHTTP(w, r)
+		}
+	})
+}
+
+// everyReply keeps other sites from embedding a reply, and browsers from taking
+// a note for a page.
+var everyReply = map[string]string{
+	"X-Content-Type-Options":       "nosniff",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Referrer-Policy":              "no-referrer",
+}
+
+func (s *Server) reportPanic(r *http.Request) {
+	if cause := recover(); cause != nil {
+		s.config.Warn(diag.New("bug", r.URL.Path, "", "%v", cause).WithFix("please report this"))
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// impatient drops a client that has stopped reading, however long the reply is.
+type impatient struct {
+	http.ResponseWriter
+	patience time.Duration
+}
+
+func (w impatient) Write(data []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.patience))
+	return w.ResponseWriter.Write(data)
+}
+
+func (w impatient) Unwrap() http.ResponseWriter { return w.ResponseWriter }

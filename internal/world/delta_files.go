@@ -1,0 +1,126 @@
+package world
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/delta"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/source"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// DeltaRequest names two recipe files.
+type DeltaRequest struct {
+	Old, New string
+	Source   string // where New's source is, if not beside it
+	Root     string
+	Options  compiler.Options
+}
+
+// DeltaOfFiles returns the delta between two recipe files. The directory lends
+// only its objects.
+func (d *Dir) DeltaOfFiles(ctx context.Context, req DeltaRequest) (_ *Delta, err error) {
+	search := Replay{Dir: d, Source: req.Source, Root: req.Root}
+	var ends [2]deltaEnd
+	for i, path := range []string{req.Old, req.New} {
+		if ends[i], err = search.fileEnd(ctx, path, &ends[1]); err != nil {
+			return nil, err
+		}
+	}
+	return deltaBetween(ctx, ends, delta.Credit{}, req.Options)
+}
+
+// fileEnd reads a recipe file. A source that the user gave is the main one of
+// the newer end, which need not have been read yet.
+func (r Replay) fileEnd(ctx context.Context, path string, newer *deltaEnd) (end deltaEnd, err error) {
+	text, err := source.ReadFile(ctx, path)
+	if err != nil {
+		return end, err
+	}
+	if end.recipe, err = recipe.Parse(path, text); err != nil {
+		return end, err
+	}
+	file, recipeSHA256, err := recipeFile(ctx, end.recipe)
+	end.recipeSHA256, end.file = recipeSHA256, provenance.File{Name: filepath.Base(path), Digests: file.Digests}
+	end.find = func(pin recipe.Source) (*compiler.Source, error) {
+		search := r
+		if pin.SHA256 != newer.recipe.Source.SHA256 {
+			search.Source = ""
+		}
+		found, err := search.sources(ctx, &recipe.Recipe{Source: pin}, path)
+		if err != nil {
+			return nil, err
+		}
+		return found[0], nil
+	}
+	return end, err
+}
+
+// ReplayDelta is the Replayer of `thorctl delta`.
+func ReplayDelta(ctx context.Context, r *Replay) (again []provenance.Digests, err error) {
+	var options deltaOptions
+	if json.Unmarshal(r.Statement.Options, &options) != nil || len(r.Statement.Inputs) < 2 {
+		return nil, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "does not name two recipes").WithFix("make the file again")
+	}
+	var ends [2]deltaEnd
+	for i, number := range []int{options.From, options.To} {
+		if ends[i], err = r.findEnd(ctx, number, r.Statement.Inputs[i], &ends[1]); err != nil {
+			return nil, err
+		}
+	}
+	d, err := deltaBetween(ctx, ends, options.Credit, compiler.Options{})
+	if err != nil {
+		return nil, err
+	}
+	files, err := d.Files(ctx, "")
+	for _, f := range files {
+		again = append(again, f.Digests)
+	}
+	return again, err
+}
+
+// findEnd looks for a recipe among the stored versions, then on disk.
+func (r *Replay) findEnd(ctx context.Context, number int, want provenance.File, newer *deltaEnd) (deltaEnd, error) {
+	if v, err := r.Dir.Version(ctx, number); err == nil && v.Recipe == want.Digests {
+		stored, err := r.Dir.Recipe(v)
+		if err != nil {
+			return deltaEnd{}, err
+		}
+		return r.Dir.storedEnd(ctx, v, *stored), nil
+	}
+	name := source.BaseName(want.Name)
+	for _, path := range []string{r.Recipe, filepath.Join(filepath.Dir(r.Recipe), name), filepath.Join(filepath.Dir(r.Path), name), name} {
+		if end, err := r.fileEnd(ctx, path, newer); err == nil && end.file.Digests == want.Digests {
+			return end, nil
+		}
+	}
+	return deltaEnd{}, diag.New("missing-recipe", r.Path, "", "was made from %s, which is not nearby as it was then", want.Name).
+		WithFix("give that recipe with --recipe, or its world with --dir")
+}
+
+// verifyDeltas checks the deltas that have been written into the directory.
+func (d *Dir) verifyDeltas(ctx context.Context, rebuild bool, report *Report) {
+	var replayers map[string]Replayer
+	if rebuild {
+		replayers = map[string]Replayer{"delta": ReplayDelta}
+	}
+	files, _ := os.ReadDir(d.path) // the log in it has just been read
+	for _, f := range files {
+		if _, isDelta := delta.SpanOf(f.Name()); !isDelta {
+			continue
+		}
+		found, err := VerifyFile(ctx, Replay{Path: filepath.Join(d.path, f.Name()), Dir: d}, replayers)
+		if err != nil {
+			report.fail(err)
+			continue
+		}
+		report.Passed, report.Notes = append(report.Passed, found.Passed...), append(report.Notes, found.Notes...)
+		report.Problems = append(report.Problems, found.Problems...)
+	}
+}
