@@ -9,6 +9,7 @@
 # make guard    the part of that which looks for fused multiply-adds and the like
 # make bench    time thorctl beside $GLTFPACK; INPUTS= and ARGS= are optional
 # make pgo      profile the scenes in INPUTS= for the Go compiler
+# make viewer   compile the viewer's TypeScript, whose output is committed
 # make lint     needs golangci-lint, actionlint, shellcheck and `npm ci`
 
 export CGO_ENABLED := 0
@@ -19,10 +20,16 @@ override SOURCE := $(value SOURCE)
 override RECIPE := $(value RECIPE)
 export SOURCE RECIPE
 
-.PHONY: build world stream test corpus golden guard cross bench pgo lint clean
+.PHONY: build three viewer world stream test corpus golden guard cross bench pgo lint clean
 
-build:
+build: three
 	go build -trimpath -o bin/thorctl ./cmd/thorctl
+
+three:
+	@scripts/three.sh
+
+viewer:
+	node internal/stream/viewer/build.mjs app
 
 world: build
 	@scripts/world.sh bin/thorctl $(ARGS)
@@ -59,8 +66,10 @@ lint:
 	go vet -pgo=off -tags corpus ./...
 	golangci-lint run
 	node_modules/.bin/oxlint --deny-warnings
+	node_modules/.bin/tsc -p internal/stream/viewer
+	node internal/stream/viewer/build.mjs check
 	shellcheck .ci/run scripts/*.sh
 	actionlint
 
 clean:
-	rm -rf bin build
+	rm -rf bin build internal/stream/viewer/static/three@*

@@ -1,0 +1,34 @@
+import { Problem, silence, silenceLimit } from '../problem.ts';
+import { Unreachable } from './http.ts';
+
+const [shortestPause, longestPause] = [250, 3000];
+
+export type Report = (problem: Problem | undefined) => void;
+
+/** Paces a task that is tried until it works. A broken connection is reported only once it has lasted. */
+export class Retry {
+  readonly #report: Report;
+  #pause = shortestPause;
+  #outage: number | undefined;
+
+  constructor(report: Report) {
+    this.#report = report;
+  }
+
+  succeeded(): void {
+    clearTimeout(this.#outage);
+    this.#outage = undefined;
+    this.#pause = shortestPause;
+    this.#report(undefined);
+  }
+
+  /** Resolves when it is time to try again. */
+  async failed(error: unknown): Promise<void> {
+    if (error instanceof Unreachable) this.#outage ??= setTimeout(() => this.#report(silence()), silenceLimit);
+    else this.#report(Problem.from(error));
+
+    // The spread keeps a restarted server's clients from all returning at once.
+    await new Promise((resolve) => setTimeout(resolve, this.#pause * (0.5 + Math.random() / 2)));
+    this.#pause = Math.min(2 * this.#pause, longestPause);
+  }
+}

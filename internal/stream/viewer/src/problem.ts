@@ -1,0 +1,24 @@
+/** How long the page waits for data before it says so. */
+export const silenceLimit = 45_000;
+
+/** An error that is written for the person at the screen. */
+export class Problem extends Error {
+  readonly fix: string;
+
+  constructor(text: string, fix: string) {
+    super(text);
+    this.fix = fix;
+  }
+
+  static from(error: unknown): Problem {
+    if (error instanceof Problem) return error;
+    return new Problem(error instanceof Error ? error.message : String(error), 'Reload the page. The browser’s console may say more.');
+  }
+}
+
+export function silence(): Problem {
+  return new Problem(
+    `No data from the server for ${silenceLimit / 1000} s`,
+    'Check that thorctl stream is running and that this machine can reach it. The page keeps trying.',
+  );
+}

@@ -1,0 +1,109 @@
+import type { Transcode } from './gltf/images.ts';
+import { getDelta, getHead, type Delta } from './net/protocol.ts';
+import { Retry, type Report } from './net/retry.ts';
+import { World, type Effect } from './world/world.ts';
+
+export interface SessionHost {
+  transcode: Transcode;
+  /** A world was loaded afresh. The one before it is freed after this call. */
+  replaced(world: World): void;
+  /** The version changed. `effects` is empty if that took a fresh load. */
+  advanced(delta: Delta, effects: Map<string, Effect>): void;
+  /** There is something new to draw. */
+  refined(): void;
+  /** `progress`, `pinned` or `busy` may have changed. */
+  progressed(): void;
+  report: Report;
+}
+
+/** Keeps a world at the wanted version, one request at a time: by deltas where it can, else by loading. */
+export class Session {
+  world: World | undefined;
+  /** The version to show, or undefined to follow the head. */
+  pinned: number | undefined;
+  /** Whether it has yet to reach that version. */
+  busy = false;
+  readonly #host: SessionHost;
+  readonly #retry: Retry;
+  #loading: World | undefined;
+  #behind = false;
+
+  constructor(host: SessionHost) {
+    this.#host = host;
+    this.#retry = new Retry(host.report);
+  }
+
+  get progress(): number | undefined {
+    return this.#loading ? (this.#loading.progress ?? 1) : this.world ? this.world.progress : 0;
+  }
+
+  get settled(): boolean {
+    return !this.busy && this.world?.complete === true;
+  }
+
+  show(version: number | undefined): void {
+    this.pinned = version;
+    this.sync();
+  }
+
+  /** Asks the server again. Calls that come during a request add up to one more. */
+  sync(): void {
+    this.#behind = true;
+    if (!this.busy) void this.#run();
+    this.#host.progressed();
+  }
+
+  async #run(): Promise<void> {
+    this.busy = true;
+    while (this.#behind) {
+      this.#behind = false;
+      try {
+        await this.#step();
+        this.#retry.succeeded();
+      } catch (error) {
+        this.#behind = true;
+        await this.#retry.failed(error);
+      }
+    }
+    this.busy = false;
+    this.#host.progressed();
+  }
+
+  async #step(): Promise<void> {
+    const { world, pinned } = this;
+    if (world?.failure) await this.#retry.failed(world.failure);
+    if (!world || world.failure) return this.#load(pinned ?? (await getHead()));
+
+    const delta = await getDelta(world.identity.version, world.identity.recipe_sha256, pinned);
+    if (delta.full) return this.#load(pinned ?? delta.head);
+    if (delta.to_version === delta.from_version) return;
+    const effects = delta.fixtures_changed ? undefined : await this.#apply(world, delta);
+    if (!effects) await this.#load(delta.to_version);
+    this.#host.advanced(delta, effects ?? new Map());
+  }
+
+  async #apply(world: World, delta: Delta): Promise<Map<string, Effect> | undefined> {
+    try {
+      return await world.apply(delta);
+    } catch (error) {
+      console.warn(`the delta to version ${delta.to_version} did not apply, so the world is loaded again:`, error);
+      world.failure = error;
+      return undefined;
+    }
+  }
+
+  /** The old world stays on the screen until the new one can take its place. */
+  async #load(version: number): Promise<void> {
+    const { transcode, refined, progressed } = this.#host;
+    const world = (this.#loading = new World({ transcode, refined, progressed, broke: () => this.sync() }));
+    let spare: World | undefined = world;
+    try {
+      await world.load(version);
+      [spare, this.world] = [this.world, world];
+      this.#host.replaced(world);
+    } finally {
+      this.#loading = undefined;
+      spare?.dispose();
+    }
+  }
+}

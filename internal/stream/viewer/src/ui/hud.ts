@@ -1,0 +1,64 @@
+import type { Census } from '../world/census.ts';
+import type { Gpu } from '../view/gpu.ts';
+import { byId, element, fill, setText } from './dom.ts';
+
+export type Status = 'connecting' | 'live' | 'paused' | 'reconnecting';
+
+const whole = new Intl.NumberFormat('en');
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+
+/** The figures, the badge and the progress bar. */
+export class Hud {
+  #interval: number | undefined;
+  #idleTimer: number | undefined;
+  #levels = '';
+
+  showWorld({ world, version, templates, instances, triangles, levels }: Census): void {
+    document.title = `${world} · thorctl`;
+    setText('world', world);
+    setText('version', String(version));
+    setText('templates', whole.format(templates));
+    setText('instances', whole.format(instances));
+    setText('triangles', compact.format(triangles));
+    byId('empty').hidden = instances > 0;
+    if (this.#levels === String(levels)) return;
+    this.#levels = String(levels);
+    const tinted = (level: number, ...text: string[]) => element('span', `level-${Math.min(level, 3)}`, ...text);
+    fill(byId('levels'), ...levels.map((count, level) => tinted(level, `L${level} ${whole.format(count)}`)));
+    fill(byId('mix'), ...levels.map((count, level) => {
+      const part = tinted(level);
+      part.style.flexGrow = String(count);
+      return part;
+    }));
+  }
+
+  /** A lone frame has no rate. */
+  showFrame(interval: number | undefined): void {
+    if (interval === undefined) return;
+    this.#interval = 0.8 * (this.#interval ?? interval) + 0.2 * interval;
+    const rate = 1000 / this.#interval;
+    setText('rate', `${rate.toFixed(rate < 10 ? 1 : 0)} fps`);
+    clearTimeout(this.#idleTimer);
+    this.#idleTimer = setTimeout(() => {
+      setText('rate', `${byId('rate').textContent}, idle`);
+      this.#interval = undefined;
+    }, 1000 + interval);
+  }
+
+  showBackend({ backend, reason }: Gpu): void {
+    byId('badge').dataset['backend'] = backend;
+    setText('backend', backend);
+    setText('reason', reason);
+  }
+
+  showStatus(status: Status): void {
+    byId('status').dataset['status'] = status;
+    setText('status', status);
+  }
+
+  showProgress(share: number | undefined): void {
+    const bar = byId<HTMLProgressElement>('progress');
+    bar.hidden = share === undefined;
+    bar.value = share ?? 1;
+  }
+}

@@ -1,0 +1,82 @@
+// The view that a world opens with: its own camera, else a corner of its room, else its most open side.
+import { Box3, MathUtils, Ray, Vector3, type PerspectiveCamera } from 'three/webgpu';
+import { cast } from '../world/cast.ts';
+import type { World } from '../world/world.ts';
+import type { Room } from './room.ts';
+
+export interface Pose {
+  position: Vector3;
+  target: Vector3;
+  /** Vertical, in degrees. */
+  fov: number;
+}
+
+export const eyeHeight = 1.6;
+const [indoorFov, outdoorFov, widestFov] = [60, 40, 90];
+
+export function openingPose(world: World, room: Room | undefined, aspect: number): Pose {
+  const [camera] = world.fixtures.cameras;
+  const own = camera && through(camera, world.bounds, aspect);
+  return own ?? (room ? fromCorner(room, aspect) : fromOutside(world, aspect));
+}
+
+/** Widens a view that was meant for a window lying down, so that an upright one loses less at the sides. */
+function fitted(fov: number, aspect: number): number {
+  const widened = 2 * Math.atan(Math.tan(MathUtils.degToRad(fov) / 2) * Math.max(1, 1.4 / aspect));
+  return Math.max(fov, Math.min(MathUtils.radToDeg(widened), widestFov));
+}
+
+function through(camera: PerspectiveCamera, bounds: Box3, aspect: number): Pose | undefined {
+  const ray = new Ray(camera.position.clone(), camera.getWorldDirection(new Vector3()));
+  if (!ray.intersectsBox(bounds)) return undefined;
+  const ahead = bounds.getCenter(new Vector3()).sub(ray.origin).dot(ray.direction);
+  const distance = Math.max(ahead, bounds.getSize(new Vector3()).length() / 10);
+  return { position: ray.origin, target: ray.at(distance, new Vector3()), fov: fitted(camera.fov, aspect) };
+}
+
+function fromCorner({ floor, ceiling, middle, walls }: Room, aspect: number): Pose {
+  // A ray that went through a door is much longer than both of its neighbours.
+  const depth = (i: number) => Math.min(walls[i]!.length(), 1.5 * Math.max(walls.at(i - 1)!.length(), walls[(i + 1) % walls.length]!.length()));
+  const deepest = [...walls.keys()].reduce((best, i) => (depth(i) > 1.01 * depth(best) ? i : best));
+  const position = walls[deepest]!.clone().setLength(0.85 * depth(deepest)).add(middle);
+  const height = ceiling - floor;
+  return { position: position.setY(Math.min(middle.y, floor + 0.75 * height)), target: middle.clone().setY(floor + Math.min(0.3 * height, 1)), fov: fitted(indoorFov, aspect) };
+}
+
+function fromOutside(world: World, aspect: number): Pose {
+  const bounds = world.bounds.isEmpty() ? new Box3().expandByPoint(new Vector3()).expandByScalar(1) : world.bounds;
+  const [target, size] = [bounds.getCenter(new Vector3()), bounds.getSize(new Vector3())];
+  const towardsEye = openSide(world, target, size);
+
+  // Back away until every corner is in the picture.
+  const right = new Vector3(0, 1, 0).cross(towardsEye).normalize();
+  const up = towardsEye.clone().cross(right);
+  const slope = 0.9 * Math.tan(MathUtils.degToRad(outdoorFov) / 2);
+  let distance = 0;
+  for (let i = 0; i < 8; i++) {
+    const corner = new Vector3((i & 1) - 0.5, ((i >> 1) & 1) - 0.5, (i >> 2) - 0.5).multiply(size);
+    distance = Math.max(distance, corner.dot(towardsEye) + Math.max(Math.abs(corner.dot(right)) / aspect, Math.abs(corner.dot(up))) / slope);
+  }
+  return { position: target.clone().addScaledVector(towardsEye, distance || 1), target, fov: outdoorFov };
+}
+
+/** Returns the direction from which one sees farthest in: past no wall of a cut-away room, and over those of a roofless one. */
+function openSide(world: World, centre: Vector3, size: Vector3): Vector3 {
+  const reach = size.length();
+  const probes = [[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]].map(([x, z]) => new Vector3(x! / 5, -0.25, z! / 5).multiply(size).add(centre));
+  function openness(towardsEye: Vector3): number {
+    const hits = probes.map((probe) => cast(world, new Ray(probe.clone().addScaledVector(towardsEye, reach), towardsEye.clone().negate()), { coarse: true }));
+    return hits.filter((hit) => !hit || hit.distance > 0.88 * reach).length;
+  }
+  const sides = [25, 55].flatMap((elevation) =>
+    [35, -35, 145, -145].map((azimuth) => new Vector3().setFromSphericalCoords(1, MathUtils.degToRad(90 - elevation), MathUtils.degToRad(azimuth))));
+
+  // glTF's front is +Z, and only a clearly better side replaces it.
+  let [best, most] = [sides[0]!, openness(sides[0]!)];
+  for (const side of sides.slice(1)) {
+    if (most >= probes.length - 2) break;
+    const seen = openness(side);
+    if (seen >= most + 3) [best, most] = [side, seen];
+  }
+  return best;
+}

@@ -1,0 +1,122 @@
+import { Color, Scene } from 'three/webgpu';
+import type { Report } from '../net/retry.ts';
+import { cast } from '../world/cast.ts';
+import type { World } from '../world/world.ts';
+import { Display } from './display.ts';
+import { studio } from './environment.ts';
+import { rest } from './gpu.ts';
+import { Lighting } from './lighting.ts';
+import { openingPose } from './opening.ts';
+import { Outline } from './outline.ts';
+import { Rig } from './rig.ts';
+import { findRoom, type Room } from './room.ts';
+
+export interface StageListener {
+  /** A frame was drawn. `interval` is the milliseconds since the last, if one followed the other at once. */
+  drew(interval: number | undefined): void;
+  report: Report;
+}
+
+/** How near a click must come to a point or a line, in CSS pixels. */
+const clickRadius = 4;
+
+/** Draws a world, but only when something has changed. */
+export class Stage {
+  readonly rig: Rig;
+  readonly display: Display;
+  frames = 0;
+  readonly #surface: HTMLElement;
+  readonly #listener: StageListener;
+  readonly #scene = new Scene();
+  readonly #outline = new Outline();
+  #shown: { world: World; room: Room | undefined; lighting: Lighting } | undefined;
+  #selected: string | undefined;
+  #framed = false;
+  #requested = false;
+  #shadowsLost = false;
+  #lastFrameAt = -Infinity;
+
+  constructor(surface: HTMLElement, stick: HTMLElement, veto: string | undefined, listener: StageListener) {
+    this.#surface = surface;
+    this.#listener = listener;
+    this.#scene.background = new Color(0x353a44);
+    this.#scene.environmentNode = studio;
+    this.#scene.add(this.#outline);
+    this.rig = new Rig(surface, stick, () => this.invalidate());
+    const opened = () => {
+      this.#shadowsLost = true;
+      this.invalidate();
+    };
+    this.display = new Display(surface, veto, { opened, report: listener.report });
+    new ResizeObserver(() => this.invalidate()).observe(surface);
+  }
+
+  /** Whether the screen shows the present state. */
+  get settled(): boolean {
+    return !this.#requested && this.display.gpu !== undefined && this.frames > 0;
+  }
+
+  /** The camera stays where it is for another version of the same world. */
+  show(world: World): void {
+    if (this.#shown && this.#shown.world.identity.world !== world.identity.world) this.#framed = false;
+    this.#shown?.lighting.dispose();
+    const room = findRoom(world);
+    this.#shown = { world, room, lighting: new Lighting(world, room) };
+    this.#scene.add(world.root, this.#shown.lighting.root);
+    this.invalidate();
+  }
+
+  /** Keeps the opening view from replacing one that was set before the world came. */
+  holdView(): void {
+    this.#framed = true;
+  }
+
+  resetView(): void {
+    if (!this.#shown) return;
+    this.rig.orbit();
+    this.rig.jumpTo(openingPose(this.#shown.world, this.#shown.room, this.rig.aspect));
+    this.#framed = this.#shown.world.instances.size > 0;
+  }
+
+  select(id: string | undefined): void {
+    this.#selected = id;
+    this.invalidate();
+  }
+
+  /** Returns the id of the entry at a point of the window. */
+  pick(x: number, y: number): string | undefined {
+    return this.#shown && cast(this.#shown.world, this.rig.rayAt(x, y), { spread: clickRadius / this.rig.focalLength })?.instance.id;
+  }
+
+  invalidate(): void {
+    if (this.#requested) return;
+    this.#requested = true;
+    const askedAt = performance.now();
+    requestAnimationFrame(() => this.#draw(askedAt));
+  }
+
+  #draw(askedAt: number): void {
+    if (!this.#framed && this.#shown?.world.instances.size) this.resetView();
+    this.#requested = false;
+    const renderer = this.display.gpu?.renderer;
+    if (!renderer || !this.#shown) return;
+    const { world, lighting } = this.#shown;
+
+    const now = performance.now();
+    const interval = askedAt - this.#lastFrameAt < 100 ? now - this.#lastFrameAt : undefined;
+    this.#lastFrameAt = now;
+    const eye = this.rig.advance(Math.min(interval ?? 16, 200) / 1000, world.bounds);
+    if (world.update(eye) || this.#shadowsLost) lighting.refresh(world.bounds);
+    this.#shadowsLost = false;
+    this.#outline.surround(this.#selected === undefined ? undefined : world.instances.get(this.#selected));
+
+    const { clientWidth, clientHeight } = this.#surface;
+    const ratio = Math.min(devicePixelRatio, 2);
+    const [width, height] = [Math.max(Math.round(clientWidth * ratio), 1), Math.max(Math.round(clientHeight * ratio), 1)];
+    if (renderer.domElement.width !== width || renderer.domElement.height !== height) renderer.setSize(width, height, false);
+    renderer.render(this.#scene, this.rig.camera);
+    rest(renderer);
+    this.frames++;
+    this.#listener.drew(interval);
+  }
+}

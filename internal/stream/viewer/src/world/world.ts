@@ -1,0 +1,147 @@
+import { Box3, Group, type Matrix4 } from 'three/webgpu';
+import { templateNodes, type Identity } from '../gltf/document.ts';
+import { Download } from '../gltf/download.ts';
+import { WorldFile } from '../gltf/file.ts';
+import { readFixtures, type Fixtures } from '../gltf/fixtures.ts';
+import type { Transcode } from '../gltf/images.ts';
+import { outputURL, worldURL, type Delta } from '../net/protocol.ts';
+import { Library } from './library.ts';
+import { placementOf, readPlacements } from './placement.ts';
+import { Instance, type Eye, type Template } from './template.ts';
+
+export interface WorldHost {
+  transcode: Transcode;
+  /** Something more can be drawn. */
+  refined(): void;
+  /** Bytes came in, or a download ended. */
+  progressed(): void;
+  /** A download failed, so this world will never be whole. */
+  broke(): void;
+}
+
+export type Effect = 'added' | 'removed' | 'moved' | 'changed';
+
+/** One version of a world, ready to draw, which deltas turn into other versions in place. */
+export class World {
+  readonly root = new Group();
+  readonly instances = new Map<string, Instance>();
+  readonly library: Library;
+  readonly bounds = new Box3();
+  identity!: Identity;
+  fixtures!: Fixtures;
+  /** Why it must be loaded again, if it must. */
+  failure: unknown;
+  readonly #host: WorldHost;
+  readonly #downloads = new Set<Download>();
+  #reshaped = false;
+
+  constructor(host: WorldHost) {
+    this.#host = host;
+    this.library = new Library(this.root, host.transcode, host.refined);
+  }
+
+  /** Resolves once all of it can be drawn coarsely. It goes on refining. */
+  async load(version: number): Promise<void> {
+    const file = await this.#open(worldURL(version));
+    const nodes = templateNodes(file.json);
+    const [placements, fixtures] = await Promise.all([
+      file.download.during(Promise.all(nodes.map((node) => readPlacements(file, node)))),
+      readFixtures(file.json),
+      this.library.addFile(file),
+    ]);
+    nodes.forEach(({ extras }, n) => {
+      const template = this.library.templates.get(extras.worldTemplate)!;
+      extras.sourceNodes!.forEach((id, i) => this.#place(id, template, placements[n]![i]!));
+    });
+    this.identity = file.json.asset.extras!;
+    this.fixtures = fixtures;
+    this.#measure();
+  }
+
+  /** Changes nothing that is drawn until all of the delta can be. Returns what became of each entry. */
+  async apply(delta: Delta): Promise<Map<string, Effect>> {
+    await this.#addTemplates(delta);
+    const effects = new Map<string, Effect>();
+    for (const op of delta.ops) {
+      const old = this.instances.get(op.id);
+      old?.template.remove(old);
+      this.instances.delete(op.id);
+      if (op.op === 'instance.remove') {
+        effects.set(op.id, 'removed');
+        continue;
+      }
+      // An entry with no template draws nothing: it is too small for its lattice.
+      const template = op.template ? this.library.templates.get(op.template) : old?.template;
+      if (template) this.#place(op.id, template, placementOf(op.params, template.shape.dequant));
+      effects.set(op.id, op.op === 'instance.add' ? 'added' : op.template ? 'changed' : 'moved');
+    }
+    this.library.sweep((template) => template.unused);
+    this.identity = { ...this.identity, version: delta.to_version, recipe_sha256: delta.provenance.recipe_sha256_new };
+    this.#measure();
+    return effects;
+  }
+
+  /** The share of the bytes that have come, while any are on their way. */
+  get progress(): number | undefined {
+    if (this.#downloads.size === 0) return undefined;
+    const sum = (key: 'received' | 'total') => [...this.#downloads].reduce((bytes, download) => bytes + download[key], 0);
+    return sum('received') / Math.max(sum('total'), 1);
+  }
+
+  get complete(): boolean {
+    return this.#downloads.size === 0 && this.library.complete;
+  }
+
+  /** Chooses levels, and reports whether what is drawn has changed since the last call. */
+  update(eye: Eye): boolean {
+    let changed = this.#reshaped;
+    this.#reshaped = false;
+    for (const template of this.library.templates.values()) changed = template.update(eye) || changed;
+    return changed;
+  }
+
+  dispose(): void {
+    for (const download of this.#downloads) download.cancel();
+    this.#downloads.clear();
+    this.library.sweep(() => true);
+    this.root.removeFromParent();
+  }
+
+  async #addTemplates({ templates_added: added, ops }: Delta): Promise<void> {
+    for (const name of new Set(added.map(({ file }) => file))) {
+      if (name) await this.library.addFile(await this.#open(outputURL(name)));
+    }
+    const overrides = new Map(ops.flatMap((op) => (op.op === 'instance.remove' ? [] : [[op.template, op.material] as const])));
+    for (const { hash, geometry, file } of added) {
+      if (!file) this.library.addOverride(hash, geometry, overrides.get(hash) ?? {});
+    }
+  }
+
+  #open(url: string): Promise<WorldFile> {
+    const download = new Download(url, this.#host.progressed);
+    this.#downloads.add(download);
+    const failed = (error: unknown) => {
+      if (!this.#downloads.has(download)) return; // cancelled
+      this.failure = error;
+      this.#host.broke();
+    };
+    void download.done.catch(failed).then(() => {
+      this.#downloads.delete(download);
+      this.#host.progressed();
+    });
+    return WorldFile.open(download);
+  }
+
+  #place(id: string, template: Template, matrix: Matrix4): void {
+    const instance = new Instance(id, template, matrix);
+    template.add(instance);
+    this.instances.set(id, instance);
+  }
+
+  #measure(): void {
+    const box = new Box3();
+    this.bounds.makeEmpty();
+    for (const instance of this.instances.values()) this.bounds.union(instance.box(box));
+    this.#reshaped = true;
+  }
+}
