@@ -18,7 +18,11 @@ func (w *worker) examine(onto uint32) (after strain, floor float32) {
 		floor = w.pinchDrift()
 	}
 	d := w.sites[onto].at.Sub(w.sites[w.from.centre].at)
-	w.land(onto, d)
+	if w.alone(w.from.centre) && w.alone(onto) {
+		w.landing = append(w.landing[:0], w.sites[onto].wedge)
+	} else {
+		w.land(onto, d)
+	}
 	beneath, foot := w.footprint(onto, overall)
 	if d.Dot(d) > w.maxDrift { // a shorter move takes no edge's middle even half that far
 		foot.squared = w.sweep(onto, foot.squared)

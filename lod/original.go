@@ -109,6 +109,9 @@ func (o *original) wedgesAt(p uint32) (first, end uint32) {
 	return o.sites[p].wedge, o.sites[p+1].wedge
 }
 
+// alone reports whether a point has one wedge, as most do.
+func (o *original) alone(p uint32) bool { return o.sites[p+1].wedge == o.sites[p].wedge+1 }
+
 // A span is the points from lo up to hi.
 type span struct{ lo, hi uint32 }
 

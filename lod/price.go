@@ -64,13 +64,13 @@ func (w *worker) priceMoves(point *point) {
 	scale, perLength := importance(area)/area, float32(lengthPrice*area)
 	sites := w.sites
 	here := &sites[w.from.centre]
-	alone := sites[w.from.centre+1].wedge == here.wedge+1
+	alone := w.alone(w.from.centre)
 	for i := range w.moves {
 		m := &w.moves[i]
 		there := &sites[m.onto]
 		d := there.at.Sub(here.at)
 		cost := point.quadric.at(d)
-		if alone && sites[m.onto+1].wedge == there.wedge+1 {
+		if alone && w.alone(m.onto) {
 			for k := range w.fields {
 				cost += w.fields[k].change(here.wedge, there.wedge, d)
 			}

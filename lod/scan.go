@@ -1,12 +1,14 @@
 package lod
 
-import "github.com/thor-world/thorctl/internal/geom"
+import (
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+)
 
 // Lengths, as shares of the worst distance so far.
 const (
-	sliverWidth = 0.25 // a thinner face is sampled along its longest edge alone
-	worthALook  = 0.3  // a face with a sample this far gets a finer grid,
-	fineSpacing = 0.4  // of this spacing
+	worthALook  = 0.3 // a face with a sample this far gets a finer grid,
+	fineSpacing = 0.4 // of this spacing
 )
 
 const maxDivisions = 32
@@ -28,7 +30,7 @@ func (g *gauge) scan(from *surface, t uint32, to *surface, start uint32, divisio
 	s := scanner{gauge: g, to: to, start: start, origin: a, e: b.Sub(a), f: c.Sub(a)}
 	s.grid(divisions)
 	if s.reaches(worthALook) {
-		if finer := int(min(s.e.Len()/geom.Sqrt(g.worst+noise)/fineSpacing, maxDivisions)); finer > divisions {
+		if finer := s.steps(s.e.Dot(s.e)); finer > divisions {
 			divisions = finer
 			s.grid(divisions)
 		}
@@ -41,6 +43,11 @@ func (s *scanner) reaches(share float32) bool {
 	return s.top.squared > float32(share*share*s.worst)+noise
 }
 
+// steps returns how many of the fine spacing fit in a length, which is squared.
+func (s *scanner) steps(length float32) int {
+	return int(min(geom.Sqrt(length/(s.worst+noise))/fineSpacing, maxDivisions))
+}
+
 func (s *scanner) visit(u, v float32) {
 	found, _ := s.sample(s.origin.Add(s.e.Scale(u)).Add(s.f.Scale(v)), s.to, s.start)
 	if s.start = found.face; found.squared > s.top.squared {
@@ -48,15 +55,14 @@ func (s *scanner) visit(u, v float32) {
 	}
 }
 
+// grid has rows along the longest edge, and no more of them than the face is high.
 func (s *scanner) grid(divisions int) {
-	rows, normal := divisions, s.e.Cross(s.f)
-	if normal.Dot(normal) < float32(s.e.Dot(s.e)*s.worst)*(sliverWidth*sliverWidth) {
-		rows = 1
-	}
-	step := 1 / float32(divisions)
+	normal := s.e.Cross(s.f)
+	rows := min(divisions, 1+s.steps(normal.Dot(normal)/s.e.Dot(s.e)))
 	for j := range rows {
-		for i := max(0, 1-j); i < divisions && i+j <= divisions; i++ {
-			s.visit(float32(float32(i)*step), float32(float32(j)*step))
+		v, columns := float32(j)/float32(rows), parallel.Blocks(divisions*(rows-j), rows)
+		for i := max(0, 1-j); i <= columns-max(0, 1-j); i++ {
+			s.visit(float32((1-v)*float32(i))/float32(columns), v)
 		}
 	}
 }
