@@ -111,7 +111,9 @@ type Span struct {
 func (s Span) Name() string { return fmt.Sprintf("world@%d.since%d.json", s.To, s.From) }
 
 // FragmentName returns the name of the fragment's file.
-func (s Span) FragmentName() string { return fmt.Sprintf("world@%d.since%d.templates.glb", s.To, s.From) }
+func (s Span) FragmentName() string {
+	return fmt.Sprintf("world@%d.since%d.templates.glb", s.To, s.From)
+}
 
 var namePattern = regexp.MustCompile(`^world@(\d{1,9})\.since(\d{1,9})\.`)
 

@@ -1,0 +1,121 @@
+package delta
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+// must stops a test with a stack that shows which call failed.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func decode(text []byte, into any) { must(0, json.Unmarshal(text, into)) }
+
+func same(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(heldEntry{}, heldTemplate{}, client{})); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+var (
+	place, at, wearing = scenetest.Place, scenetest.At, scenetest.Wearing
+
+	wood, tiles, moss = scenetest.Texture(1, ""), scenetest.Texture(2, `{"wrapS": 33648}`), scenetest.Texture(3, "")
+	red               = scenetest.Material(`{"name": "red", "pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 1]}}`)
+	glass             = scenetest.Material(`{"extensions": {"KHR_materials_volume": {"thicknessFactor": 0.1}}}`)
+)
+
+func textured(color, normals scene.Texture) *scene.Material {
+	return scenetest.Material(`{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}, "normalTexture": {"index": 1}}`, color, normals)
+}
+
+func ring(columns int) *scene.Primitive { return scenetest.Surface(scenetest.Torus).Mesh(columns, 5) }
+func hill(columns int) *scene.Primitive { return scenetest.Surface(scenetest.Hills).Mesh(columns, 4) }
+
+// speck is a hill too small to show on the lattice of a mesh that it is part of.
+func speck() *scene.Primitive {
+	p := hill(2)
+	for i := range p.Attributes[0].Values {
+		p.Attributes[0].Values[i] *= 1e-7
+	}
+	return p
+}
+
+// room has each kind of template. Exports of it differ in meshes, materials,
+// images, lights and the order of nodes, and the speck's image is nowhere else in some.
+func room(export int) *scene.Scene {
+	pictures := []scene.Texture{wood, tiles, moss}
+	table := wearing(textured(wood, pictures[export%2]), ring(8))
+	table.Variants = []scene.Variant{{Name: "painted", Material: red}}
+	dots := *hill(3)
+	dots.Mode = scene.Points
+	dots.Indices = slices.Compact(slices.Sorted(slices.Values(dots.Indices)))
+	lamp := place("lamp", at(0, 2, float64(export/2)))
+	lamp.Light = []byte(`{"type": "point"}`)
+	nodes := []scene.Node{
+		place("table", at(1, 0, 0), table),
+		place("stool", at(2, 0, float64(export)), wearing(red, ring(8))),
+		place("shelf", at(3, 0, 0), wearing(textured(pictures[export%3], wood), hill(4+export%2)), wearing(textured(moss, moss), speck())),
+		place("vase", at(4, 0, 0), wearing(glass, ring(6))),
+		place("dots", at(5, 0, 0), &dots),
+		lamp,
+	}
+	if export%2 == 1 {
+		slices.Reverse(nodes)
+	}
+	return &scene.Scene{Nodes: nodes}
+}
+
+// A state is a recipe, and the bytes of its sources in the order of their names.
+type state struct {
+	t      *testing.T
+	recipe *recipe.Recipe
+	files  [][]byte
+}
+
+func stateOfScene(t *testing.T, s *scene.Scene) state {
+	made := state{t: t, files: [][]byte{must(gltf.Write(s))}}
+	made.recipe = must(compiler.Derive(t.Context(), made.sources()[0], recipe.Recipe{World: "livingroom"}))
+	return made
+}
+
+func (s state) sources() (sources []*compiler.Source) {
+	for _, data := range s.files {
+		sources = append(sources, must(compiler.NewSource(s.t.Context(), "", data, compiler.SourceOptions{})))
+	}
+	return sources
+}
+
+// next returns a copy with the following number, for the caller to change.
+func (s state) next() state {
+	s.recipe, s.files = must(recipe.Parse("", must(s.recipe.Canonical()))), slices.Clone(s.files)
+	s.recipe.Version++
+	return s
+}
+
+func (s state) entry(id string) *recipe.Entry {
+	return &s.recipe.Entries[slices.IndexFunc(s.recipe.Entries, func(e recipe.Entry) bool { return e.ID == id })]
+}
+
+func (s state) version() Version {
+	sources := func() ([]*compiler.Source, error) { return s.sources(), nil }
+	return Version{compiler.Version{Recipe: s.recipe, Sources: sources}, must(s.recipe.SHA256())}
+}
+
+func (s state) deltaTo(to state, options compiler.Options) *Delta {
+	return must(Between(s.t.Context(), s.version(), to.version(), Credit{}, options))
+}
