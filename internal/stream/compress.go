@@ -15,13 +15,17 @@ import (
 	"github.com/thor-world/thorctl/provenance"
 )
 
-// A smaller body gains less than its headers cost. A larger one is mostly images
-// and compressed meshes, and its first byte should not wait for its last.
-const smallestCompressed, largestCompressed = 256, 32 << 20
+const (
+	// smallestCompressed is where a body starts to gain more than its headers cost.
+	smallestCompressed = 256
+	// largestKept is the largest body that is compressed once for all clients. A
+	// larger one's first byte should not wait for its last.
+	largestKept = 16 << 20
+)
 
 // codingFor returns the compression that suits a request, or "".
-func codingFor(r *http.Request, size int64) (best string) {
-	if size < smallestCompressed || size > largestCompressed || r.Header.Get("Range") != "" {
+func codingFor(r *http.Request, size int64) string {
+	if size < smallestCompressed || r.Header.Get("Range") != "" {
 		return ""
 	}
 	weights := map[string]float64{}
@@ -60,15 +64,38 @@ func (l *library) compressed(ctx context.Context, b body, coding string) ([]byte
 	})
 }
 
-func compress(plain *io.SectionReader, coding string) (_ []byte, err error) {
+func compress(plain io.Reader, coding string) ([]byte, error) {
 	var packed bytes.Buffer
-	var encoder io.WriteCloser
-	if coding == "gzip" {
-		encoder = gzip.NewWriter(&packed)
-	} else if encoder, err = zstd.NewWriter(&packed, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)); err != nil {
-		return nil, err
-	}
-	_, err = io.Copy(encoder, plain)
+	encoder := newEncoder(&packed, coding)
+	_, err := io.Copy(encoder, plain)
 	err = cmp.Or(err, encoder.Close())
 	return packed.Bytes(), err
+}
+
+func newEncoder(w io.Writer, coding string) io.WriteCloser {
+	if coding == "gzip" {
+		return gzip.NewWriter(w)
+	}
+	encoder, _ := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)) // which are valid options
+	return encoder
+}
+
+// compressing compresses a body as it is sent, if the reply turns out to have one.
+type compressing struct {
+	http.ResponseWriter
+	coding  string
+	encoder io.WriteCloser
+}
+
+func (w *compressing) Write(data []byte) (int, error) {
+	if w.encoder == nil {
+		w.encoder = newEncoder(w.ResponseWriter, w.coding)
+	}
+	return w.encoder.Write(data)
+}
+
+func (w *compressing) close() {
+	if w.encoder != nil {
+		_ = w.encoder.Close() // the client sees for itself if that fails
+	}
 }

@@ -22,27 +22,18 @@ type library struct {
 	// Building takes every core and much memory, so it goes one at a time. Other
 	// work has its own slots, and the delta of a move never waits for a build.
 	building, working slots
+	encoders          slots // for large bodies, each of which keeps one while it is sent
 }
 
 func newLibrary(ctx context.Context, options compiler.Options) *library {
-	return &library{ctx, options, newCache(48 << 20), newCache(64 << 20), make(slots, 1), make(slots, 4)}
+	return &library{
+		ctx: ctx, options: options, recipes: newCache(48 << 20), replies: newCache(64 << 20),
+		building: make(slots, 1), working: make(slots, 4), encoders: make(slots, 8),
+	}
 }
 
 // close waits for a build that is being cancelled to take its files away.
 func (l *library) close() { l.building <- struct{}{} }
-
-type slots chan struct{}
-
-// within calls work once there is a slot for it.
-func within[V any](ctx context.Context, s slots, work func() (V, error)) (value V, err error) {
-	select {
-	case s <- struct{}{}:
-		defer func() { <-s }()
-		return work()
-	case <-ctx.Done():
-		return value, ctx.Err()
-	}
-}
 
 // An instant is the part of a key that ties a value to one state of the log.
 type instant struct{ epoch, seq int }

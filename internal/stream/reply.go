@@ -38,16 +38,27 @@ func bodyOf(name string, digest provenance.Digest, data []byte) body {
 func (s *Server) send(w http.ResponseWriter, r *http.Request, b body, caching string) error {
 	header, tag := w.Header(), b.digest.String()
 	var content io.ReadSeeker = b.content
-	if coding := codingFor(r, b.content.Size()); coding != "" {
+	coding, encoded := codingFor(r, b.content.Size()), false
+	switch {
+	case coding == "":
+	case b.content.Size() <= largestKept:
 		packed, err := s.library.compressed(r.Context(), b, coding)
 		if err != nil {
 			return err
 		}
-		if packed != nil {
-			content, tag = bytes.NewReader(packed), tag+"-"+coding
-			header.Set("Content-Encoding", coding)
+		if encoded = packed != nil; encoded {
+			content = bytes.NewReader(packed)
 			header.Set("Content-Length", strconv.Itoa(len(packed)))
 		}
+	case s.library.encoders.tryTake(): // or else it goes plain, and waits for nobody
+		defer s.library.encoders.free()
+		writer := &compressing{ResponseWriter: w, coding: coding}
+		defer writer.close()
+		w, encoded = writer, true
+	}
+	if encoded {
+		tag += "-" + coding
+		header.Set("Content-Encoding", coding)
 	}
 	header.Set("Content-Type", "application/json")
 	if path.Ext(b.name) == ".glb" {
