@@ -81,6 +81,9 @@ success, 1 for bad input or a failed check, and 2 for bad usage.`,
 	root.PersistentFlags().IntVarP(&a.jobs, "jobs", "j", 0, "cores to use, which never changes an output (default all)")
 	root.AddCommand(
 		a.compileCommand(),
+		a.editCommand(),
+		a.revertCommand(),
+		a.logCommand(),
 		a.deltaCommand(),
 		a.streamCommand(),
 		a.simplifyCommand(),

@@ -17,6 +17,7 @@ import (
 var replayers = map[string]world.Replayer{
 	"compile":  world.ReplayCompile,
 	"recipe":   world.ReplayRecipe,
+	"edit":     world.ReplayEdit,
 	"delta":    world.ReplayDelta,
 	"demo":     replayDemo,
 	"simplify": meshtool.ReplaySimplify,

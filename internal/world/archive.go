@@ -9,7 +9,7 @@ import (
 
 // find returns the object with that SHA-256.
 func (d *Dir) find(sha256 string) (path string, digest provenance.Digest, ok bool) {
-	if d.log == nil {
+	if !d.exists() {
 		return "", digest, false
 	}
 	err := d.log.QueryRow(`SELECT blake3 FROM objects WHERE sha256 = ?`, sha256).Scan(digestColumn{&digest})

@@ -20,21 +20,40 @@ var schema string
 // errOvertaken says that another process took the version's number first.
 var errOvertaken = errors.New("another process committed that version")
 
-// commit records a version and its build, as far as the log lacks them, and
-// reports whether the version is new. Its objects must be in the store. With
-// asHead, it is refused if there is a later one.
-func (d *Dir) commit(ctx context.Context, v *Version, asHead bool) (added bool, err error) {
-	defer func() { err = d.logFailure(err) }()
-	if d.log == nil {
-		if d.log, err = openLog(d.path); err != nil {
-			return false, err
-		}
+// A turn is the right to write to the log, which one writer has at a time among
+// all processes. While it is held, the head stays where it is.
+type turn struct {
+	dir *Dir
+	tx  *sql.Tx // nil until it is taken
+}
+
+// take waits for the turn, unless it is held already.
+func (t *turn) take(ctx context.Context) (err error) {
+	if t.tx == nil {
+		// A transaction ends with its context, and only end may give a turn up.
+		t.tx, err = t.dir.writers.BeginTx(context.WithoutCancel(ctx), nil)
 	}
-	tx, err := d.log.BeginTx(ctx, nil)
-	if err != nil {
+	return t.dir.logFailure(cmp.Or(err, ctx.Err()))
+}
+
+// end gives the turn up, if it is held.
+func (t *turn) end() {
+	if t.tx != nil {
+		_ = t.tx.Rollback() // which does nothing after Commit
+		t.tx = nil
+	}
+}
+
+// commit records a version and its build, as far as the log lacks them, ends the
+// turn, and reports whether the version is new. Its objects must be in the
+// store. With asHead, it is refused if there is a later one.
+func (t *turn) commit(ctx context.Context, v *Version, asHead bool) (added bool, err error) {
+	defer t.end()
+	if err := t.take(ctx); err != nil {
 		return false, err
 	}
-	defer func() { _ = tx.Rollback() }() // which does nothing after Commit
+	d, tx := t.dir, t.tx
+	defer func() { err = d.logFailure(err) }()
 	w := writer{ctx: ctx, tx: tx}
 	if made, err := d.checkFormat(ctx, tx); err != nil {
 		return false, err
@@ -92,7 +111,7 @@ func (w *writer) addVersion(v *Version) {
 	}
 	// A recipe file may fill in an old number, which must not take the head back.
 	w.exec(`INSERT INTO head VALUES (1, ?) ON CONFLICT DO UPDATE SET version = max(version, excluded.version)`, v.Number)
-	w.addEvent("version.committed", v, map[string]any{"note": v.Note, "recipe_sha256": v.RecipeSHA256})
+	w.addEvent(VersionCommitted, v, committed{v.Note, v.RecipeSHA256, v.story})
 }
 
 func (w *writer) addBuild(v *Version) {
@@ -101,9 +120,9 @@ func (w *writer) addBuild(v *Version) {
 	w.addEvent("version.built", v, map[string]any{"revision": v.Build.Revision, "glb_sha256": v.Build.World.SHA256})
 }
 
-func (w *writer) addEvent(kind string, v *Version, payload map[string]any) {
+func (w *writer) addEvent(kind string, v *Version, payload any) {
 	text, err := json.Marshal(payload)
 	w.err = cmp.Or(w.err, err)
-	w.exec(`INSERT INTO events (at, type, author, version, payload) VALUES (?, ?, ?, ?, ?)`,
-		time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), kind, v.Author, v.Number, string(text))
+	v.At = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	w.exec(`INSERT INTO events (at, type, author, version, payload) VALUES (?, ?, ?, ?, ?)`, v.At, kind, v.Author, v.Number, string(text))
 }

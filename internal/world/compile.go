@@ -23,16 +23,24 @@ const newestManifest = "manifest.json"
 // Compile builds a request into the directory. That commits a version unless
 // the source and options are the head's, or the recipe is stored already.
 func (d *Dir) Compile(ctx context.Context, req *Request) (*Result, error) {
+	turn := &turn{dir: d}
+	defer turn.end()
 	for {
-		// A world file holds its version's number, so the loser of a race for one
-		// builds again. Its meshes are in the cache by then.
-		if result, err := d.tryCompile(ctx, req); !errors.Is(err, errOvertaken) {
+		if result, err := d.tryCompile(ctx, req, turn); !errors.Is(err, errOvertaken) {
 			return result, err
+		}
+		// A world file holds its version's number, so the loser of a race for one
+		// builds again. With its meshes in the cache that is brief, so it holds the
+		// turn meanwhile, and a stream of edits cannot overtake it for ever.
+		if req.Options.Cache != nil {
+			if err := turn.take(ctx); err != nil {
+				return nil, err
+			}
 		}
 	}
 }
 
-func (d *Dir) tryCompile(ctx context.Context, req *Request) (*Result, error) {
+func (d *Dir) tryCompile(ctx context.Context, req *Request, turn *turn) (*Result, error) {
 	objects := d.objects.Begin()
 	defer objects.Discard()
 	p, err := planner{req, d, objects}.plan(ctx)
@@ -44,7 +52,7 @@ func (d *Dir) tryCompile(ctx context.Context, req *Request) (*Result, error) {
 			WithFix(`raise "version", or write a single file with -o X.glb`)
 	}
 	var stored *Version
-	if d.log != nil {
+	if d.exists() {
 		if stored, err = readVersion(ctx, d.log, p.recipe.Version); err != nil {
 			return nil, d.logFailure(err)
 		}
@@ -52,7 +60,7 @@ func (d *Dir) tryCompile(ctx context.Context, req *Request) (*Result, error) {
 	result, err := p.build(ctx, req.Options, stored)
 	if err == nil {
 		result.Version.Author, result.Version.Note = req.Author, req.Note
-		err = d.store(ctx, result, stored, objects, p.next)
+		err = d.store(ctx, result, stored, objects, turn, p.next)
 	}
 	if errors.Is(err, errOvertaken) && !p.next {
 		err = d.refuseDifferent(ctx, p)
@@ -74,7 +82,7 @@ func (d *Dir) refuseDifferent(ctx context.Context, p *plan) error {
 
 // store writes objects and named copies side by side, and names them in the
 // order that the package's comment gives.
-func (d *Dir) store(ctx context.Context, result *Result, stored *Version, objects *provenance.Batch, asHead bool) error {
+func (d *Dir) store(ctx context.Context, result *Result, stored *Version, objects *provenance.Batch, turn *turn, asHead bool) error {
 	v := result.Version
 	recorded := stored != nil && stored.Build != nil && *stored.Build == *v.Build
 	switch {
@@ -117,7 +125,7 @@ func (d *Dir) store(ctx context.Context, result *Result, stored *Version, object
 		return err
 	}
 	if !recorded {
-		if result.Committed, err = d.commit(ctx, v, asHead); err != nil {
+		if result.Committed, err = turn.commit(ctx, v, asHead); err != nil {
 			return err
 		}
 	}

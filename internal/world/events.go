@@ -22,7 +22,7 @@ type Event struct {
 
 // Events returns the events with after < Seq <= upTo, oldest first.
 func (d *Dir) Events(ctx context.Context, after, upTo int) ([]Event, error) {
-	if d.log == nil {
+	if !d.exists() {
 		return nil, d.noWorld()
 	}
 	events, err := readRows(ctx, d.log, func(e *Event) []any {
@@ -34,7 +34,7 @@ func (d *Dir) Events(ctx context.Context, after, upTo int) ([]Event, error) {
 
 // position returns the last event's number and the head, or zeros if there is no world.
 func (d *Dir) position(ctx context.Context) (seq, head int, err error) {
-	if d.log != nil {
+	if d.exists() {
 		err = d.log.QueryRowContext(ctx, `SELECT (SELECT max(seq) FROM events), version FROM head`).Scan(&seq, &head)
 	}
 	return seq, head, d.logFailure(err)

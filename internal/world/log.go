@@ -87,7 +87,8 @@ type Version struct {
 	Note         string             `json:"note"`
 	At           string             `json:"at"`
 
-	base sql.Null[int]
+	base  sql.Null[int]
+	story story // for the log, when it is committed
 }
 
 // Input is a source file.
@@ -111,7 +112,7 @@ func (c digestColumn) Scan(value any) error { return c.UnmarshalText(fmt.Append(
 
 // Head returns the current version.
 func (d *Dir) Head(ctx context.Context) (*Version, error) {
-	if d.log == nil {
+	if !d.exists() {
 		return nil, d.noWorld()
 	}
 	var number int
@@ -131,19 +132,19 @@ func (d *Dir) Pick(ctx context.Context, number int) (*Version, error) {
 
 // Version returns the version with that number.
 func (d *Dir) Version(ctx context.Context, number int) (*Version, error) {
-	if d.log == nil {
+	if !d.exists() {
 		return nil, d.noWorld()
 	}
 	v, err := readVersion(ctx, d.log, number)
 	if v == nil && err == nil {
-		err = diag.New("no-version", d.path, "", "the world has no version %d", number).WithFix("`thorctl inspect` lists its versions")
+		err = diag.New("no-version", d.path, "", "the world has no version %d", number).WithFix("`thorctl log` lists its versions")
 	}
 	return v, d.logFailure(err)
 }
 
 // Versions returns every version, oldest first.
 func (d *Dir) Versions(ctx context.Context) ([]*Version, error) {
-	if d.log == nil {
+	if !d.exists() {
 		return nil, d.noWorld()
 	}
 	numbers, err := readRows(ctx, d.log, func(n *int) []any { return []any{n} }, `SELECT version FROM versions ORDER BY version`)
@@ -214,7 +215,7 @@ func readRows[T any](ctx context.Context, log reader, fields func(*T) []any, que
 
 // newestBuilt returns the number of the version that manifest.json shows.
 func (d *Dir) newestBuilt(ctx context.Context) (number int, err error) {
-	if d.log != nil {
+	if d.exists() {
 		err = d.log.QueryRowContext(ctx, `SELECT coalesce(max(version), 0) FROM builds`).Scan(&number)
 	}
 	return number, d.logFailure(err)

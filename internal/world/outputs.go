@@ -76,7 +76,7 @@ func (d *Dir) OutputStatement(v *Version) (provenance.Statement, error) { return
 // OutputByDigest returns the output with that BLAKE3 or SHA-256. Sources are
 // objects too, but are never found here.
 func (d *Dir) OutputByDigest(ctx context.Context, digest string) (file provenance.File, ok bool, err error) {
-	if d.log == nil {
+	if !d.exists() {
 		return file, false, d.noWorld()
 	}
 	type row struct {

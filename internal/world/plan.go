@@ -58,7 +58,7 @@ func (p planner) plan(ctx context.Context) (*plan, error) {
 	case p.Source != "":
 		return nil, diag.New("not-a-recipe", p.Input, "", "this is not a recipe, so --source does not apply").
 			WithFix("give either a scene, or a recipe and its source")
-	case p.batch == nil || p.dir.log == nil:
+	case p.batch == nil || !p.dir.exists():
 		return p.derive(ctx, scene, recipe.Recipe{})
 	default:
 		return p.fromSceneAndHead(ctx, scene)
@@ -184,7 +184,7 @@ func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error
 
 // warnOfStranger notices a recipe that is going into another world's history.
 func (p planner) warnOfStranger(ctx context.Context, r *recipe.Recipe, path string) ([]diag.Message, error) {
-	if p.batch == nil || p.dir.log == nil {
+	if p.batch == nil || !p.dir.exists() {
 		return nil, nil
 	}
 	head, err := p.dir.Head(ctx)

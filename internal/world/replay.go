@@ -93,7 +93,17 @@ func (r *Replay) sources(ctx context.Context, pinned *recipe.Recipe, path string
 
 // ReplayRecipe is the Replayer of `thorctl recipe`.
 func ReplayRecipe(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
-	options, err := r.options()
+	again, err := r.derive(ctx, r.Statement.Options)
+	if err != nil {
+		return nil, err
+	}
+	file, _, err := recipeFile(ctx, again)
+	return []provenance.Digests{file.Digests}, err
+}
+
+// derive completes a recipe that optionsOf has stripped, from its scene.
+func (r *Replay) derive(ctx context.Context, stripped []byte) (*recipe.Recipe, error) {
+	options, err := recipe.Parse(r.Path+output.StatementSuffix, stripped)
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +111,7 @@ func ReplayRecipe(ctx context.Context, r *Replay) ([]provenance.Digests, error) 
 	if err != nil {
 		return nil, err
 	}
-	again, err := deriveFile(ctx, sources[0], *options)
-	if err != nil {
-		return nil, err
-	}
-	return []provenance.Digests{again.Digests}, nil
+	return compiler.Derive(ctx, sources[0], *options)
 }
 
 // ReplayCompile is the Replayer of `thorctl compile`.
@@ -148,7 +154,7 @@ func (r *Replay) complete(ctx context.Context, options recipe.Recipe, donor *rec
 }
 
 func (r *Replay) planStored(ctx context.Context, options *recipe.Recipe) (*plan, error) {
-	if r.Dir.log == nil {
+	if !r.Dir.exists() {
 		return nil, nil
 	}
 	if v, err := readVersion(ctx, r.Dir.log, options.Version); v == nil || err != nil {

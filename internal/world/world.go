@@ -16,17 +16,21 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/provenance"
 )
 
-// Dir is a world directory, which need not exist yet.
+// Dir is a world directory, which need not exist yet. It is safe for concurrent use.
 type Dir struct {
 	path    string
 	objects *provenance.Store
-	log     *sql.DB // nil while there is no version
+	// Writers have a connection of their own, so that one which waits for the
+	// lock, or holds it, keeps no reader waiting. Each connects when first used.
+	log, writers *sql.DB
+	made         atomic.Bool // whether the log is known to have a version
 }
 
 // Exists reports whether a directory holds a world, sound or not.
@@ -36,28 +40,45 @@ func Exists(path string) bool {
 }
 
 // Open creates nothing: the directory appears with its first version.
-func Open(ctx context.Context, path string) (*Dir, error) {
+func Open(ctx context.Context, path string) (_ *Dir, err error) {
 	d := &Dir{path: path, objects: provenance.NewStore(filepath.Join(path, "objects"))}
-	if !Exists(path) {
-		return d, nil
+	if d.log, err = openLog(path); err == nil {
+		d.writers, err = openLog(path)
 	}
-	log, err := openLog(path)
 	if err != nil {
 		return nil, d.logFailure(err)
 	}
-	if made, err := d.checkFormat(ctx, log); err != nil || !made {
-		_ = log.Close()
-		return d, d.logFailure(err)
+	if err := d.lookForLog(ctx); err != nil {
+		d.Close()
+		return nil, err
 	}
-	d.log = log
 	return d, nil
+}
+
+func (d *Dir) lookForLog(ctx context.Context) error {
+	if !Exists(d.path) {
+		return nil
+	}
+	made, err := d.checkFormat(ctx, d.log)
+	if made {
+		d.made.Store(true)
+	}
+	return d.logFailure(err)
+}
+
+// exists reports whether there is a version, which another process may have
+// committed since Open. Until there is, reading the log would create its file.
+func (d *Dir) exists() bool {
+	if !d.made.Load() {
+		_ = d.lookForLog(context.Background()) // a writer meets the same error, and reports it
+	}
+	return d.made.Load()
 }
 
 // Close lets go of the log. Whatever was committed is on disk already.
 func (d *Dir) Close() {
-	if d.log != nil {
-		_ = d.log.Close()
-	}
+	_ = d.log.Close()
+	_ = d.writers.Close()
 }
 
 func (d *Dir) noWorld() error {
@@ -72,6 +93,16 @@ func (d *Dir) Recipe(v *Version) (*recipe.Recipe, error) {
 		return nil, err
 	}
 	return recipe.Parse(filepath.Join(d.path, recipeName(v.Number)), text)
+}
+
+// read returns a version, or for 0 the head, with its recipe.
+func (d *Dir) read(ctx context.Context, number int) (*Version, *recipe.Recipe, error) {
+	v, err := d.Pick(ctx, number)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := d.Recipe(v)
+	return v, r, err
 }
 
 // Manifest returns the manifest of a version's last build.

@@ -75,7 +75,7 @@ func TestARebuildCatchesABuildThatWasNotReproducible(t *testing.T) {
 	// Record other bytes for the same recipe, as a faulty compiler would have.
 	result.World.GLB[len(result.World.GLB)-1] ^= 1
 	result.Version.Build.World = provenance.SumBoth(t.Context(), result.World.GLB)
-	check(t, d.store(t.Context(), result, nil, d.objects.Begin(), false))
+	check(t, d.store(t.Context(), result, nil, d.objects.Begin(), &turn{dir: d}, false))
 
 	for rebuild, want := range map[bool]int{false: 0, true: 1} {
 		report, err := d.Verify(t.Context(), rebuild)

@@ -1,0 +1,186 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/edit"
+	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+type editFlags struct {
+	request             world.EditRequest
+	files               world.Files
+	edit                edit.Edit
+	ids                 []string
+	dir, batch, in, out string
+}
+
+func (a *app) editCommand() *cobra.Command {
+	var f editFlags
+	cmd := &cobra.Command{
+		Use:   "edit",
+		Short: "Move, turn, scale, tint, duplicate, remove or add an object",
+		Long: `Commit the next version of a world, with one object changed, or with a JSON list
+of edits applied. The version is stored, and built when something asks for it.
+
+An id names an entry, an object of several entries, or a group. All that is
+beneath it changes as one, and turns and scales about its origin. With
+--duplicate or --add, the other options apply to the new object.
+
+A list is like [{"id": "table", "move": [1, 0, 0]}, {"id": "rug", "remove": true}]:
+its members are the options up to --unit-scale, with _ for -.
+
+With --in and --out, a recipe file is edited, and no world directory.`,
+		Example: `  thorctl edit --id table --move 0.5,0,0 --note "moved to open a path"
+  thorctl edit --id chair --duplicate --as chair_2 --move 1,0,0 --rotate-y 90
+  thorctl edit --add lamp.glb --at 2,0,-1
+  thorctl edit --batch edits.json --expect 7
+  thorctl edit --in room.json --id sofa --tint 0.1,0.2,0.6 --out room2.json`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.resolve(cmd); err != nil {
+				return err
+			}
+			return a.edit(cmd.Context(), &f)
+		},
+	}
+	flags, e := cmd.Flags(), &f.edit
+	flags.StringArrayVar(&f.ids, "id", nil, "the `id` of what to change, or with --add to take from the file; may be repeated")
+	flags.Var(triple{&e.Move, true}, "move", "shift it by this offset in the world, in metres")
+	flags.Var(triple{&e.At, false}, "at", "put its origin, or the added file's, at this point")
+	flags.Var(amount{&e.RotateY, sum}, "rotate-y", "turn it by `degrees` about its own Y axis")
+	flags.Var(amount{&e.Turn, sum}, "turn", "turn it by `degrees` about the world's vertical")
+	flags.Var(amount{&e.Scale, product}, "scale", "multiply its size by this `factor`")
+	flags.Var(triple{&e.Tint, false}, "tint", "give it a plain material of the linear colour `r,g,b`, each from 0 to 1")
+	flags.BoolVar(&e.Remove, "remove", false, "take it out of the world")
+	flags.BoolVar(&e.Duplicate, "duplicate", false, "make a copy of it")
+	flags.StringVar(&e.Add, "add", "", "add what this scene `file` draws")
+	flags.StringVar(&e.As, "as", "", "the new object's `id` (default: ID.copy, or the file's name)")
+	choiceFlag(cmd, &e.Up, "up", "the added file's up `axis`: x, y or z (default y)", "x", "y", "z")
+	flags.Float64Var(&e.UnitScale, "unit-scale", 0, "`metres` in one unit of the added file (default 1)")
+	flags.StringVar(&f.batch, "batch", "", "apply the JSON list of edits in this `file`, or - for stdin, as one version")
+	proposalFlags(cmd, &f.request.Proposal)
+	dirFlag(cmd, &f.dir)
+	rootFlag(cmd, &f.files.Root)
+	flags.StringVar(&f.in, "in", "", "edit this recipe `file`, or - for stdin, in place of a world")
+	flags.StringVarP(&f.out, "out", "o", "", "with --in, the recipe `file` to write (default stdout)")
+	flags.SortFlags = false
+	cmd.MarkFlagsMutuallyExclusive("in", "dir")
+	completeIDs(cmd, &f.dir)
+	_ = cmd.RegisterFlagCompletionFunc("add", completeInputs)
+	return cmd
+}
+
+// resolve turns the options into edits, unless a list is to be read.
+func (f *editFlags) resolve(cmd *cobra.Command) error {
+	f.edit.Up = strings.ToLower(f.edit.Up)
+	switch given := f.ids != nil || !reflect.ValueOf(f.edit).IsZero(); {
+	case f.out != "" && f.in == "":
+		return usagef("--out goes with --in; name a world directory with --dir")
+	case f.batch != "" && given:
+		return usagef("give the edits either as options or with --batch")
+	case f.batch == "-" && f.in == "-":
+		return usagef("only one of --batch and --in can read stdin")
+	case f.edit.As != "" && len(f.ids) > 1:
+		return usagef("--as names one object, so it goes with one --id")
+	case cmd.Flags().Changed("unit-scale") && f.edit.UnitScale == 0:
+		return usagef("--unit-scale must be a positive number of metres")
+	case f.ids == nil && f.batch == "":
+		f.ids = []string{""}
+	}
+	for _, f.edit.ID = range f.ids {
+		if err := f.edit.Check(); err != nil {
+			problem := diag.From(err)
+			if problem.Place == "" {
+				return usagef("%s", problem.Text)
+			}
+			return usagef("--%s %s", strings.ReplaceAll(problem.Place, "_", "-"), problem.Text)
+		}
+		f.request.Edits = append(f.request.Edits, f.edit)
+	}
+	return settleProposal(cmd, &f.request.Proposal)
+}
+
+func (a *app) edit(ctx context.Context, f *editFlags) error {
+	req := &f.request
+	if f.batch != "" {
+		list := world.Request{Input: f.batch, Stdin: a.stdin}
+		text, err := list.Read(ctx)
+		if err != nil {
+			return err
+		}
+		req.List, f.files.Folder = cmp.Or(list.Path(), "stdin"), filepath.Dir(list.Path())
+		if req.Edits, err = edit.ParseList(req.List, text); err != nil {
+			return err
+		}
+	}
+	cache, cacheWarnings := openCache(false)
+	report, finish := a.progress("compiling")
+	f.files.Options.Cache, f.files.Options.Progress, req.Files = cache, report, &f.files
+	if f.in == "" {
+		return a.commit(ctx, f.dir, func(dir *world.Dir) (*world.Commit, error) {
+			commit, err := dir.Edit(ctx, req)
+			if finish(); err == nil {
+				commit.Warnings = append(commit.Warnings, cacheWarnings()...)
+			}
+			return commit, err
+		})
+	}
+	edited, err := world.EditFile(ctx, &world.Request{Input: f.in, Stdin: a.stdin}, cmp.Or(f.out, "-"), req)
+	if finish(); err == nil {
+		err = a.write(edited.Statement, edited.File)
+	}
+	if err != nil {
+		return err
+	}
+	return a.printChange(&world.Commit{
+		Path: edited.Path, Change: edited.Change, Recipe: edited.Recipe, RecipeSHA256: edited.RecipeSHA256, Warnings: append(edited.Warnings, cacheWarnings()...),
+	})
+}
+
+// commit makes a change to a directory, and prints it.
+func (a *app) commit(ctx context.Context, path string, change func(*world.Dir) (*world.Commit, error)) error {
+	dir, err := world.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	commit, err := change(dir)
+	if err != nil {
+		return err
+	}
+	return a.printChange(commit)
+}
+
+func (a *app) printChange(c *world.Commit) error {
+	a.tell("warning", c.Warnings...)
+	return a.print(changeSummary{c.Path, c.Recipe.World, c.Recipe.Branch, c.At != "", c.Change, c.RecipeSHA256, orEmpty(c.Warnings)})
+}
+
+// changeSummary is what edit and revert print.
+type changeSummary struct {
+	File      string `json:"file"`
+	World     string `json:"world"`
+	Branch    string `json:"branch"`
+	Committed bool   `json:"committed"`
+	world.Change
+	RecipeSHA256 string         `json:"recipe_sha256"`
+	Warnings     []diag.Message `json:"warnings"`
+}
+
+func (s changeSummary) Print(page *table.Page) {
+	state := "version"
+	if s.Committed {
+		state = "committed version"
+	}
+	page.Line("%s: %s %d of %q: %s", s.File, state, s.Version, s.World, s.Summary)
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+func (a *app) revertCommand() *cobra.Command {
+	var (
+		path     string
+		proposal world.Proposal
+	)
+	cmd := &cobra.Command{
+		Use:   "revert N",
+		Short: "Commit an old version again",
+		Long: `Commit the next version with the contents of version N: its objects, sources and
+options. No version is lost, so a revert can be reverted too.`,
+		Example: `  thorctl revert 3
+  thorctl revert 3 --expect 7 --note "the table was better where it stood"`,
+		Args: cobra.ExactArgs(1),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) (versions []string, _ cobra.ShellCompDirective) {
+			if changes, err := history(cmd.Context(), path, ""); err == nil && len(args) == 0 {
+				for _, c := range slices.Backward(changes[:len(changes)-1]) {
+					versions = append(versions, fmt.Sprintf("%d\t%s", c.Version, diag.Printable(c.Summary)))
+				}
+			}
+			return versions, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			number, err := strconv.Atoi(args[0])
+			if err != nil || number < 1 {
+				return usagef("%q is not the number of a version", args[0])
+			}
+			if err := settleProposal(cmd, &proposal); err != nil {
+				return err
+			}
+			return a.commit(cmd.Context(), path, func(dir *world.Dir) (*world.Commit, error) {
+				return dir.Revert(cmd.Context(), number, proposal)
+			})
+		},
+	}
+	proposalFlags(cmd, &proposal)
+	dirFlag(cmd, &path)
+	cmd.Flags().SortFlags = false
+	return cmd
+}

@@ -1,0 +1,126 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/edit"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Files says where the scenes that edits add are, and how to try them out.
+type Files struct {
+	Folder  string // from which a relative path starts
+	Root    string // a further folder that references may reach into
+	Options compiler.Options
+}
+
+// additions are a request's edits, with the scenes that they add made ready.
+type additions struct {
+	edits    []edit.Edit
+	scenes   []addedScene
+	warnings []diag.Message
+}
+
+type addedScene struct {
+	pin   recipe.Source
+	files []provenance.File
+}
+
+// prepareAdditions does the slow part of an edit before it takes its turn.
+func (d *Dir) prepareAdditions(ctx context.Context, req *EditRequest, objects *provenance.Batch) (*additions, error) {
+	if !slices.ContainsFunc(req.Edits, func(e edit.Edit) bool { return e.Add != "" }) {
+		return &additions{edits: req.Edits}, nil
+	}
+	head, r, err := d.read(ctx, 0)
+	if err == nil {
+		err = req.check(d.path, head.Number)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if req.Files != nil {
+		return req.Files.prepare(ctx, req.Edits, r, compiler.SourceOptions{Keep: objects.Put})
+	}
+	return prepare(ctx, req.Edits, r, nil, func(e *edit.Edit) (*compiler.Source, error) {
+		for _, name := range sourceNames(r) {
+			if e.Add != name && e.Add != pinOf(r, name).File {
+				continue
+			}
+			if name == "" {
+				e.Up, e.UnitScale = cmp.Or(e.Up, r.Up), cmp.Or(e.UnitScale, r.UnitScale)
+			}
+			return compiler.FindSource(ctx, head.pin(r, name), "", "", compiler.SourceOptions{Stored: d.find})
+		}
+		return nil, diag.New("unknown-source", d.path, "", "has no source called %q", e.Add).WithFix("add the file once with `thorctl edit --add`")
+	})
+}
+
+func (f *Files) prepare(ctx context.Context, edits []edit.Edit, world *recipe.Recipe, opts compiler.SourceOptions) (*additions, error) {
+	opts.Root = f.Root
+	return prepare(ctx, edits, world, &f.Options, func(e *edit.Edit) (*compiler.Source, error) {
+		path := e.Add
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(f.Folder, path)
+		}
+		return compiler.OpenSource(ctx, path, opts)
+	})
+}
+
+// prepare derives each added scene. Given options, it also builds what is taken
+// from it, with the world's settings: a version must not be committed that
+// cannot be built, and the first viewer then finds the meshes in the cache.
+func prepare(ctx context.Context, edits []edit.Edit, world *recipe.Recipe, trial *compiler.Options, open func(*edit.Edit) (*compiler.Source, error)) (*additions, error) {
+	type reading struct {
+		path, object, up string
+		unitScale        float64
+	}
+	a, known := &additions{edits: slices.Clone(edits)}, map[reading]*recipe.Recipe{}
+	for i := range a.edits {
+		e := &a.edits[i]
+		key := reading{e.Add, e.ID, e.Up, e.UnitScale}
+		if e.Scene = known[key]; e.Add == "" || e.Scene != nil {
+			continue
+		}
+		scene, err := open(e)
+		if err != nil {
+			return nil, err
+		}
+		settings := recipe.Recipe{LODPolicy: world.LODPolicy, Precision: world.Precision, Meshopt: world.Meshopt, Up: e.Up, UnitScale: e.UnitScale}
+		if e.Scene, err = compiler.Derive(ctx, scene, settings); err != nil {
+			return nil, err
+		}
+		if trial != nil {
+			built, err := compiler.Build(ctx, edit.Only(e.Scene, e.ID), []*compiler.Source{scene}, *trial)
+			if err != nil {
+				return nil, err
+			}
+			a.warnings = append(a.warnings, built.Warnings...)
+		}
+		files, err := scene.Files(ctx)
+		if err != nil {
+			return nil, err
+		}
+		known[key], a.scenes = e.Scene, append(a.scenes, addedScene{e.Scene.Source, files})
+	}
+	return a, nil
+}
+
+// inputs lists the source files of the recipe that edits have made of the head's.
+func (a *additions) inputs(head *Version, before, after *recipe.Recipe) (inputs []Input) {
+	for _, name := range sourceNames(after) {
+		files, pin := head.files(name), pinOf(after, name)
+		if !edit.SameSource(pin, pinOf(before, name)) {
+			files = a.scenes[slices.IndexFunc(a.scenes, func(s addedScene) bool { return edit.SameSource(s.pin, pin) })].files
+		}
+		for position, file := range files {
+			inputs = append(inputs, Input{name, position, file})
+		}
+	}
+	return inputs
+}
