@@ -29,6 +29,7 @@ type Texture struct {
 // Image is an image file, byte for byte.
 type Image struct {
 	Name   string          `json:"name,omitempty"`
+	File   string          `json:"file,omitempty"` // for messages: its path from the scene, or its place in it
 	MIME   string          `json:"mimeType"`
 	Extras json.RawMessage `json:"extras,omitempty"`
 	Data   []byte          `json:"-"`
@@ -38,15 +39,20 @@ type Image struct {
 // in a fixed order. By glTF's convention, which extensions follow, those are
 // the objects with an "index" under a key that holds "Texture".
 func TextureRefs(object map[string]any, visit func(key string, ref map[string]any)) {
+	OwnedTextureRefs(object, func(_ map[string]any, key string, ref map[string]any) { visit(key, ref) })
+}
+
+// OwnedTextureRefs also gives the object that holds each reference, which visit may change.
+func OwnedTextureRefs(object map[string]any, visit func(owner map[string]any, key string, ref map[string]any)) {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		child, ok := object[key].(map[string]any)
 		if !ok || key == "extras" {
 			continue
 		}
 		if _, indexed := child["index"]; indexed && strings.Contains(key, "Texture") {
-			visit(key, child)
+			visit(object, key, child)
 		} else {
-			TextureRefs(child, visit)
+			OwnedTextureRefs(child, visit)
 		}
 	}
 }

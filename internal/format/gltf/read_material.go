@@ -157,7 +157,10 @@ func (r *reader) image(from item, index int) (*scene.Image, error) {
 		r.warnings = append(r.warnings, r.problem("unknown-image", here.String(), "%s is not PNG, JPEG, WebP, AVIF or KTX2, so materials go without it",
 			describeURI(source.URI)).WithFix("convert it to PNG"))
 	default:
-		image = &scene.Image{Name: source.Name, MIME: mime, Extras: compact(source.Extras), Data: data}
+		image = &scene.Image{Name: source.Name, File: source.URI, MIME: mime, Extras: compact(source.Extras), Data: data}
+		if source.BufferView != nil || isDataURI(source.URI) {
+			image.File = here.String()
+		}
 	}
 	r.images[index] = image
 	return image, nil

@@ -246,8 +246,8 @@ func TestMaterials(t *testing.T) {
 	p := first(s)
 	same(t, text(p.Material.JSON), `{"emissiveTexture":{"index":0},"extensions":{"ACME_fur":{"furTexture":`+
 		`{"extensions":{"KHR_texture_transform":{"texCoord":1}},"index":1}}},"extras":{"myTexture":{"index":9}}}`)
-	same(t, text(p.Material.Textures), `[{"sampler":{"wrapS":33071},"images":{"":{"mimeType":"image/jpeg"},"EXT_texture_webp":{"mimeType":"image/webp"}}},`+
-		`{"images":{"EXT_texture_webp":{"mimeType":"image/webp"}}}]`)
+	same(t, text(p.Material.Textures), `[{"sampler":{"wrapS":33071},"images":{"":{"file":"a.png","mimeType":"image/jpeg"},"EXT_texture_webp":{"file":"b.webp","mimeType":"image/webp"}}},`+
+		`{"images":{"EXT_texture_webp":{"file":"b.webp","mimeType":"image/webp"}}}]`)
 	same(t, warnings(s), []string{`a.gltf: images[2]: cannot find "lost.png", so materials go without it; copy it along with a.gltf`})
 
 	red, green, blue := p.Variants[0], p.Variants[1], p.Variants[2]

@@ -100,7 +100,7 @@ func (r *reader) image(ref reference) (*scene.Image, error) {
 	}
 	for _, kind := range imageKinds {
 		if len(data) > kind.magicAt && bytes.HasPrefix(data[kind.magicAt:], []byte(kind.magic)) {
-			r.images[key] = &scene.Image{Name: soup.Stem(path.Base(found)), MIME: kind.mime, Data: data}
+			r.images[key] = &scene.Image{Name: soup.Stem(path.Base(found)), File: found, MIME: kind.mime, Data: data}
 			return r.images[key], nil
 		}
 	}

@@ -1,5 +1,5 @@
-// Package png writes PNG files whose bytes do not depend on the Go version, as
-// those of image/png do through compress/flate.
+// Package png reads PNG files, and writes ones whose bytes do not depend on the
+// Go version, as those of image/png do through compress/flate.
 package png
 
 import (
@@ -43,7 +43,7 @@ func Encode(picture *image.NRGBA) []byte {
 
 	header := binary.BigEndian.AppendUint32(nil, uint32(width))
 	header = binary.BigEndian.AppendUint32(header, uint32(height))
-	file := appendChunk([]byte("\x89PNG\r\n\x1a\n"), "IHDR", append(header, 8, colorType, 0, 0, 0))
+	file := appendChunk([]byte(Signature), "IHDR", append(header, 8, colorType, 0, 0, 0))
 	return appendChunk(appendChunk(file, "IDAT", packed.Bytes()), "IEND", nil)
 }
 
