@@ -1,0 +1,82 @@
+package uastc
+
+import "math/bits"
+
+// considerSplits adds the plans with several subsets. Their endpoints are
+// coarse, so they are only worth a look where one line does badly.
+func (s *search) considerSplits() {
+	var sums subsetSums
+	summed := false
+	for _, family := range s.modes.split {
+		if !s.mayWin(s.floor(family[0]) * splitFloor) {
+			continue
+		}
+		if !summed {
+			sums.fill(s.tile, &s.moments, s.whole.axis)
+			summed = true
+		}
+		m := family[0]
+		var gaps [32]float32
+		for i := range m.patterns {
+			gaps[i] = sums.separation(&m.patterns[i], m.subsets)
+		}
+		for range min(s.patterns, len(m.patterns)) {
+			widest := 0
+			for i, gap := range gaps[:len(m.patterns)] {
+				if gap > gaps[widest] {
+					widest = i
+				}
+			}
+			gaps[widest] = -1
+			s.considerPattern(family, uint8(widest))
+		}
+	}
+}
+
+var splitFloor = tune("SF", 1.5)
+
+func (s *search) considerPattern(family []*mode, pattern uint8) {
+	var spreads [3]spread
+	subsets, rest := family[0].subsets, s.moments
+	for i, members := range family[0].patterns[pattern].members[:subsets] {
+		part := rest
+		if i < subsets-1 {
+			part = momentsOf(s.tile, members)
+			rest.remove(&part)
+		}
+		scatter := part.scatter()
+		spreads[i] = scatter.spread()
+	}
+	for _, m := range family {
+		s.consider(plan{mode: m, pattern: pattern}, spreads[:subsets])
+	}
+}
+
+// subsetSums holds, for every subset of each row, the sum of its texels' offsets from the tile's mean.
+type subsetSums [4][16]vector
+
+// axisShare shrinks offsets along the tile's axis: one line already follows those, if coarsely.
+var axisShare = tune("AS", 0.3)
+
+func (s *subsetSums) fill(t *tile, m *moments, axis vector) {
+	mean := (*texel)(&m.sum).vector().times(1.0 / 16)
+	for i := range t {
+		back := mean.minus(t[i].vector())
+		back = back.minus(axis.times(axis.dot(back) * (1 - axisShare)))
+		row, bit := &s[i/4], 1<<(i%4)
+		for without := range bit {
+			row[bit|without] = row[without].minus(back)
+		}
+	}
+}
+
+// separation returns the variance between the means of a pattern's subsets.
+func (s *subsetSums) separation(p *pattern, subsets int) (variance float32) {
+	var last vector // the offsets sum to zero
+	for _, members := range p.members[:subsets-1] {
+		sum := vector{}.minus(s[0][members&15]).minus(s[1][members>>4&15]).minus(s[2][members>>8&15]).minus(s[3][members>>12])
+		variance += sum.dot(sum) / float32(bits.OnesCount16(members))
+		last = last.minus(sum)
+	}
+	return variance + last.dot(last)/float32(bits.OnesCount16(p.members[subsets-1]))
+}

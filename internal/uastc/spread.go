@@ -1,0 +1,123 @@
+package uastc
+
+import "math/bits"
+
+// A channelSet has a bit for each channel.
+type channelSet uint8
+
+// moments are the sums from which the best line through some texels follows.
+type moments struct {
+	n        int32
+	sum      [4]int32
+	products [4][4]int32 // the upper triangle
+}
+
+func momentsOf(t *tile, members uint16) (m moments) {
+	for ; members != 0; members &= members - 1 {
+		p := &t[bits.TrailingZeros16(members)&15]
+		r, g, b, a := p[0], p[1], p[2], p[3]
+		m.n++
+		m.sum[0] += r
+		m.sum[1] += g
+		m.sum[2] += b
+		m.sum[3] += a
+		m.products[0][0] += r * r
+		m.products[0][1] += r * g
+		m.products[0][2] += r * b
+		m.products[0][3] += r * a
+		m.products[1][1] += g * g
+		m.products[1][2] += g * b
+		m.products[1][3] += g * a
+		m.products[2][2] += b * b
+		m.products[2][3] += b * a
+		m.products[3][3] += a * a
+	}
+	return m
+}
+
+func (m *moments) remove(part *moments) {
+	m.n -= part.n
+	for i := range 4 {
+		m.sum[i] -= part.sum[i]
+		for j := i; j < 4; j++ {
+			m.products[i][j] -= part.products[i][j]
+		}
+	}
+}
+
+// A vector is a direction in colour space. As a struct it stays in registers.
+type vector struct{ r, g, b, a float32 }
+
+func (v vector) dot(w vector) float32 {
+	return float32(v.r*w.r) + float32(v.g*w.g) + float32(v.b*w.b) + float32(v.a*w.a)
+}
+
+func (v vector) times(k float32) vector {
+	return vector{float32(v.r * k), float32(v.g * k), float32(v.b * k), float32(v.a * k)}
+}
+
+func (v vector) minus(w vector) vector { return vector{v.r - w.r, v.g - w.g, v.b - w.b, v.a - w.a} }
+
+func (p *texel) vector() vector {
+	return vector{float32(p[0]), float32(p[1]), float32(p[2]), float32(p[3])}
+}
+
+// A scatter matrix is the covariance of some texels, times their number.
+type scatter [4]vector
+
+func (m *moments) scatter() scatter {
+	inverse := 1 / float32(m.n)
+	at := func(i, j int) float32 { return float32(float32(m.n*m.products[i][j]-m.sum[i]*m.sum[j]) * inverse) }
+	rg, rb, ra, gb, ga, ba := at(0, 1), at(0, 2), at(0, 3), at(1, 2), at(1, 3), at(2, 3)
+	return scatter{{at(0, 0), rg, rb, ra}, {rg, at(1, 1), gb, ga}, {rb, gb, at(2, 2), ba}, {ra, ga, ba, at(3, 3)}}
+}
+
+var unitVectors = [4]vector{{r: 1}, {g: 1}, {b: 1}, {a: 1}}
+
+// split returns the spread of every channel but one, and of that one.
+func (s scatter) split(channel uint8) (rest, apart spread) {
+	unit := unitVectors[channel]
+	apart = spread{axis: unit, along: s[channel].dot(unit)}
+	for i := range s {
+		s[i] = s[i].minus(unit.times(s[i].dot(unit)))
+	}
+	s[channel] = vector{}
+	return s.spread(), apart
+}
+
+func (s *scatter) apply(v vector) vector {
+	return vector{s[0].dot(v), s[1].dot(v), s[2].dot(v), s[3].dot(v)}
+}
+
+// A spread describes texels by the line that passes closest to them.
+type spread struct {
+	axis          vector  // of length one, or zero if the texels are equal
+	along, across float32 // the sums of squared distances from the mean on the line, and from the line
+}
+
+// spread finds the principal axis by power iteration from the widest channel.
+func (s *scatter) spread() spread {
+	widest, most, total := 0, float32(0), float32(0)
+	for c, variance := range [4]float32{s[0].r, s[1].g, s[2].b, s[3].a} {
+		if total += variance; variance > most {
+			widest, most = c, variance
+		}
+	}
+	if total == 0 {
+		return spread{}
+	}
+	axis := s.apply(s[widest].times(1 / total))
+	axis = axis.times(1 / sqrt(axis.dot(axis)))
+	axis = s.apply(axis)
+	along := sqrt(axis.dot(axis))
+	return spread{axis.times(1 / along), along, max(total-along, 0)}
+}
+
+// foresee estimates the squared error of n channel values on one of a mode's
+// lines: what the line misses, and what its weights and its endpoints round off.
+func (s *spread) foresee(m *mode, n int32) float32 {
+	steps := float32(m.weights.last) + 1
+	return s.across + s.along/(steps*steps) + float32(float32(n)*m.ends.step*m.ends.step*endNoise)
+}
+
+var endNoise = tune("EN", 0.03)

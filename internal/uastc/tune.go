@@ -1,0 +1,3 @@
+package uastc
+
+func tune(_ string, v float32) float32 { return v }
