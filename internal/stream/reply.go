@@ -96,7 +96,7 @@ var statusOf = map[string]int{
 	"bad-origin":  http.StatusForbidden,
 	"not-found":   http.StatusNotFound,
 	"no-version":  http.StatusNotFound,
-	"no-entry":    http.StatusNotFound,
+	"unknown-id":  http.StatusNotFound,
 	"bad-method":  http.StatusMethodNotAllowed,
 	"other-world": http.StatusConflict,
 	"no-world":    http.StatusServiceUnavailable,

@@ -48,14 +48,12 @@ type Server struct {
 
 	heartbeat time.Duration // between comments on an event stream
 	patience  time.Duration // with a client that takes no bytes
+	grace     time.Duration // for replies under way when the server stops
 }
-
-// gracePeriod is how long replies under way may go on once the server is stopping.
-const gracePeriod = time.Second
 
 // Listen opens the port. The directory need not hold a world yet.
 func Listen(ctx context.Context, config Config) (s *Server, err error) {
-	s = &Server{config: config, heartbeat: 15 * time.Second, patience: time.Minute}
+	s = &Server{config: config, heartbeat: 15 * time.Second, patience: time.Minute, grace: time.Second}
 	if s.tls, err = loadCertificate(config.TLSCert, config.TLSKey); err != nil {
 		return nil, err
 	}
@@ -91,7 +89,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	background.Go(func() { s.follower.Watch(ctx) })
 	background.Go(func() {
 		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), gracePeriod)
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.grace)
 		defer cancel()
 		_, _ = server.Shutdown(grace), server.Close()
 		s.library.close()
@@ -118,6 +116,8 @@ func (s *Server) handler() http.Handler {
 		"/v1/events":        s.logEvents,
 		"/api/scene":        s.status,
 		"/api/events":       s.headEvents,
+		"/api/log":          s.log,
+		"/api/entry":        s.entry,
 		"/build/{name}":     s.namedOutput,
 		"/objects/{digest}": s.object,
 	} {

@@ -2,13 +2,13 @@ package world
 
 import (
 	"context"
-	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/delta"
+	"github.com/thor-world/thorctl/internal/edit"
 	"github.com/thor-world/thorctl/internal/output"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -17,7 +17,7 @@ import (
 type Delta struct {
 	*delta.Delta
 	ends    [2]deltaEnd
-	sources []pinnedSource // those that it had to look at
+	sources sourceList // those that it had to look at
 }
 
 // A deltaEnd is a recipe, wherever it came from.
@@ -27,6 +27,8 @@ type deltaEnd struct {
 	file         provenance.File
 	find         func(pin recipe.Source) (*compiler.Source, error)
 }
+
+type sourceList []pinnedSource
 
 type pinnedSource struct {
 	pin recipe.Source
@@ -77,7 +79,7 @@ func (d *Dir) storedEnd(ctx context.Context, v *Version, r recipe.Recipe) deltaE
 func deltaBetween(ctx context.Context, ends [2]deltaEnd, credit delta.Credit, opts compiler.Options) (_ *Delta, err error) {
 	d := &Delta{ends: ends}
 	version := func(end deltaEnd) delta.Version {
-		sources := func() ([]*compiler.Source, error) { return d.findSources(end) }
+		sources := func() ([]*compiler.Source, error) { return d.sources.findAll(end) }
 		return delta.Version{Version: compiler.Version{Recipe: end.recipe, Sources: sources}, RecipeSHA256: end.recipeSHA256}
 	}
 	if d.Delta, err = delta.Between(ctx, version(ends[0]), version(ends[1]), credit, opts); err != nil {
@@ -86,21 +88,19 @@ func deltaBetween(ctx context.Context, ends [2]deltaEnd, credit delta.Credit, op
 	return d, nil
 }
 
-// findSources gives both ends the same Source for the same pin, so that it is parsed once.
-func (d *Delta) findSources(end deltaEnd) (sources []*compiler.Source, err error) {
+// findAll gives every end the same Source for the same pin, so that it is parsed once.
+func (l *sourceList) findAll(end deltaEnd) (sources []*compiler.Source, err error) {
 	for _, name := range sourceNames(end.recipe) {
 		pin := pinOf(end.recipe, name)
-		i := slices.IndexFunc(d.sources, func(s pinnedSource) bool {
-			return s.pin.File == pin.File && s.pin.SHA256 == pin.SHA256 && maps.Equal(s.pin.Files, pin.Files)
-		})
+		i := slices.IndexFunc(*l, func(s pinnedSource) bool { return edit.SameSource(s.pin, pin) })
 		if i < 0 {
 			found, err := end.find(pin)
 			if err != nil {
 				return nil, err
 			}
-			i, d.sources = len(d.sources), append(d.sources, pinnedSource{pin, found})
+			i, *l = len(*l), append(*l, pinnedSource{pin, found})
 		}
-		sources = append(sources, d.sources[i].Source)
+		sources = append(sources, (*l)[i].Source)
 	}
 	return sources, nil
 }

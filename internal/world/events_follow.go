@@ -13,8 +13,7 @@ import (
 const (
 	// pollInterval serves where the system cannot say that a file has changed.
 	pollInterval = 10 * time.Millisecond
-	// idleInterval catches what it does not see: a directory that is yet to be
-	// made, and commits from other machines.
+	// idleInterval catches what it does not see, such as commits from other machines.
 	idleInterval = 500 * time.Millisecond
 )
 
@@ -70,6 +69,9 @@ func (f *Follower) Look(ctx context.Context) (_ *Moment, err error) {
 	last := f.Latest()
 	now := *last
 	logFile, _ := os.Stat(filepath.Join(f.path, logName))
+	if last.Head == 0 && logFile == nil {
+		return last, nil
+	}
 	if last.Head == 0 || !os.SameFile(logFile, f.logFile) {
 		if now.Dir, err = Open(ctx, f.path); err != nil {
 			return nil, err
@@ -77,17 +79,14 @@ func (f *Follower) Look(ctx context.Context) (_ *Moment, err error) {
 	}
 	now.Seq, now.Head, err = now.Dir.position(ctx)
 	reopened := now.Dir != last.Dir
-	if err != nil {
-		if reopened {
-			now.Dir.Close()
-		}
-		return nil, err
-	}
 	if last.Head > 0 && reopened || now.Seq < last.Seq {
 		now.Epoch++
 	}
-	if now.Seq == last.Seq && now.Epoch == last.Epoch {
-		return last, nil
+	if err != nil || now.Seq == last.Seq && now.Epoch == last.Epoch {
+		if reopened {
+			now.Dir.Close()
+		}
+		return last, err
 	}
 	now.over, f.logFile = make(chan struct{}), logFile
 	f.latest.Store(&now)

@@ -1,12 +1,14 @@
 package world
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"syscall"
 	"time"
 )
+
+// unwatchedInterval is the pause while there is no directory to watch.
+const unwatchedInterval = 50 * time.Millisecond
 
 // watchLog calls look after each commit, and sleeps in between. A transaction
 // takes effect when SQLite deletes its journal, which inotify reports.
@@ -21,16 +23,15 @@ func watchLog(ctx context.Context, dir string, look func()) {
 	defer context.AfterFunc(ctx, func() { _ = notices.SetReadDeadline(time.Now()) })()
 	buffer := make([]byte, 4096)
 	for {
-		// This fails until the directory exists, and then changes nothing until it is replaced.
-		_, _ = syscall.InotifyAddWatch(fd, dir, syscall.IN_DELETE|syscall.IN_MOVED_TO)
+		// Adding the same watch again changes nothing, unless the directory has been replaced.
+		pause := idleInterval
+		if _, err := syscall.InotifyAddWatch(fd, dir, syscall.IN_DELETE|syscall.IN_MOVED_TO|syscall.IN_MOVE_SELF); err != nil {
+			pause = unwatchedInterval
+		}
 		look()
-		if _ = notices.SetReadDeadline(time.Now().Add(idleInterval)); ctx.Err() != nil {
+		if _ = notices.SetReadDeadline(time.Now().Add(pause)); ctx.Err() != nil {
 			return
 		}
-		for {
-			if n, err := notices.Read(buffer); err != nil || bytes.Contains(buffer[:n], []byte(logName)) {
-				break
-			}
-		}
+		_, _ = notices.Read(buffer) // any notice, or none in time, is reason to look
 	}
 }

@@ -1,0 +1,59 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+)
+
+func TestTheCacheKeepsWhatWasLastUsedWithinItsBudget(t *testing.T) {
+	c, made := newCache(3*(1000+entryOverhead)), ""
+	use := func(key string, size int) {
+		must(cached(t.Context(), c, key, func() (string, int, error) {
+			made += key
+			return key, size, nil
+		}))
+	}
+	for _, key := range "abcadacb" {
+		use(string(key), 1000)
+	}
+	same(t, "what was made", made, "abcdb")
+	use("x", 1<<30)
+	use("y", 0)
+	same(t, "entries beside one too large", len(c.entries), fewestEntries)
+	use("z", 0)
+	same(t, "bytes once it is gone", c.spent, 2*entryOverhead)
+}
+
+func TestThoseWhoAskTogetherShareOneAttempt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, attempts, outcome, results := newCache(1<<20), 0, make(chan error), make(chan error)
+		ask := func(ctx context.Context) {
+			_, err := cached(ctx, c, "key", func() (int, int, error) {
+				attempts++
+				return 0, 0, <-outcome
+			})
+			results <- err
+		}
+		for round, want := range []error{errors.New("failed"), nil} {
+			for range 3 {
+				go ask(t.Context())
+				synctest.Wait()
+			}
+			gone, leave := context.WithCancel(t.Context())
+			leave()
+			go ask(gone)
+			if !errors.Is(<-results, context.Canceled) {
+				t.Error("one who left was kept waiting")
+			}
+			outcome <- want
+			for range 3 {
+				if err := <-results; !errors.Is(err, want) {
+					t.Errorf("got %v, want %v", err, want)
+				}
+			}
+			same(t, "attempts", attempts, round+1)
+		}
+	})
+}

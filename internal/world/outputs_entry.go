@@ -1,0 +1,28 @@
+package world
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/manifest"
+)
+
+// ManifestEntry returns the template and names that a version's manifest would
+// give one entry. It compiles that entry alone, and stores nothing.
+func (d *Dir) ManifestEntry(ctx context.Context, v *Version, r recipe.Recipe, entry recipe.Entry, opts compiler.Options) (manifest.Entry, error) {
+	r.Entries, r.Origins, r.Edits = []recipe.Entry{entry}, nil, nil
+	end := d.storedEnd(ctx, v, r)
+	sources, err := new(sourceList).findAll(end)
+	if err != nil {
+		return manifest.Entry{}, err
+	}
+	built, err := compiler.Build(ctx, end.recipe, sources, opts)
+	if err != nil {
+		return manifest.Entry{}, err
+	}
+	var m manifest.Manifest
+	err = json.Unmarshal(built.Manifest, &m)
+	return m.Entries[entry.ID], err
+}
