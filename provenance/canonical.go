@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/thor-world/thorctl/internal/canon"
 )
 
 // Canonical returns v as encoding/json sees it, in the one form that RFC 8785
@@ -77,7 +76,7 @@ func (r *rewriter) object() {
 		key := r.string()
 		r.copy(1)
 		r.value()
-		if n := len(r.members); n > first && compareUTF16(r.members[n-1].key, key) >= 0 {
+		if n := len(r.members); n > first && canon.CompareKeys(r.members[n-1].key, key) >= 0 {
 			sorted = false
 		}
 		r.members = append(r.members, member{key, start, len(r.out)})
@@ -97,30 +96,13 @@ func (r *rewriter) object() {
 func (r *rewriter) sort(members []member) {
 	base := members[0].start
 	r.scratch, r.out = append(r.scratch[:0], r.out[base:]...), r.out[:base]
-	slices.SortFunc(members, func(a, b member) int { return cmp.Or(compareUTF16(a.key, b.key), b.start-a.start) })
+	slices.SortFunc(members, func(a, b member) int { return cmp.Or(canon.CompareKeys(a.key, b.key), b.start-a.start) })
 	for i, m := range slices.CompactFunc(members, func(a, b member) bool { return bytes.Equal(a.key, b.key) }) {
 		if i > 0 {
 			r.out = append(r.out, ',')
 		}
 		r.out = append(r.out, r.scratch[m.start-base:m.end-base]...)
 	}
-}
-
-// compareUTF16 orders UTF-8 text by its UTF-16 code units. That is byte order,
-// except that U+E000 to U+FFFF, which start with 0xEE or 0xEF, come last.
-func compareUTF16(a, b []byte) int {
-	rank := func(c byte) int {
-		if c == 0xEE || c == 0xEF {
-			return int(c) + 0x100
-		}
-		return int(c)
-	}
-	for i := range min(len(a), len(b)) {
-		if a[i] != b[i] {
-			return rank(a[i]) - rank(b[i])
-		}
-	}
-	return len(a) - len(b)
 }
 
 // string rewrites a string with the fewest escapes, and returns its value.
@@ -137,18 +119,7 @@ func (r *rewriter) string() []byte {
 	}
 	var text string
 	r.err = cmp.Or(r.err, json.Unmarshal(r.in[:end+1], &text))
-	r.in = r.in[end+1:]
-	r.out = append(r.out, '"')
-	for _, c := range []byte(text) {
-		if i := strings.IndexByte("\"\\\b\f\n\r\t", c); i >= 0 {
-			r.out = append(r.out, '\\', `"\bfnrt`[i])
-		} else if c < ' ' {
-			r.out = fmt.Appendf(r.out, `\u%04x`, c)
-		} else {
-			r.out = append(r.out, c)
-		}
-	}
-	r.out = append(r.out, '"')
+	r.in, r.out = r.in[end+1:], canon.AppendString(r.out, text)
 	return []byte(text)
 }
 
@@ -158,16 +129,7 @@ func (r *rewriter) number() {
 		end++
 	}
 	x, err := strconv.ParseFloat(string(r.in[:end]), 64)
-	r.in, r.err = r.in[end:], cmp.Or(r.err, err)
-	switch size := math.Abs(x); {
-	case size == 0:
-		r.out = append(r.out, '0')
-	case size >= 1e-6 && size < 1e21:
-		r.out = strconv.AppendFloat(r.out, x, 'f', -1, 64)
-	default:
-		r.out = strconv.AppendFloat(r.out, x, 'e', -1, 64)
-		if n := len(r.out); string(r.out[n-3:n-1]) == "-0" { // 1e-07 is 1e-7
-			r.out = append(r.out[:n-2], r.out[n-1])
-		}
+	if r.in, r.err = r.in[end:], cmp.Or(r.err, err); err == nil {
+		r.out = canon.AppendNumber(r.out, x)
 	}
 }

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,19 +15,20 @@ import (
 // Parse reads and validates a recipe. The name is only for messages.
 func Parse(name string, text []byte) (*Recipe, error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	var document any
-	if err := json.Unmarshal(text, &document); err != nil {
-		place := ""
+	if !json.Valid(text) {
+		err, place := json.Unmarshal(text, new(any)), ""
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			place = fmt.Sprintf("line %d", 1+bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n")))
 		}
 		return nil, diag.New("bad-recipe", name, place, "not valid JSON: %v", err).WithFix(correctIt)
 	}
 	r := new(Recipe)
-	problem := checkSchema(document)
-	if problem == nil {
-		problem = decode(document, reflect.ValueOf(r).Elem())
+	problem := (&decoder{string(text)}).value(reflect.ValueOf(r).Elem())
+	members := r.unknown
+	if problem != nil { // which is no wonder if this is another kind of document
+		_ = json.Unmarshal(text, &members)
 	}
+	problem = cmp.Or(checkSchema(members), problem)
 	if problem == nil {
 		problem = r.check()
 	}
@@ -36,8 +38,7 @@ func Parse(name string, text []byte) (*Recipe, error) {
 	return r, nil
 }
 
-func checkSchema(document any) *fault {
-	members, _ := document.(map[string]any)
+func checkSchema(members map[string]any) *fault {
 	switch found, _ := members["schema"].(string); {
 	case found == schema:
 		return nil
@@ -46,6 +47,14 @@ func checkSchema(document any) *fault {
 	default:
 		return &fault{".schema", fmt.Sprintf("must be %q", schema), "make a recipe with `thorctl recipe SCENE`"}
 	}
+}
+
+// fault is what is wrong at a place such as ".entries[3].params.t".
+type fault struct{ place, text, fix string }
+
+func (f *fault) under(format string, step any) *fault {
+	f.place = fmt.Sprintf(format, step) + f.place
+	return f
 }
 
 const correctIt = "correct it, or derive a new recipe with `thorctl recipe`"

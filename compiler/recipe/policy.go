@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"math"
+	"reflect"
 	"slices"
 )
 
@@ -40,7 +41,7 @@ func (p LODPolicy) Effective() LODPolicy {
 			p.Errors[level] = defaultError(ratio)
 		}
 	}
-	if p.MinTriangles == 0 && p.members["min_triangles"] == nil {
+	if p.MinTriangles == 0 && !p.has(reflect.TypeOf(p), "min_triangles") {
 		p.MinTriangles = defaultMinTriangles
 	}
 	return p

@@ -11,8 +11,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"reflect"
-
-	"github.com/thor-world/thorctl/provenance"
 )
 
 const schema = "world-stream.recipe/1"
@@ -107,9 +105,14 @@ var defaults = map[reflect.Type]any{
 
 // Canonical returns the recipe as RFC 8785 JSON. A recipe file is this and a newline.
 func (r *Recipe) Canonical() ([]byte, error) {
-	object := encodeObject(reflect.ValueOf(r).Elem())
-	object["schema"] = schema
-	return provenance.Canonical(object)
+	const bytesPerEntry = 192 // a guess, to spare the text most of its growing
+	whole := *r
+	whole.written = r.with("schema", schema)
+	e := encoder{out: make([]byte, 0, 1024+bytesPerEntry*(len(r.Entries)+len(r.Origins)))}
+	if e.value(reflect.ValueOf(&whole).Elem()); e.err != nil {
+		return nil, e.err
+	}
+	return e.out, nil
 }
 
 // SHA256 returns the hash of the canonical text, which outputs give as recipe_sha256.

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -38,6 +40,8 @@ var valid = []string{
 	with(`,"edits":null,"lod_policy":null,"origins":{"g":{"x":1}},"sources":{"b":{"file":"b","sha256":"` + someHash + `","x":1,"files":{"c":""}}}`),
 	withEntry(`,"x":1,"ancestors":[],"material":{"x":2,"baseColorTexture":null,"doubleSided":false}`),
 	withEntry(`,"params":{"x":1,"t":[-0,1e-7,1.50],"shear":[0,0,0,0,0,0,0,0,0]}`),
+	with(`,"\ud83d\ude00":1,"\ufb33":2,"a":3,"a":4,"w\u006frld":"\"\\\n\u0001\ud800","origins":{"\ufb33":{},"\ud83d\ude00":{"s":[1E2,-1e+21,2]}}`),
+	with(` , "precision" : 0 , "precision" : null , "up" : null , "up" : "z" , "lod_policy" : { "x" : 1 } , "lod_policy" : { "ratios" : [ 1 ] } `),
 }
 
 func mustParse(t *testing.T, text string) *Recipe {
@@ -117,6 +121,9 @@ func TestRefusals(t *testing.T) {
 		withEntry(`,"params":{"t":[1e99,0,0]}`):          "entries[0].params.t: must be numbers that fit",
 		withEntry(`,"params":{"q":[0,0,0,0]}`):           "entries[0].params.q: must be a rotation",
 		withEntry(`,"material":{"metallicFactor":2}`):    "entries[0].material.metallicFactor: must lie between 0 and 1",
+		withEntry(`,"params":{"t":[1,2,3,4]}`):           "entries[0].params.t: must be a list of 3 numbers, not a list of 4",
+		withEntry(`,"params":{"t":[1e999,0,0]}`):         "entries[0].params.t[0]: has a number that is too large",
+		withEntry(`,"material":{"doubleSided":1}`):       "entries[0].material.doubleSided: must be true or false, not 1",
 		withEntry(`,"source":"b"`):                       "entries[0].source: must be a key of sources",
 	} {
 		if _, err := Parse("r.json", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -134,7 +141,10 @@ func BenchmarkTenThousandEntries(b *testing.B) {
 	r, _ := Parse("", []byte(fromWorldc))
 	r.Entries = slices.Repeat(r.Entries, 10_000)
 	for i := range r.Entries {
-		r.Entries[i].ID = fmt.Sprint(i)
+		e, angle := &r.Entries[i], float64(i)
+		e.ID, e.Ancestors = fmt.Sprint("chair_", i), []string{"house", "room"}
+		e.Params.T = [3]float64{geom.RoundToNineDecimals(angle / 7), 0, geom.RoundToNineDecimals(angle / 13)}
+		e.Params.Q[1], e.Params.Q[3] = geom.RoundToNineDecimals(math.Sin(angle)), geom.RoundToNineDecimals(math.Cos(angle))
 	}
 	text, _ := r.Canonical()
 	b.Run("parse", func(b *testing.B) {
