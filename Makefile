@@ -7,7 +7,8 @@
 # make cross    check that other processors and job counts give the same bytes;
 #               SOURCE= or RECIPE= checks that world in place of the golden ones
 # make guard    the part of that which looks for fused multiply-adds and the like
-# make bench    time thorctl beside $GLTFPACK; INPUTS= and ARGS= are optional
+# make bench    time thorctl beside $GLTFPACK; INPUTS= and ARGS= are optional;
+#               ARGS=-live times only edits and streaming
 # make pgo      profile the scenes in INPUTS= for the Go compiler
 # make viewer   compile the viewer's TypeScript, whose output is committed
 # make lint     needs golangci-lint, actionlint, shellcheck and `npm ci`

@@ -37,3 +37,16 @@ func TestTablesWithAndWithoutAPeer(t *testing.T) {
 	r.peer = samples{{seconds: 6, peak: 4 << 20}}
 	expect("| a.glb | 2.00 s | 6.00 s | 3.000 | 1 MiB | 4 MiB | 0.250 |")
 }
+
+func TestLiveTables(t *testing.T) {
+	times := samples{{seconds: 0.03}, {seconds: 0.01}, {seconds: 0.02}}
+	text := liveTables([]*liveResult{{
+		name: "a.glb", entries: 1200, deltaBytes: 560, alone: times, told: times[:1], held: times[1:2], peak: 1 << 20,
+		firstFrame: firstFrame{fileBytes: 1000, fileSent: 500, plain: 100, sent: 60},
+	}})
+	for _, row := range []string{"| a.glb | 1,200 | 560 B | 20 ms (30) | 30 ms (30) | 10 ms (10) | 1 MiB |", " | 6.0% | 10.0% | ", " | 12.0% |\n"} {
+		if !strings.Contains(text, row) {
+			t.Errorf("no %q in\n%s", row, text)
+		}
+	}
+}

@@ -8,6 +8,9 @@
 // $THORCTL_SHARED or ../shared. Every figure is of a whole process, and the
 // median of several runs that take turns with the others. Each build starts with
 // an empty cache and an empty world directory, except those called rebuilds.
+//
+// The first scene is then served and edited, and so is one of 10,000 entries.
+// -live does only that.
 package main
 
 import (
@@ -26,6 +29,7 @@ type config struct {
 	runs, jobs    int
 	seeds         string
 	scale         int
+	liveOnly      bool
 	scratch       string
 }
 
@@ -36,6 +40,7 @@ func main() {
 	flag.IntVar(&c.jobs, "jobs", min(2, runtime.NumCPU()), "thorctl's `N` jobs, which are also held against one")
 	flag.StringVar(&c.seeds, "seeds", "1", "with no SCENE, the benchmark room's `seeds`, such as 1,2,3")
 	flag.IntVar(&c.scale, "scale", 0, "with no SCENE, also time the first room with `N` times the triangles")
+	flag.BoolVar(&c.liveOnly, "live", false, "time only edits and streaming")
 	flag.Parse()
 	if err := c.run(flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -61,13 +66,25 @@ func (c config) run(paths []string) (err error) {
 			return err
 		}
 	}
+	fmt.Print(setup)
+	if !c.liveOnly {
+		if err := c.timeBuilds(paths, scaled); err != nil {
+			return err
+		}
+	}
+	results, err := c.live(paths[0])
+	fmt.Print(liveTables(results))
+	return err
+}
+
+func (c config) timeBuilds(paths []string, scaled string) (err error) {
 	results := make([]*result, len(paths))
 	for i, path := range paths {
 		if results[i], err = c.compare(path); err != nil {
 			return err
 		}
 	}
-	fmt.Print(setup, c.tables(results))
+	fmt.Print(c.tables(results))
 	if scaled == "" {
 		return nil
 	}

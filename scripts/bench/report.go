@@ -2,12 +2,14 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/table"
@@ -111,6 +113,27 @@ func (c config) growthTable(smallRuns, largeRuns samples) string {
 			seconds(s), ratio(s.seconds, small.seconds), mebibytes(s), ratio(s.peak, small.peak)}
 	}
 	return markdown("Room|Triangles|Time|Ratio|Peak memory|Ratio", [][]string{row(1, small), row(c.scale, large)})
+}
+
+func liveTables(results []*liveResult) string {
+	var edits, frames [][]string
+	for _, r := range results {
+		edits = append(edits, []string{r.name, table.Number(r.entries), fmt.Sprint(r.deltaBytes, " B"),
+			delay(r.alone), delay(r.told), delay(r.held), mebibytes(sample{peak: r.peak})})
+		f := r.firstFrame
+		size := func(n int) string { return table.Bytes(int64(n)) }
+		share := func(part, whole int) string { return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole)) }
+		frames = append(frames, []string{r.name, size(f.fileBytes), size(f.sent), share(f.sent, f.fileBytes),
+			share(f.plain, f.fileBytes), size(f.fileSent), share(f.sent, f.fileSent)})
+	}
+	crowd := table.Number(crowdSize)
+	return markdown("World|Entries|Delta|`edit` to a client with it: median (worst)|To "+crowd+" told|To "+crowd+" with it|Server's peak", edits) +
+		markdown("World|World file|First frame, as sent|Of the file|Uncompressed|The file, as sent|First frame, of that", frames)
+}
+
+func delay(s samples) string {
+	worst := slices.MaxFunc(s, func(a, b sample) int { return cmp.Compare(a.seconds, b.seconds) })
+	return fmt.Sprintf("%.0f ms (%.0f)", 1000*s.median().seconds, 1000*worst.seconds)
 }
 
 func markdown(header string, rows [][]string) string {

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+const (
+	crowdSize   = 1000
+	manyEntries = 10_000
+	editsPerRun = 7
+)
+
+// A liveResult is all that is measured on one world while it is served.
+type liveResult struct {
+	name              string
+	entries           int
+	firstFrame        firstFrame
+	deltaBytes        int
+	alone, told, held samples // one client with the delta; a crowd with the event; a crowd with the delta
+	peak              int64   // of the server, over all of that
+}
+
+// live measures a scene, and then a world of many entries.
+func (c config) live(path string) (results []*liveResult, err error) {
+	many := filepath.Join(c.scratch, "many-entries.glb")
+	if err := writeManyEntries(many); err != nil {
+		return nil, err
+	}
+	for _, path := range []string{path, many} {
+		fmt.Fprintf(os.Stderr, "%s: live\n", filepath.Base(path))
+		r, err := c.serveAndEdit(path)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, r)
+	}
+	return results, nil
+}
+
+// writeManyEntries scatters fifty small meshes in groups of a hundred, with placements of full length.
+func writeManyEntries(path string) error {
+	meshes := make([]*scene.Mesh, 50)
+	for i := range meshes {
+		meshes[i] = &scene.Mesh{Primitives: []*scene.Primitive{scenetest.Surface(scenetest.Torus).Mesh(12+i, 8)}}
+	}
+	s := new(scene.Scene)
+	for i, group := 0, 0; i < manyEntries; i++ {
+		if i%100 == 0 {
+			group, s.Nodes = len(s.Nodes), append(s.Nodes, scenetest.Place(fmt.Sprint("aisle_", i/100), geom.Identity()))
+		}
+		x, size := float64(i), 0.5+float64(i%7)/13
+		world := geom.Compose(geom.V(float64(i%100)*3.1, x/manyEntries, x/33), geom.AxisAngle(geom.V(0.0, 1, 0), x), geom.V(size, size, size))
+		s.Nodes = append(s.Nodes, scene.Node{Name: fmt.Sprintf("crate_%05d", i), Parent: group, World: world, Mesh: meshes[i%len(meshes)]})
+	}
+	glb, err := gltf.Write(s)
+	return cmp.Or(err, os.WriteFile(path, glb, 0o666))
+}
+
+// A session is a running server, and the world that it serves.
+type session struct {
+	config
+	url  string
+	id   string // of the entry that edits move
+	head int
+}
+
+func (c config) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(c.thorctl, append(args, "--dir", c.state("world"), "--json")...)
+	cmd.Env = append(os.Environ(), "THORCTL_CACHE="+c.state("cache"), "THORCTL_STREAM_TOKEN=")
+	return cmd
+}
+
+func (c config) serveAndEdit(path string) (r *liveResult, err error) {
+	if _, err := c.cold(path, c.jobs, "--world", "livingroom"); err != nil {
+		return nil, err
+	}
+	server := c.command("stream", "--port", "0")
+	stdout, err := server.StdoutPipe()
+	if err = cmp.Or(err, server.Start()); err != nil {
+		return nil, err
+	}
+	r = &liveResult{name: filepath.Base(path)}
+	defer func() {
+		if server.Process.Signal(os.Interrupt) != nil {
+			_ = server.Process.Kill() // on Windows
+		}
+		if server.Wait() == nil {
+			r.peak = peakBytes(server.ProcessState)
+		}
+	}()
+	var started struct{ URL string }
+	if line, err := bufio.NewReader(stdout).ReadBytes('\n'); err != nil || json.Unmarshal(line, &started) != nil {
+		return r, fmt.Errorf("%s stream did not start: %s", c.thorctl, line)
+	}
+
+	s := &session{config: c, url: started.URL, head: 1}
+	var m manifest.Manifest
+	if r.firstFrame, err = s.loadFirstFrame(&m); err != nil {
+		return r, err
+	}
+	if r.entries = len(m.Entries); r.entries == 0 {
+		return r, fmt.Errorf("%s draws nothing", path)
+	}
+	s.id = slices.Min(slices.Collect(maps.Keys(m.Entries)))
+	if r.alone, err = s.follow(1, true); err != nil {
+		return r, err
+	}
+	r.deltaBytes = int(r.alone[0].bytes)
+	if r.told, err = s.follow(crowdSize, false); err != nil {
+		return r, err
+	}
+	r.held, err = s.follow(crowdSize, true)
+	return r, err
+}
+
+// follow times edits, from the start of the process until the last of the clients is done.
+func (s *session) follow(count int, withDelta bool) (samples, error) {
+	clients := make([]*client, count)
+	for i := range clients {
+		var err error
+		if clients[i], err = connect(s.url); err != nil {
+			return nil, err
+		}
+		defer clients[i].close()
+	}
+	taker := sampler{config: s.config}
+	var all samples
+	for range s.runs * editsPerRun {
+		taker.take(&all, func() (sample, error) { return s.edit(clients, withDelta) })
+	}
+	return all, taker.err
+}
+
+func (s *session) edit(clients []*client, withDelta bool) (sample, error) {
+	s.head++
+	done, sizes, errs := make([]time.Time, len(clients)), make([]int, len(clients)), make([]error, len(clients))
+	var waiting sync.WaitGroup
+	for i, c := range clients {
+		waiting.Go(func() {
+			if errs[i] = c.await(s.head); errs[i] == nil && withDelta {
+				sizes[i], errs[i] = c.fetchDelta(s.head)
+			}
+			done[i] = time.Now()
+		})
+	}
+	time.Sleep(50 * time.Millisecond) // so that the edit finds everything at rest, as a person's would
+	start := time.Now()
+	if _, _, err := timed(s.command("edit", "--id", s.id, "--move", "0.25,0,0", "--author", "Architect", "--note", "moved to open a path")); err != nil {
+		return sample{}, err
+	}
+	waiting.Wait()
+	return sample{seconds: slices.MaxFunc(done, time.Time.Compare).Sub(start).Seconds(), bytes: int64(sizes[0])}, errors.Join(slices.Compact(errs)...)
+}
