@@ -23,8 +23,9 @@ export SOURCE RECIPE
 
 .PHONY: build three viewer world stream test corpus golden guard cross bench pgo lint clean
 
+# Without the tag, the WebP module would link the command against the C library.
 build: three
-	go build -trimpath -o bin/thorctl ./cmd/thorctl
+	go build -trimpath -tags nodynamic -o bin/thorctl ./cmd/thorctl
 
 three:
 	@scripts/three.sh

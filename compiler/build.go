@@ -16,6 +16,7 @@ import (
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/texture"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -67,14 +68,17 @@ type Stage struct {
 
 // A build is one recipe on its way to a world.
 type build struct {
-	recipe  *recipe.Recipe
-	options Options
+	recipe   *recipe.Recipe
+	options  Options
+	textures texture.Options
+	progress progress
 
-	inputs    map[string]*input // by the name that entries use
-	shapes    []*shape
-	templates []*template
-	dropped   []string
-	warnings  []Warning
+	conversions map[conversionKey]*conversion
+	inputs      map[string]*input // by the name that entries use
+	shapes      []*shape
+	templates   []*template
+	dropped     []string
+	warnings    []Warning
 }
 
 // Build compiles a recipe. sources holds its main source, then its further ones
@@ -90,7 +94,7 @@ func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Opt
 	}
 	b.loadShapes(ctx)
 	steps := b.explain()
-	if err := b.buildShapes(ctx); err != nil {
+	if err := b.buildShapesAndMaterials(ctx); err != nil {
 		return nil, err
 	}
 	b.reviewShapes()
@@ -104,7 +108,7 @@ func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Opt
 	return world, nil
 }
 
-// startBuild goes as far as finding the templates, which builds no geometry.
+// startBuild goes as far as finding the templates, which builds no geometry and reads no texture.
 // An earlier build, if there is one, lends what it has read of the same sources.
 func startBuild(ctx context.Context, r *recipe.Recipe, sources []*Source, options Options, earlier *build) (*build, error) {
 	if err := r.Validate(); err != nil {
@@ -114,7 +118,13 @@ func startBuild(ctx context.Context, r *recipe.Recipe, sources []*Source, option
 	if len(sources) != len(names) || slices.Contains(sources, nil) {
 		return nil, errors.New("compiler: Build needs one Source for each that the recipe pins")
 	}
-	b := &build{recipe: r, options: options, inputs: map[string]*input{}}
+	b := &build{
+		recipe: r, options: options, textures: textureOptions(r), progress: progress{report: options.Progress},
+		inputs: map[string]*input{}, conversions: map[conversionKey]*conversion{},
+	}
+	if earlier != nil {
+		b.conversions = earlier.conversions
+	}
 	for i, name := range names {
 		if err := b.addInput(ctx, name, sources[i], earlier); err != nil {
 			return nil, err
@@ -131,6 +141,13 @@ func (b *build) stages(world *World) []Stage {
 			digests = fmt.Append(digests, s.stages[name])
 		}
 		stages = append(stages, Stage{name, provenance.Sum(digests)})
+	}
+	if b.textures.Encodes() || b.isFlat() {
+		var identities []byte
+		for _, t := range b.templates {
+			identities = append(identities, t.outfit.identity()...)
+		}
+		stages = append(stages, Stage{"textures", provenance.Sum(identities)})
 	}
 	return append(stages, Stage{"assemble", world.Digests.BLAKE3}, Stage{"manifest", provenance.Sum(world.Manifest)})
 }

@@ -39,8 +39,8 @@ type AddedTemplate struct {
 	InFragment bool
 }
 
-// Compare works out how the worlds of two recipes would differ, and builds
-// neither. If entries have only been moved or removed, it asks for no source.
+// Compare works out how the worlds of two recipes would differ, and builds no
+// geometry. If entries have only been moved or removed, it asks for no source.
 func Compare(ctx context.Context, from, to Version, options Options) (*Difference, error) {
 	d := &Difference{Templates: map[string]string{}}
 	if keepsTemplates(from.Recipe, to.Recipe) {
@@ -55,6 +55,9 @@ func Compare(ctx context.Context, from, to Version, options Options) (*Differenc
 			return nil, err
 		}
 		if builds[i], err = startBuild(ctx, v.Recipe, sources, options, builds[0]); err != nil {
+			return nil, err
+		}
+		if err := builds[i].finishMaterials(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -101,10 +104,10 @@ func keepsTemplates(from, to *recipe.Recipe) bool {
 	return true
 }
 
-// optionsKey stands for all that a recipe's options do to its geometries.
+// optionsKey stands for all that a recipe's options do to its templates.
 func optionsKey(r *recipe.Recipe) provenance.ID {
 	levels := r.LODPolicy.Effective()
-	key := provenance.NewKey("options").Add("all", []any{levels.Ratios, levels.Errors, levels.MinTriangles, r.Precision, vertexCodec(r)})
+	key := provenance.NewKey("options").Add("all", []any{levels.Ratios, levels.Errors, levels.MinTriangles, r.Precision, vertexCodec(r), textureOptions(r)})
 	if chunk := levels.Chunk; chunk != nil {
 		key.Add("chunk", []int{chunk.AboveTriangles, chunk.TargetTriangles})
 	}
@@ -130,8 +133,10 @@ func (b *build) holdings() holdings {
 			continue
 		}
 		h.templates[t.hash], h.geometries[t.shape.id()] = true, true
-		for _, image := range t.images {
-			h.images[image] = true
+		for _, g := range t.outfit {
+			for _, image := range g.Images {
+				h.images[image] = true
+			}
 		}
 	}
 	return h
@@ -139,5 +144,5 @@ func (b *build) holdings() holdings {
 
 // spelledOut reports whether every entry gives the template's material in full.
 func (t *template) spelledOut() bool {
-	return len(t.images) == 0 && !slices.ContainsFunc(t.instances, func(each instance) bool { return !each.overridden })
+	return !slices.ContainsFunc(t.instances, func(each instance) bool { return !each.spelledOut })
 }

@@ -58,10 +58,10 @@ func (f *worldFile) writeLoneTemplate(t *template, withGeometry bool) (err error
 		extras.LODs = f.writeMeshes(t)
 		node.Mesh = &extras.LODs[0].Mesh
 	} else {
-		if t.material != nil {
-			extras.Material = new(f.writer.AddMaterial(t.material))
+		if m := t.outfit.main(); m != nil {
+			extras.Material = new(f.writer.AddMaterial(m))
 		}
-		for _, each := range t.variants {
+		for _, each := range t.outfit.variants() {
 			extras.Variants = append(extras.Variants, manifest.Variant{Name: each.Name, Material: f.writer.AddMaterial(each.Material)})
 		}
 	}

@@ -18,6 +18,11 @@ type input struct {
 	source   *Source
 	file     string
 	surveyID provenance.ID
+	pinned   bool // whether surveyID covers every file that the source reads
+
+	// In a flat world, the materials know their surfaces and some meshes stand for others.
+	materials []*material
+	twins     []int
 }
 
 func pinOf(r *recipe.Recipe, name string) recipe.Source {
@@ -45,8 +50,9 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 		Add("files", pins).Add("precision", b.recipe.Precision).Add("bakes", bakes)
 
 	var v *survey
+	pinned := true
 	if lent := earlier.input(name); lent != nil && lent.source == source && lent.surveyID == key.ID() {
-		v = lent.survey
+		v, pinned = lent.survey, lent.pinned
 	} else {
 		v = loadSurvey(b.options.Cache, key)
 	}
@@ -56,12 +62,15 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 			return err
 		}
 		v = takeSurvey(ctx, parsed, bakes, b.recipe.Precision)
-		if _, complete := source.pins(); complete {
+		if _, pinned = source.pins(); pinned {
 			saveSurvey(b.options.Cache, key, v)
 		}
 	}
-	b.inputs[name] = &input{v, source, pin.File, key.ID()}
-	b.warnings = append(b.warnings, v.Warnings...)
+	in := &input{survey: v, source: source, file: pin.File, surveyID: key.ID(), pinned: pinned, materials: v.Materials}
+	b.inputs[name], b.warnings = in, append(b.warnings, v.Warnings...)
+	if b.isFlat() {
+		return in.prepareFlat(ctx, b.options.Cache)
+	}
 	return nil
 }
 
@@ -70,6 +79,20 @@ func (b *build) input(name string) *input {
 		return nil
 	}
 	return b.inputs[name]
+}
+
+// parsedMeshes holds the meshes of inputs, in the order of their surveys.
+type parsedMeshes map[*input][]*scene.Mesh
+
+func (all parsedMeshes) read(ctx context.Context, in *input) error {
+	if all[in] != nil {
+		return nil
+	}
+	parsed, err := in.source.scene(ctx)
+	if err == nil {
+		all[in], _ = meshesOf(parsed)
+	}
+	return err
 }
 
 func imageKey(digest provenance.Digest) *provenance.Key {

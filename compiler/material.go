@@ -12,6 +12,7 @@ import (
 	"github.com/thor-world/thorctl/internal/geometry"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -21,13 +22,16 @@ type material struct {
 	*scene.Material
 	Images []provenance.Digest // in the order of imagesOf
 	Digest provenance.Digest
+
+	surfaces   []surface // see shownOn
+	surfacesID provenance.ID
 }
 
 // imagesOf lists a material's images in a fixed order.
 func imagesOf(m *scene.Material) (images []*scene.Image) {
-	for _, texture := range m.Textures {
-		for _, extension := range slices.Sorted(maps.Keys(texture.Images)) {
-			images = append(images, texture.Images[extension])
+	for _, t := range m.Textures {
+		for _, extension := range slices.Sorted(maps.Keys(t.Images)) {
+			images = append(images, t.Images[extension])
 		}
 	}
 	return images
@@ -70,11 +74,11 @@ func (m *material) digest() {
 	looks := maps.Clone(m.JSON)
 	delete(looks, "name")
 	key := provenance.NewKey("material").Add("json", looks).Add("images", m.Images)
-	for _, texture := range m.Textures {
+	for _, t := range m.Textures {
 		var sampler map[string]any
-		_ = json.Unmarshal(texture.Sampler, &sampler) // an absent one stays nil
+		_ = json.Unmarshal(t.Sampler, &sampler) // an absent one stays nil
 		delete(sampler, "name")
-		key.Add("sampler", sampler).Add("encodings", slices.Sorted(maps.Keys(texture.Images)))
+		key.Add("sampler", sampler).Add("encodings", slices.Sorted(maps.Keys(t.Images)))
 	}
 	m.Digest = provenance.Digest(key.ID())
 }
@@ -102,18 +106,12 @@ func overrideMaterial(from *recipe.Material, image *scene.Image) *material {
 	}
 	if image != nil {
 		pbr["baseColorTexture"] = map[string]any{"index": 0.0}
-		m.Textures = []scene.Texture{{Images: map[string]*scene.Image{extensionForImage[image.MIME]: image}}}
+		_, extension := texture.Type(image.Data)
+		m.Textures = []scene.Texture{{Images: map[string]*scene.Image{extension: image}}}
 		m.Images = []provenance.Digest{provenance.Sum(image.Data)}
 	}
 	m.digest()
 	return m
-}
-
-// extensionForImage names the extension that a type of image needs. PNG and JPEG need none.
-var extensionForImage = map[string]string{
-	"image/webp": "EXT_texture_webp",
-	"image/avif": "EXT_texture_avif",
-	"image/ktx2": "KHR_texture_basisu",
 }
 
 // refineUVExponents lowers each set's step until it is as fine after the

@@ -56,17 +56,20 @@ func (b *build) reviewShapes() {
 
 // warnAbout adds a warning that names the first few entries, if there are any.
 func (b *build) warnAbout(ids []string, code, text, fix string) {
-	const named = 3
 	if len(ids) == 0 {
 		return
 	}
-	var names []string
-	for _, id := range ids[:min(len(ids), named)] {
-		names = append(names, strconv.Quote(id))
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = strconv.Quote(id)
 	}
-	place := strings.Join(names, ", ")
-	if len(ids) > named {
-		place += fmt.Sprintf(" and %d more", len(ids)-named)
+	b.warnings = append(b.warnings, diag.Message{Code: code, File: b.recipe.Source.File, Place: firstFew(names), Text: text, Fix: fix})
+}
+
+func firstFew(names []string) string {
+	const few = 3
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 	}
-	b.warnings = append(b.warnings, diag.Message{Code: code, File: b.recipe.Source.File, Place: place, Text: text, Fix: fix})
+	return strings.Join(names, ", ")
 }

@@ -5,12 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/geometry"
 	"github.com/thor-world/thorctl/internal/parallel"
-	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -21,6 +20,9 @@ type shape struct {
 	spec   *geometry.Spec
 	policy geometry.Policy
 	key    *provenance.Key
+	// stripped says that the world leaves out streams which it has for textures.
+	// They are built all the same, so that every mode shares one cache entry.
+	stripped bool
 
 	welded *geometry.Welded
 	built  *geometry.Geometry
@@ -48,11 +50,28 @@ func newShape(name string, from origin, spec *geometry.Spec, r *recipe.Recipe) *
 		Add("float-positions", spec.Floats).Add("uv-precision", spec.UVExponents).
 		Add("ratios", policy.Ratios).Add("errors", policy.Errors).Add("min-triangles", policy.MinTriangles).
 		Add("chunk", policy.ChunkTriangles).Add("codec", policy.VertexCodec)
-	return &shape{name: name, origin: from, spec: spec, policy: policy, key: key}
+	primitive := &from.input.Meshes[from.mesh].Primitives[from.primitive]
+	stripped := textureOptions(r).Mode == texture.Flat && (primitive.UVSets > 0 || primitive.Tangents)
+	return &shape{name: name, origin: from, spec: spec, policy: policy, key: key, stripped: stripped}
+}
+
+// identity stands for the streams that a world has of the shape.
+func (s *shape) identity() provenance.ID {
+	if s.stripped {
+		return provenance.NewKey("stripped").Add("geometry", s.key.ID()).ID()
+	}
+	return s.key.ID()
+}
+
+// setBuilt takes the levels as the cache has them.
+func (s *shape) setBuilt(built *geometry.Geometry) {
+	if s.built = built; s.stripped {
+		built.Strip()
+	}
 }
 
 // id names the geometry to clients. Its 64 bits need only tell apart those of one world.
-func (s *shape) id() string { return s.key.ID().String()[:16] }
+func (s *shape) id() string { return s.identity().String()[:16] }
 
 // collapsed reports whether the shape draws nothing, even before it is built.
 func (s *shape) collapsed() bool {
@@ -71,7 +90,7 @@ func (b *build) loadShapes(ctx context.Context) {
 	parallel.For(ctx, len(b.shapes), func(i int) {
 		if entry, ok := b.options.Cache.Get(b.shapes[i].key); ok {
 			if built, err := geometry.Unmarshal(entry); err == nil {
-				b.shapes[i].built = built
+				b.shapes[i].setBuilt(built)
 			}
 		}
 	})
@@ -89,24 +108,29 @@ func (b *build) buildShapes(ctx context.Context) error {
 		in.source.release()
 	}
 
-	bar := newProgress(b.options.Progress, missing)
-	return parallel.Try(ctx, len(missing), func(i int) (err error) {
+	reports := make([]func(share float64), len(missing))
+	for i, s := range missing {
+		reports[i] = b.progress.add(s.spec.Triangles)
+	}
+	return parallel.Try(ctx, len(missing), func(i int) error {
 		s := missing[i]
-		hooks := geometry.Hooks{Progress: func(share float64) { bar.set(i, share) }}
+		hooks := geometry.Hooks{Progress: reports[i]}
 		if b.options.Stages {
 			s.stages = map[string][]provenance.Digest{"import": {provenance.Digest(s.key.ID())}}
 			hooks.Stage = func(name string, digest provenance.Digest) { s.stages[name] = append(s.stages[name], digest) }
 		}
 		welded := s.welded
 		s.welded = nil
-		if s.built, err = welded.Build(ctx, s.policy, hooks); err != nil {
+		built, err := welded.Build(ctx, s.policy, hooks)
+		if err != nil {
 			return fmt.Errorf("%s: entry %q: %w", s.origin.input.file, s.name, err)
 		}
-		if bar.set(i, 1); b.options.Cache != nil {
-			if entry, err := s.built.Marshal(); err == nil {
+		if reports[i](1); b.options.Cache != nil {
+			if entry, err := built.Marshal(); err == nil {
 				b.options.Cache.Put(s.key, entry)
 			}
 		}
+		s.setBuilt(built)
 		return nil
 	})
 }
@@ -124,14 +148,10 @@ func weld(ctx context.Context, shapes []*shape) error {
 		}
 		groups[groupOf[whole]] = append(groups[groupOf[whole]], s)
 	}
-	meshes := map[*input][]*scene.Mesh{}
+	meshes := parsedMeshes{}
 	for _, s := range shapes {
-		if in := s.origin.input; meshes[in] == nil {
-			parsed, err := in.source.scene(ctx)
-			if err != nil {
-				return err
-			}
-			meshes[in], _ = meshesOf(parsed)
+		if err := meshes.read(ctx, s.origin.input); err != nil {
+			return err
 		}
 	}
 	return parallel.Try(ctx, len(groups), func(i int) error {
@@ -145,35 +165,4 @@ func weld(ctx context.Context, shapes []*shape) error {
 		})
 		return nil
 	})
-}
-
-// progress adds up the shapes' progress, weighted by their triangles.
-type progress struct {
-	report      func(done, total int64)
-	mu          sync.Mutex
-	sizes, each []int64
-	done, total int64
-}
-
-func newProgress(report func(done, total int64), shapes []*shape) *progress {
-	p := &progress{report: report, each: make([]int64, len(shapes))}
-	for _, s := range shapes {
-		size := int64(max(s.spec.Triangles, 1))
-		p.sizes, p.total = append(p.sizes, size), p.total+size
-	}
-	if len(shapes) > 0 {
-		p.set(0, 0)
-	}
-	return p
-}
-
-func (p *progress) set(shape int, share float64) {
-	if p.report == nil {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	done := int64(share * float64(p.sizes[shape]))
-	p.done, p.each[shape] = p.done+done-p.each[shape], done
-	p.report(p.done, p.total)
 }

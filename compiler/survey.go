@@ -14,7 +14,7 @@ import (
 )
 
 // surveyFormat rises when a survey gains a member that cached ones lack.
-const surveyFormat = 2
+const surveyFormat = 3
 
 // A survey is everything that a build needs to know about a source, short of
 // its vertices. It is cached, so that a rebuild after an edit parses nothing.
@@ -48,6 +48,7 @@ type surveyedPrimitive struct {
 	Material int             // or noMaterial
 	Variants []variant       `json:",omitempty"`
 	UVSets   int             `json:",omitempty"`
+	Tangents bool            `json:",omitempty"`
 	Extras   json.RawMessage `json:",omitempty"`
 }
 
@@ -128,6 +129,7 @@ func (v *survey) describeMesh(mesh *scene.Mesh, materials map[*scene.Material]in
 	described := surveyedMesh{Name: mesh.Name, Extras: mesh.Extras, Forms: []form{{Bake: noBake}}}
 	for _, p := range mesh.Primitives {
 		primitive := surveyedPrimitive{Material: number(p.Material), UVSets: p.WithAllSets().Sets(scene.TexCoord), Extras: p.Extras}
+		primitive.Tangents = p.Attribute(scene.Tangent).Width > 0
 		for _, each := range p.Variants {
 			primitive.Variants = append(primitive.Variants, variant{each.Name, number(each.Material)})
 		}

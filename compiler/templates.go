@@ -18,9 +18,7 @@ import (
 type template struct {
 	hash      string
 	shape     *shape
-	material  *scene.Material // nil for glTF's default
-	variants  []scene.Variant
-	images    []provenance.Digest // of all those materials
+	outfit    outfit
 	instances []instance
 }
 
@@ -28,28 +26,24 @@ type instance struct {
 	id         string
 	place      placement
 	names      manifest.SourceNames
-	overridden bool // whether its material is the recipe's
+	file       string // of its source
+	spelledOut bool   // whether the recipe gives all of its material
 }
 
 // A templateFinder groups entries by content.
 type templateFinder struct {
 	*build
-	shapeOfSpec   map[*geometry.Spec]*shape
-	shapeOfKey    map[provenance.ID]*shape
-	templateOfKey map[templateKey]*template
-	images        func() map[string]*scene.Image
-}
-
-type templateKey struct {
-	shape     *shape
-	materials string // digests, and the names of variants
+	shapeOfSpec map[*geometry.Spec]*shape
+	shapeOfKey  map[provenance.ID]*shape
+	found       templateSet
+	images      func() map[string]*scene.Image
 }
 
 // findTemplates lists shapes and templates in the order of their first entry's id.
 func (b *build) findTemplates() error {
 	f := templateFinder{
 		build:       b,
-		shapeOfSpec: map[*geometry.Spec]*shape{}, shapeOfKey: map[provenance.ID]*shape{}, templateOfKey: map[templateKey]*template{},
+		shapeOfSpec: map[*geometry.Spec]*shape{}, shapeOfKey: map[provenance.ID]*shape{},
 		images: sync.OnceValue(b.imagesBySHA256),
 	}
 	entries := slices.Clone(b.recipe.Entries)
@@ -59,6 +53,7 @@ func (b *build) findTemplates() error {
 			return err
 		}
 	}
+	b.templates = f.found.templates
 	return nil
 }
 
@@ -81,19 +76,16 @@ func (f *templateFinder) add(entry *recipe.Entry) error {
 		return diag.New("too-large", in.file, entryPlace(entry.ID), "its mesh, after any shear, is too large to store").
 			WithFix("check its shear and the mesh's coordinates")
 	}
-	t := &template{shape: f.shape(entry.ID, origin{in, part.Mesh, part.Primitive, baked})}
-	materials, err := f.dress(t, entry, in, primitive)
+	from := origin{in, part.Mesh, part.Primitive, baked}
+	if in.twins != nil && baked == noBake { // a twin has only the forms that its own entries need
+		from.mesh = in.twins[part.Mesh]
+	}
+	outfit, err := f.dress(entry, in, part)
 	if err != nil {
 		return err
 	}
-	key := templateKey{t.shape, materials}
-	if known := f.templateOfKey[key]; known != nil {
-		t = known
-	} else {
-		t.hash = provenance.NewKey("template").Add("shape", t.shape.key.ID()).Add("materials", materials).ID().String()
-		f.templateOfKey[key], f.templates = t, append(f.templates, t)
-	}
-	t.instances = append(t.instances, instance{entry.ID, place, names, entry.Material != nil})
+	spelledOut := entry.Material != nil && entry.Material.BaseColorTexture == ""
+	f.found.add(f.shape(entry.ID, from), outfit, instance{entry.ID, place, names, in.file, spelledOut})
 	return nil
 }
 
@@ -112,34 +104,33 @@ func (f *templateFinder) shape(id string, from origin) *shape {
 	return s
 }
 
-// dress gives a template an entry's materials, and returns what identifies them.
-func (f *templateFinder) dress(t *template, entry *recipe.Entry, in *input, primitive *surveyedPrimitive) (identity string, err error) {
-	wear := func(m *material) *scene.Material {
-		identity, t.images = identity+m.Digest.String(), append(t.images, m.Images...)
-		return m.Material
-	}
+// dress returns an entry's materials, with their textures as they are in the source.
+func (f *templateFinder) dress(entry *recipe.Entry, in *input, part surveyedPart) (o outfit, err error) {
+	primitive := &in.Meshes[part.Mesh].Primitives[part.Primitive]
 	if entry.Material == nil {
 		if primitive.Material != noMaterial {
-			t.material = wear(in.Materials[primitive.Material])
+			o = outfit{{material: in.materials[primitive.Material]}}
 		}
 		for _, each := range primitive.Variants {
-			identity += strconv.Quote(each.Name)
-			t.variants = append(t.variants, scene.Variant{Name: each.Name, Material: wear(in.Materials[each.Material])})
+			o = append(o, garment{in.materials[each.Material], &each.Name})
 		}
-		return identity, nil
+		return o, nil
 	}
 	var image *scene.Image
 	if sum := entry.Material.BaseColorTexture; sum != "" {
 		const fix = "correct or remove the material's baseColorTexture"
 		if image = f.images()[sum]; image == nil {
-			return "", diag.New("unknown-image", in.file, entryPlace(entry.ID), "no source has an image whose SHA-256 is %s", sum).WithFix(fix)
+			return nil, diag.New("unknown-image", in.file, entryPlace(entry.ID), "no source has an image whose SHA-256 is %s", sum).WithFix(fix)
 		}
 		if primitive.UVSets == 0 {
-			return "", diag.New("missing-uvs", in.file, entryPlace(entry.ID), "its material has a texture, but its mesh has no texture coordinates").WithFix(fix)
+			return nil, diag.New("missing-uvs", in.file, entryPlace(entry.ID), "its material has a texture, but its mesh has no texture coordinates").WithFix(fix)
 		}
 	}
-	t.material = wear(overrideMaterial(entry.Material, image))
-	return identity, nil
+	m := overrideMaterial(entry.Material, image)
+	if image != nil && f.isFlat() {
+		m = m.shownOn(surface{in, part.Mesh, part.Primitive, once})
+	}
+	return outfit{{material: m}}, nil
 }
 
 func entryPlace(id string) string { return "entry " + strconv.Quote(id) }

@@ -141,10 +141,10 @@ func (f *worldFile) writeMeshes(t *template) (lods []manifest.LOD) {
 		f.levelsOf[t.shape] = f.primitives(t.shape.built)
 	}
 	for i, primitive := range f.levelsOf[t.shape] {
-		if t.material != nil {
-			primitive.Material = new(f.writer.AddMaterial(t.material))
+		if m := t.outfit.main(); m != nil {
+			primitive.Material = new(f.writer.AddMaterial(m))
 		}
-		primitive.Extensions.Variants = f.writer.AddVariants(t.variants)
+		primitive.Extensions.Variants = f.writer.AddVariants(t.outfit.variants())
 		mesh := gltf.Mesh{Primitives: []gltf.Primitive{primitive}}
 		if i == 0 {
 			names := &t.instances[0].names

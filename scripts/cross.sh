@@ -9,7 +9,7 @@ export CGO_ENABLED=0
 # build NAME GOARCH GOAMD64 [FLAG]
 build() {
 	echo "building $1"
-	GOARCH=$2 GOAMD64=$3 go build -trimpath ${4:+"$4"} -o "$out/$1" ./cmd/thorctl
+	GOARCH=$2 GOAMD64=$3 go build -trimpath -tags nodynamic ${4:+"$4"} -o "$out/$1" ./cmd/thorctl
 }
 
 # emulator_for NAME prints nothing if this machine can run that build itself.

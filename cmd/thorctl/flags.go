@@ -54,6 +54,7 @@ type settingsFlags struct {
 	world.Settings
 	precision               float64
 	chunkAbove, chunkTarget int
+	textureSize             int
 }
 
 func (s *settingsFlags) register(cmd *cobra.Command) {
@@ -64,6 +65,9 @@ func (s *settingsFlags) register(cmd *cobra.Command) {
 	flags.Float64SliceVar(&s.Errors, "errors", nil, "each level's largest error, as `shares` of the mesh's longest side (default 0,0.01,0.025,0.06)")
 	flags.Float64Var(&s.precision, "precision", 0, "the largest `step` of positions, in mesh units (default: the longest side / 16383)")
 	choiceFlag(cmd, &s.Meshopt, "meshopt", "the compression `extension`: ext, or khr, which is smaller and newer (default ext)", "ext", "khr")
+	choiceFlag(cmd, &s.Textures, "textures", "the `mode` of images: keep, flat (mean colours alone), webp or ktx2 (default keep)", "keep", "flat", "webp", "ktx2")
+	flags.IntVar(&s.textureSize, "texture-size", 0, "scale images down to at most `N` texels a side (default 0, no limit)")
+	flags.IntVar(&s.TextureQuality, "texture-quality", 0, "the `quality` of images that are encoded, from 1 to 100 (default 85)")
 	choiceFlag(cmd, &s.Up, "up", "the source's up `axis`: x, y or z (default y)", "x", "y", "z")
 	flags.Float64Var(&s.UnitScale, "unit-scale", 0, "`metres` in one unit of the source, such as 0.001 (default 1)")
 	flags.IntVar(&s.chunkAbove, "chunk-above", 0, "limit the pieces of work in meshes of more than `N` triangles")
@@ -83,6 +87,12 @@ func (s *settingsFlags) settings(cmd *cobra.Command) (world.Settings, error) {
 	}
 	if changed("chunk-target") {
 		given.ChunkTarget = &s.chunkTarget
+	}
+	if changed("texture-size") {
+		given.TextureSize = &s.textureSize
+	}
+	if changed("texture-quality") && given.TextureQuality == 0 {
+		return given, usagef("--texture-quality must lie between 1 and 100")
 	}
 	if changed("unit-scale") && given.UnitScale == 0 {
 		return given, usagef("--unit-scale must be a positive number of metres")
@@ -107,6 +117,8 @@ var flagOfField = map[string]string{
 	"lod_policy.errors":                 "errors",
 	"lod_policy.chunk.above_triangles":  "chunk-above",
 	"lod_policy.chunk.target_triangles": "chunk-target",
+	"texture_size":                      "texture-size",
+	"texture_quality":                   "texture-quality",
 	"unit_scale":                        "unit-scale",
 }
 

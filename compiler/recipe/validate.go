@@ -39,6 +39,9 @@ func (r *Recipe) check() *fault {
 		require(within(0, largest, r.Precision), ".precision", "be a positive length, or 0 for automatic"),
 		require(within(0, largest, r.UnitScale), ".unit_scale", "be a positive number of metres"),
 		require(slices.Contains([]string{"", "ext", "khr"}, r.Meshopt), ".meshopt", `be "ext" or "khr"`),
+		require(slices.Contains([]string{"", "keep", "flat", "webp", "ktx2"}, r.Textures), ".textures", `be "keep", "flat", "webp" or "ktx2"`),
+		require(r.TextureSize == 0 || r.TextureSize >= 4, ".texture_size", "be at least 4 texels, or 0 for no limit"),
+		require(r.TextureQuality >= 0 && r.TextureQuality <= 100, ".texture_quality", "lie between 1 and 100"),
 		require(slices.Contains([]string{"", "x", "y", "z"}, r.Up), ".up", `be "x", "y" or "z"`),
 		r.LODPolicy.Effective().check(),
 	); problem != nil {

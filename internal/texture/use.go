@@ -55,3 +55,17 @@ func (u Use) Image() *scene.Image {
 	}
 	return nil
 }
+
+// Sources returns those of a texture's encodings that Convert should be given:
+// all of them to keep, or else the one that needs the least done to it.
+func (o Options) Sources(u Use) (images []*scene.Image) {
+	for _, f := range formats {
+		if image := u.Texture.Images[f.extension]; image != nil && o.target(f) == f {
+			images = append(images, image)
+		}
+	}
+	if images == nil {
+		return []*scene.Image{u.Image()}
+	}
+	return images
+}

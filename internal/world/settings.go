@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/texture"
 )
 
 // Settings are the options that shape a world. One that is nil or empty was not
@@ -16,6 +17,9 @@ type Settings struct {
 	Ratios, Errors []float64
 	Precision      *float64
 	Meshopt        string
+	Textures       string
+	TextureSize    *int
+	TextureQuality int
 	Up             string
 	UnitScale      float64
 	ChunkAbove     *int
@@ -54,6 +58,9 @@ func (s Settings) apply(r *recipe.Recipe) (changed, moved bool) {
 		override(&r.World, s.World, ""),
 		override(&r.Branch, s.Branch, ""),
 		override(&r.Meshopt, s.Meshopt, "ext"),
+		override(&r.Textures, s.Textures, string(texture.Keep)),
+		replace(&r.TextureSize, s.TextureSize),
+		override(&r.TextureQuality, s.TextureQuality, texture.DefaultQuality),
 		replace(&r.Precision, s.Precision),
 		s.applyLevels(&r.LODPolicy),
 		s.applyChunk(&r.LODPolicy),

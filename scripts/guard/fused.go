@@ -28,7 +28,7 @@ var (
 // where it is instantiated, and a product that inlining has brought to a sum.
 func fusedInstructions(module, target, modulePath string, processors [][]string) (findings []string, err error) {
 	for _, processor := range processors {
-		build := exec.Command("go", "build", "-trimpath", "-pgo=auto", "-gcflags="+modulePath+"/...=-S", "-o", os.DevNull, target)
+		build := exec.Command("go", "build", "-trimpath", "-tags", "nodynamic", "-pgo=auto", "-gcflags="+modulePath+"/...=-S", "-o", os.DevNull, target)
 		build.Dir, build.Env = module, append(append(os.Environ(), "CGO_ENABLED=0"), processor...)
 		listing, err := build.CombinedOutput()
 		if err != nil {

@@ -1,0 +1,180 @@
+package compiler
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// A conversion is one image, in one role, on its way into a world.
+type conversion struct {
+	conversionKey
+	source *scene.Image
+	file   string // for errors
+
+	texture.Converted
+	digest provenance.Digest // of Data
+}
+
+// A conversionKey is all that a conversion depends on.
+type conversionKey struct {
+	image   provenance.Digest
+	role    texture.Role
+	options texture.Options
+}
+
+func (b *build) conversionKey(m *wornMaterial, use texture.Use, image *scene.Image) conversionKey {
+	key := conversionKey{m.digestOf(image), use.Role, b.textures}
+	if !b.textures.Encodes() {
+		key.role = texture.Role{}
+	}
+	return key
+}
+
+// convertMaterials returns the materials that change once their images are converted.
+func (b *build) convertMaterials(ctx context.Context, worn []*wornMaterial, trouble *troubles) (map[*material]*material, error) {
+	var pending []*conversion
+	for _, m := range worn {
+		for _, use := range m.uses {
+			for _, image := range b.textures.Sources(use) {
+				if key := b.conversionKey(m, use, image); b.conversions[key] == nil {
+					b.conversions[key] = &conversion{conversionKey: key, source: image, file: m.file}
+					pending = append(pending, b.conversions[key])
+				}
+			}
+		}
+	}
+	if err := b.convertImages(ctx, pending); err != nil {
+		return nil, err
+	}
+	exchanges := map[*material]*material{}
+	for _, m := range worn {
+		if converted := b.convertMaterial(m, trouble); converted != nil {
+			exchanges[m.material] = converted
+		}
+	}
+	return exchanges, nil
+}
+
+// convertMaterial returns nil if nothing changes.
+func (b *build) convertMaterial(m *wornMaterial, trouble *troubles) *material {
+	replacements, changed := make([]texture.Replacement, len(m.uses)), false
+	digests := map[*scene.Image]provenance.Digest{}
+	for i, use := range m.uses {
+		images, value := map[string]*scene.Image{}, use.Fallback()
+		for _, image := range b.textures.Sources(use) {
+			c := b.conversions[b.conversionKey(m, use, image)]
+			if c.Problem != "" {
+				trouble.add(m, image, c.Problem, c.Kept)
+			}
+			if c.Solid != nil {
+				if solid, folds := use.Fold(*c.Solid); folds {
+					value = solid
+					continue
+				}
+			}
+			if c.Data == nil {
+				continue
+			}
+			mime, extension := texture.Type(c.Data)
+			if !c.Kept {
+				image = &scene.Image{Name: image.Name, File: image.File, MIME: mime, Extras: image.Extras, Data: c.Data}
+			}
+			images[extension], digests[image] = image, c.digest
+		}
+		if changed = changed || !maps.Equal(images, use.Texture.Images); len(images) == 0 {
+			images = nil
+		}
+		replacements[i] = texture.Replacement{Images: images, Value: value}
+	}
+	if !changed {
+		return nil
+	}
+	converted := &material{Material: texture.Replace(m.Material, replacements)}
+	for _, image := range imagesOf(converted.Material) {
+		converted.Images = append(converted.Images, digests[image])
+	}
+	converted.digest()
+	return converted
+}
+
+// bytesPerTriangle says how much of an image file takes about as long to convert as a triangle takes to build.
+const bytesPerTriangle = 8
+
+func (b *build) convertImages(ctx context.Context, conversions []*conversion) error {
+	cached := make([]bool, len(conversions))
+	parallel.For(ctx, len(conversions), func(i int) { cached[i] = conversions[i].load(b.options.Cache) })
+	var missing []*conversion
+	for i, c := range conversions {
+		if !cached[i] {
+			missing = append(missing, c)
+		}
+	}
+	// The largest go first, so that none is left to finish alone.
+	slices.SortStableFunc(missing, func(a, b *conversion) int { return cmp.Compare(len(b.source.Data), len(a.source.Data)) })
+	reports := make([]func(share float64), len(missing))
+	for i, c := range missing {
+		if c.isCostly() {
+			reports[i] = b.progress.add(len(c.source.Data) / bytesPerTriangle)
+		}
+	}
+	return parallel.Try(ctx, len(missing), func(i int) (err error) {
+		c := missing[i]
+		if c.Converted, err = texture.Convert(ctx, c.source.Data, c.role, c.options); err != nil {
+			return fmt.Errorf("%s: image %q: %w", c.file, c.source.File, err)
+		}
+		if c.settle(); reports[i] != nil {
+			c.save(b.options.Cache)
+			reports[i](1)
+		}
+		return nil
+	})
+}
+
+// isCostly reports whether the image must be decoded. Anything less is quicker than the cache.
+func (c *conversion) isCostly() bool { return !c.options.Leaves(c.source.Data) }
+
+func (c *conversion) cacheKey() *provenance.Key {
+	return provenance.NewKey("texture").Add("revision", Revision).Add("image", c.image).Add("role", c.role).Add("options", c.options)
+}
+
+// settle fills in what follows from Converted.
+func (c *conversion) settle() {
+	if c.Kept {
+		c.Data, c.digest = c.source.Data, c.image
+	} else {
+		c.digest = provenance.Sum(c.Data)
+	}
+}
+
+func (c *conversion) load(cache *provenance.Cache) bool {
+	if cache == nil || !c.isCostly() {
+		return false
+	}
+	entry, ok := cache.Get(c.cacheKey())
+	if !ok || gob.NewDecoder(bytes.NewReader(entry)).Decode(&c.Converted) != nil {
+		return false
+	}
+	c.settle()
+	return true
+}
+
+func (c *conversion) save(cache *provenance.Cache) {
+	stored := c.Converted
+	if stored.Kept {
+		stored.Data = nil
+	}
+	var entry bytes.Buffer
+	if cache != nil && gob.NewEncoder(&entry).Encode(stored) == nil {
+		cache.Put(c.cacheKey(), entry.Bytes())
+	}
+}

@@ -1,0 +1,64 @@
+package texture
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"math"
+
+	// It starts its WebAssembly runtime on the first call.
+	libwebp "github.com/gen2brain/webp"
+)
+
+const (
+	maxWebPSide = 16383
+	webpMethod  = 4 // 0 is 29% larger
+	lossless    = 100
+)
+
+// Lossy WebP halves the resolution of chroma, which suits colour. It also leaks
+// each channel into the others, so a map of numbers gets a higher quality, and
+// lossless coding if some channel is still further off than maxDataError.
+const maxDataError = 8 // root mean square, in steps of 255, at quality 85
+
+func encodeWebP(picture *image.NRGBA, role Role, quality int) ([]byte, error) {
+	if role.Kind == Color || quality == lossless {
+		return runLibwebp(picture, role, quality)
+	}
+	file, err := runLibwebp(picture, role, quality+(lossless-quality)/2)
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := Decode(file)
+	if err != nil {
+		return nil, fmt.Errorf("the WebP encoder's output is %w", err)
+	}
+	if worstChannelError(picture, decoded) <= float64(maxDataError*(lossless-quality))/15 {
+		return file, nil
+	}
+	return runLibwebp(picture, role, lossless)
+}
+
+func runLibwebp(picture *image.NRGBA, role Role, quality int) ([]byte, error) {
+	// Unless it is exact, libwebp rewrites the colour under transparent texels: smoothly
+	// when lossy, but to black when lossless, which would show as a fringe.
+	options := libwebp.Options{Quality: quality, Method: webpMethod, Exact: !role.Coverage}
+	if quality == lossless { // its quality is then effort alone
+		options = libwebp.Options{Lossless: true, Quality: 25, Method: 2, Exact: true}
+	}
+	var file bytes.Buffer
+	if err := libwebp.Encode(&file, picture, options); err != nil {
+		return nil, fmt.Errorf("encoding WebP: %w", err)
+	}
+	return file.Bytes(), nil
+}
+
+// worstChannelError returns the largest root mean square difference of any channel.
+func worstChannelError(a, b *image.NRGBA) float64 {
+	var squares [4]int64
+	for i, x := range a.Pix {
+		difference := int64(x) - int64(b.Pix[i])
+		squares[i%4] += difference * difference
+	}
+	return math.Sqrt(float64(max(squares[0], squares[1], squares[2], squares[3])) / float64(len(a.Pix)/4))
+}
