@@ -28,7 +28,7 @@ func labelImages(ctx context.Context, w *gltf.Writer, held map[provenance.Digest
 			image.MIME, data[i] = "image/png", []byte(placeholder)
 		}
 		extras["sha256"] = json.RawMessage(`"` + sum + `"`)
-		image.Extras, _ = json.Marshal(extras) // made of JSON that was just read
+		image.Extras, _ = gltf.Marshal(extras) // made of JSON that was just read
 	})
 }
 

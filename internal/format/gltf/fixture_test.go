@@ -148,7 +148,7 @@ func warnings(s *scene.Scene) (lines []string) {
 }
 
 func text(value any) string {
-	data, _ := marshal(value)
+	data, _ := Marshal(value)
 	return string(data)
 }
 

@@ -154,7 +154,7 @@ func (r *reader) rawObject(from place, list string, index int, items []json.RawM
 	if err != nil {
 		return nil, err
 	}
-	return marshal(object)
+	return Marshal(object)
 }
 
 // prune deletes the chosen members of an object, at any depth outside extras.

@@ -135,13 +135,13 @@ func (w *Writer) GLB() (file []byte, binaryStart int, err error) {
 
 // encode returns compact JSON. An error waits for GLB to report it.
 func (w *Writer) encode(value any) []byte {
-	text, err := marshal(value)
+	text, err := Marshal(value)
 	w.err = cmp.Or(w.err, err)
 	return text
 }
 
-// marshal is json.Marshal without the escapes that only HTML needs.
-func marshal(value any) ([]byte, error) {
+// Marshal is json.Marshal without the escapes that only HTML needs.
+func Marshal(value any) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
