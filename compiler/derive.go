@@ -18,17 +18,17 @@ import (
 // file that reading it touched. The name, version and options are those of
 // settings; its zero value gives version 1 of "world", with the defaults.
 func Derive(ctx context.Context, s *Source, settings recipe.Recipe) (*recipe.Recipe, error) {
-	parsed, err := s.scene(ctx)
+	parsed, kind, err := s.files().Parse(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.files.PinAll()
+	s.files().PinAll()
 
 	r := &settings
 	r.World, r.Branch, r.Version = cmp.Or(r.World, "world"), cmp.Or(r.Branch, "main"), cmp.Or(r.Version, 1)
 	r.LODPolicy = r.LODPolicy.Effective()
-	r.Source.Kind, r.Source.File = cmp.Or(r.Source.Kind, s.kind), s.files.Name()
-	if r.Source.SHA256, r.Source.Files, _ = s.files.Pins(ctx); len(r.Source.Files) == 0 {
+	r.Source.Kind, r.Source.File = cmp.Or(r.Source.Kind, kind), s.files().Name()
+	if r.Source.SHA256, r.Source.Files, _ = s.files().Pins(ctx); len(r.Source.Files) == 0 {
 		r.Source.Files = nil
 	}
 	r.Sources, r.Entries, r.Origins = nil, nil, nil

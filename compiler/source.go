@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
@@ -18,13 +17,9 @@ import (
 // Source is a glTF, GLB, STL or OBJ file with the files that it refers to. It is
 // parsed only when needed, which for a build that the cache serves is never.
 // It is safe for concurrent use.
-type Source struct {
-	files *source.Set
+type Source source.Set
 
-	mu     sync.Mutex
-	parsed *scene.Scene
-	kind   string // of format, once it has been parsed
-}
+func (s *Source) files() *source.Set { return (*source.Set)(s) }
 
 // SourceOptions say where a source's files may come from.
 type SourceOptions struct {
@@ -58,45 +53,32 @@ func FindSource(ctx context.Context, pin recipe.Source, recipePath, sourcePath s
 }
 
 func newSource(files *source.Set, err error) (*Source, error) {
-	if err != nil {
-		return nil, err
-	}
-	return &Source{files: files}, nil
+	return (*Source)(files), err
 }
 
 // Files returns the scene file and then, by name, every other that is pinned or
 // has been read. It checks their pins, which a build from the cache has no need
 // to do, and may run beside one.
-func (s *Source) Files(ctx context.Context) ([]provenance.File, error) { return s.files.Files(ctx) }
+func (s *Source) Files(ctx context.Context) ([]provenance.File, error) { return s.files().Files(ctx) }
 
 // Bytes returns the total length of the files that Files would list.
-func (s *Source) Bytes() int64 { return s.files.TotalSize() }
+func (s *Source) Bytes() int64 { return s.files().TotalSize() }
 
 // scene parses the source, once until it is released.
 func (s *Source) scene(ctx context.Context) (*scene.Scene, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var err error
-	if s.parsed == nil {
-		s.parsed, s.kind, err = s.files.Parse(ctx)
-	}
-	return s.parsed, err
+	parsed, _, err := s.files().Parse(ctx)
+	return parsed, err
 }
 
 // release lets the collector free the scene and the files' bytes.
-func (s *Source) release() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.parsed = nil
-	s.files.Release()
-}
+func (s *Source) release() { s.files().Release() }
 
 // pins returns the name and SHA-256 of each pinned file, without parsing. After
 // scene, complete says whether the scene depends on those alone; if not, no
 // result may be cached under them. Only Derive adds pins.
 func (s *Source) pins() (lines []string, complete bool) {
-	main, referred, complete := s.files.Pins(context.Background())
-	lines = append(lines, fmt.Sprintf("%q %s", s.files.Name(), main))
+	main, referred, complete := s.files().Pins(context.Background())
+	lines = append(lines, fmt.Sprintf("%q %s", s.files().Name(), main))
 	for _, name := range slices.Sorted(maps.Keys(referred)) {
 		lines = append(lines, fmt.Sprintf("%q %s", name, cmp.Or(referred[name], "missing")))
 	}
@@ -105,7 +87,12 @@ func (s *Source) pins() (lines []string, complete bool) {
 
 // matches refuses a source that is not the one pinned. It parses nothing.
 func (s *Source) matches(ctx context.Context, pin recipe.Source) error {
-	main, referred, _ := s.files.Pins(ctx)
+	main, referred, _ := s.files().Pins(ctx)
+	bakes, _ := source.SplitBakes(pin.Files)
+	if main == pin.SHA256 && !maps.Equal(bakes, s.files().Bakes()) {
+		return diag.New("wrong-source", s.files().Name(), "", "its bakes are not those that the recipe pins").
+			WithFix("give the right folder with --bakes, or derive a new recipe")
+	}
 	same := main == pin.SHA256
 	for name, sum := range referred {
 		pinned, listed := pin.Files[name]
@@ -114,9 +101,9 @@ func (s *Source) matches(ctx context.Context, pin recipe.Source) error {
 	if same {
 		return nil
 	}
-	return diag.New("wrong-source", s.files.Name(), "", "does not match the recipe's sha256 for it or for a file that it refers to").
+	return diag.New("wrong-source", s.files().Name(), "", "does not match the recipe's sha256 for it or for a file that it refers to").
 		WithFix("give the right file, or derive a new recipe")
 }
 
 // size returns the length of the scene file.
-func (s *Source) size() int64 { return s.files.Size() }
+func (s *Source) size() int64 { return s.files().Size() }

@@ -53,7 +53,21 @@ type Source struct {
 	SHA256 string `json:"sha256" recipe:"required"`
 	// Files has the SHA-256 of each file that this one refers to, by its path
 	// from this one's folder, or "" for a file that was missing.
+	// Its bakes, if it has any, are under "@bakes/".
 	Files map[string]string `json:"files,omitempty"`
+	Blend *Blend            `json:"blend,omitempty"`
+}
+
+// Blend is the .blend file that a source was exported from. It is a record and
+// no pin: Blender may give other bytes elsewhere, so builds start at the export.
+type Blend struct {
+	written
+	File     string `json:"file"`
+	SHA256   string `json:"sha256"`
+	Blender  string `json:"blender"`   // its version
+	BakeSize int    `json:"bake_size"` // the longest side of a bake
+	// ReproducibleFrom is "export", for those who read a provenance statement.
+	ReproducibleFrom string `json:"reproducible_from"`
 }
 
 // Entry is one primitive of a source, drawn in one place.
@@ -133,7 +147,7 @@ func (r *Recipe) SHA256() (string, error) {
 // reports false if the key is one that pins the source.
 func (s *Source) SetMeta(key, value string) bool {
 	switch key {
-	case "file", "sha256", "files":
+	case "file", "sha256", "files", "blend":
 		return false
 	case "kind":
 		s.Kind = value

@@ -42,6 +42,7 @@ type Primitive struct {
 	Indices    []uint32    // always present, and whole points, lines or triangles
 	Material   *Material   // nil for glTF's default
 	Variants   []Variant   // KHR_materials_variants, in the file's order of variants
+	Unbaked    *Material   // what it wore before a bake, if anything
 	Extras     json.RawMessage
 }
 

@@ -10,10 +10,13 @@ import (
 // maxSets is how many sets of UVs or colours a primitive can have.
 const maxSets = 100
 
-// Materials returns the primitive's material, if it has one, and those of its variants.
+// Materials returns those that the primitive's geometry must suit: its own, its
+// variants', and the one that a bake replaced, so that a bake changes no geometry.
 func (p *Primitive) Materials() (all []*Material) {
-	if p.Material != nil {
-		all = append(all, p.Material)
+	for _, m := range []*Material{p.Material, p.Unbaked} {
+		if m != nil {
+			all = append(all, m)
+		}
 	}
 	for _, variant := range p.Variants {
 		all = append(all, variant.Material)

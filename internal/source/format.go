@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/thor-world/thorctl/internal/blend"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/gltf"
 	"github.com/thor-world/thorctl/internal/format/obj"
@@ -42,6 +43,10 @@ func isJSON(data []byte) bool { return bytes.HasPrefix(text(data), []byte("{")) 
 func formatOf(name string, data []byte) (format, error) {
 	if err := refusePlaceholder(name, data); err != nil {
 		return format{}, err
+	}
+	if blend.Sniff(data) {
+		return format{}, diag.New("blend-file", name, "", "this is a .blend file, which only compile, recipe and bake-report read, as their INPUT").
+			WithFix("compile it with -o, and use the export that is written beside the output")
 	}
 	for _, f := range formats {
 		if f.sniff(data) {

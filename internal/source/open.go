@@ -47,6 +47,22 @@ func Open(ctx context.Context, path string, data []byte, opts Options) (*Set, er
 	return newSet(main, folder, opts), nil
 }
 
+// Hold returns the set of a scene that is in no folder, and so refers to nothing.
+func Hold(ctx context.Context, name string, data []byte, opts Options) *Set {
+	main := &file{name: name, location: location{size: int64(len(data))}}
+	main.hold(ctx, data, opts)
+	return newSet(main, nil, opts)
+}
+
+// Roots returns the folders that the references of the file at path may not leave.
+func Roots(path, widened string) ([]string, error) {
+	home, err := folderOf(cmp.Or(path, "stdin"), widened)
+	if err != nil {
+		return nil, err
+	}
+	return home.roots, nil
+}
+
 func newSet(main *file, folder *folder, opts Options) *Set {
 	return &Set{main: main, folder: folder, options: opts, referred: map[string]*file{}, pins: map[string]string{}}
 }
@@ -70,14 +86,21 @@ func Find(ctx context.Context, pin recipe.Source, recipePath, sourcePath string,
 				f = opts.storedCopy(sum)
 			}
 			if f == nil {
-				return nil, diag.New("missing-source", s.main.name, "", "the recipe pins %q, which is missing", name).
-					WithFix("put it back, or compile the scene to derive a new recipe")
+				return nil, s.missingPin(name)
 			}
 			f.name, f.pin = name, sum
 		}
 		s.referred[name], s.pins[name] = f, pin.Files[name]
 	}
 	return s, nil
+}
+
+func (s *Set) missingPin(name string) error {
+	problem := diag.New("missing-source", s.main.name, "", "the recipe pins %q, which is missing", name)
+	if isBake(name) {
+		return problem.WithFix("give the folder of its bakes with --bakes")
+	}
+	return problem.WithFix("put it back, or compile the scene to derive a new recipe")
 }
 
 // BaseName returns the last part of a path that any system wrote in a recipe.

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/provenance"
@@ -35,6 +36,10 @@ type Set struct {
 	mu       sync.Mutex
 	referred map[string]*file  // all that are pinned or were asked for; nil for a missing one
 	pins     map[string]string // the SHA-256 of some of those, or "" for a missing one
+
+	parsing sync.Mutex
+	parsed  *scene.Scene
+	kind    string
 }
 
 // Size returns the length of the scene file.
@@ -51,9 +56,22 @@ func (s *Set) TotalSize() (size int64) {
 // Name returns the scene file's base name.
 func (s *Set) Name() string { return s.main.name }
 
-// Parse reads the scene and names its format. The files are hashed meanwhile,
-// and one that breaks its pin is reported ahead of whatever that did to parsing.
+// Parse returns the scene, with its bakes, and names its format. It reads it
+// once until the set is released.
 func (s *Set) Parse(ctx context.Context) (parsed *scene.Scene, kind string, err error) {
+	s.parsing.Lock()
+	defer s.parsing.Unlock()
+	if s.parsed == nil {
+		if parsed, s.kind, err = s.parse(ctx); err == nil {
+			s.parsed, err = s.withBakes(ctx, parsed)
+		}
+	}
+	return s.parsed, s.kind, err
+}
+
+// parse hashes the files meanwhile. One that breaks its pin is reported ahead of
+// whatever that did to parsing.
+func (s *Set) parse(ctx context.Context) (parsed *scene.Scene, kind string, err error) {
 	main, err := s.main.read(ctx, s.options)
 	if err != nil {
 		return nil, "", err
@@ -61,6 +79,9 @@ func (s *Set) Parse(ctx context.Context) (parsed *scene.Scene, kind string, err 
 	var mu sync.Mutex
 	readings := []*reading{main}
 	open := func(reference string) ([]byte, error) {
+		if isBake(path.Clean(reference)) {
+			return nil, diag.New("reserved-name", s.main.name, "", "refers to %q, but recipes keep %s for bakes", reference, bakesPrefix).WithFix("rename that folder")
+		}
 		r, err := s.open(ctx, path.Clean(reference))
 		if err != nil {
 			return nil, err
@@ -164,8 +185,11 @@ func (s *Set) Pins(ctx context.Context) (main string, referred map[string]string
 	return main, maps.Clone(s.pins), main != "" && len(s.pins) == len(s.referred)
 }
 
-// Release lets go of the bytes of every file that can be read again.
+// Release lets go of the scene, and of the bytes of every file that can be read again.
 func (s *Set) Release() {
+	s.parsing.Lock()
+	defer s.parsing.Unlock()
+	s.parsed = nil
 	for _, f := range s.files() {
 		f.release()
 	}

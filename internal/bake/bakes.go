@@ -1,0 +1,132 @@
+// Package bake gives a scene the colours that Blender baked for it, and judges
+// each bake by what the scene's triangles would show of it.
+package bake
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
+)
+
+// The names in a folder of bakes.
+const (
+	TexturesFolder = "textures"
+	FlatColorsFile = "flat_colors.json"
+	ReportFile     = "bake_report.json"
+
+	baseSuffix, roughSuffix, normalSuffix = "_base.png", "_rough.png", "_norm.png"
+)
+
+// ReportSchema marks the reports that thorctl writes. Those are results, and no input.
+const ReportSchema = "thorctl.bake-report/1"
+
+// IsOwnReport reports whether thorctl wrote a report.
+func IsOwnReport(text []byte) bool {
+	var top struct{ Schema string }
+	return json.Unmarshal(text, &top) == nil && top.Schema == ReportSchema
+}
+
+// IsTexture reports whether a file's name is that of a baked texture.
+func IsTexture(name string) bool {
+	return strings.HasSuffix(name, baseSuffix) || strings.HasSuffix(name, roughSuffix) || strings.HasSuffix(name, normalSuffix)
+}
+
+// Bakes are what a bake left for a scene.
+type Bakes struct {
+	images   map[string]*scene.Image // by their paths in the folder
+	textured bool                    // whether every object is meant to have a texture
+	flat     map[string][]Flat       // by object, in the order of slots
+	reported []reported
+	// embedded bakes are in the scene's materials already, and cover only the objects that needed one.
+	embedded bool
+}
+
+// FromFolder takes files by their slash-separated paths. TexturesFolder itself
+// is among them if it holds no bake.
+func FromFolder(files map[string][]byte) (b *Bakes, err error) {
+	b = &Bakes{images: map[string]*scene.Image{}}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		switch data := files[name]; {
+		case name == FlatColorsFile:
+			b.flat, err = parseFlatColors(name, data)
+		case name == ReportFile:
+			b.reported, err = parseReport(name, data)
+		case IsTexture(name):
+			mime, _ := texture.Type(data)
+			b.images[name] = &scene.Image{Name: path.Base(name), File: name, MIME: mime, Data: data}
+			fallthrough
+		case name == TexturesFolder:
+			b.textured = true
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// recordKey is the member of asset.extras in which internal/blend's script says what it baked.
+const recordKey = "thorctl_bakes"
+
+// TakeEmbedded removes the record of a .blend's bakes from its export, and
+// returns those. Any other scene gives nil.
+func TakeEmbedded(file string, s *scene.Scene) (b *Bakes, err error) {
+	var extras map[string]json.RawMessage
+	var record struct {
+		FlatColors json.RawMessage `json:"flat_colors"`
+	}
+	if json.Unmarshal(s.AssetExtras, &extras) != nil || json.Unmarshal(extras[recordKey], &record) != nil {
+		return nil, nil
+	}
+	b, s.AssetExtras = &Bakes{embedded: true}, nil
+	if b.flat, err = parseFlatColors(file, record.FlatColors); err != nil {
+		return nil, err
+	}
+	b.reported, err = parseReport(file, extras[recordKey])
+	return b, err
+}
+
+// stem is an object's name as the names of its textures spell it.
+func stem(object string) string { return strings.ReplaceAll(object, ".", "_") }
+
+func texturePath(object, suffix string) string { return TexturesFolder + "/" + stem(object) + suffix }
+
+// flatColorsOf takes either spelling of the object's name.
+func (b *Bakes) flatColorsOf(object string) []Flat {
+	if exact := b.flat[object]; exact != nil {
+		return exact
+	}
+	return b.flat[stem(object)]
+}
+
+// strays warns of bakes that reach no object, or that two objects both claim.
+func (b *Bakes) strays(objects []string) (warnings []diag.Message) {
+	images, flat, owners := maps.Clone(b.images), maps.Clone(b.flat), map[string]string{}
+	for _, object := range objects {
+		base := texturePath(object, baseSuffix)
+		if other, taken := owners[base]; taken && other != object && b.images[base] != nil {
+			warnings = append(warnings, diag.New("ambiguous-bake", base, "", "is the bake of both %q and %q", other, object).
+				WithFix("rename one of them in Blender, and bake again"))
+		}
+		owners[base] = object
+		for _, suffix := range []string{baseSuffix, roughSuffix, normalSuffix} {
+			delete(images, texturePath(object, suffix))
+		}
+		delete(flat, object)
+		delete(flat, stem(object))
+	}
+	const fix = "check that the bakes were made for this scene"
+	if len(images) > 0 {
+		warnings = append(warnings, diag.New("unused-bake", TexturesFolder, "", "no object has the name of %s", some(images)).WithFix(fix))
+	}
+	if len(flat) > 0 && !b.embedded {
+		warnings = append(warnings, diag.New("unused-bake", FlatColorsFile, "", "no object is called %s", some(flat)).WithFix(fix))
+	}
+	return warnings
+}

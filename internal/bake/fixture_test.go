@@ -1,0 +1,92 @@
+package bake
+
+import (
+	"fmt"
+	"image"
+	"image/color"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/format/png"
+	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+	"github.com/thor-world/thorctl/internal/texture"
+)
+
+var (
+	black, empty = color.NRGBA{A: 255}, color.NRGBA{}
+	grey, brown  = color.NRGBA{204, 204, 204, 255}, color.NRGBA{150, 90, 40, 255}
+	red, blue    = color.NRGBA{200, 0, 0, 255}, color.NRGBA{0, 0, 200, 255}
+)
+
+// stripes returns a PNG of upright stripes, each four texels wide.
+func stripes(colors ...color.NRGBA) []byte {
+	picture := image.NewNRGBA(image.Rect(0, 0, 4*len(colors), 4))
+	for x := range picture.Rect.Dx() {
+		for y := range 4 {
+			picture.SetNRGBA(x, y, colors[x/4])
+		}
+	}
+	return png.Encode(picture)
+}
+
+// quad shows the texture from u0 to u1, in a grey material of that name.
+func quad(material string, u0, u1 float32) *scene.Primitive {
+	return &scene.Primitive{
+		Mode: scene.Triangles, Indices: []uint32{0, 1, 2, 0, 2, 3},
+		Attributes: []scene.Attribute{
+			{Name: scene.Position, Width: 3, Values: []float32{0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0}},
+			{Name: "TEXCOORD_0", Width: 2, Values: []float32{u0, 0, u1, 0, u1, 1, u0, 1}},
+		},
+		Material: scenetest.Material(fmt.Sprintf(`{"name": %q, "pbrMetallicRoughness": {"baseColorFactor": [0.6, 0.6, 0.6, 1], "metallicFactor": 0}}`, material)),
+	}
+}
+
+func object(name string, primitives ...*scene.Primitive) scene.Node {
+	return scenetest.Place(name, geom.Identity(), primitives...)
+}
+
+type folder = map[string][]byte
+
+func apply(t *testing.T, files folder, nodes ...scene.Node) *Outcome {
+	t.Helper()
+	var bakes *Bakes
+	var err error
+	if files != nil {
+		if bakes, err = FromFolder(files); err != nil {
+			t.Fatal(err)
+		}
+	}
+	o, err := Apply(t.Context(), "room.glb", &scene.Scene{Nodes: nodes}, bakes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+// looks gives each primitive as its texture or colour, and the causes of its failures.
+func looks(o *Outcome) string {
+	var all []string
+	for i, node := range o.Scene.Nodes {
+		for k, p := range node.Mesh.Primitives {
+			var words []string
+			if _, textured := BaseTexture(p.Material); !textured {
+				var rgb8 [3]uint8
+				for c := range rgb8 {
+					rgb8[c] = texture.SRGB(float32(soup.BaseColor(p.Material)[c]))
+				}
+				words = append(words, Hex(rgb8))
+			}
+			for _, each := range p.Material.Textures {
+				words = append(words, each.Images[""].Name)
+			}
+			for _, f := range o.Verdicts[i][k].Failures {
+				words = append(words, string(f.Cause))
+			}
+			all = append(all, strings.Join(words, " "))
+		}
+	}
+	return strings.Join(all, ", ")
+}

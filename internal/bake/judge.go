@@ -1,0 +1,152 @@
+package bake
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"math"
+	"strconv"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
+)
+
+// Cause is a kind of failure.
+type Cause string
+
+// The causes.
+const (
+	Missing      Cause = "missing"
+	Undecodable  Cause = "undecodable"
+	Blank        Cause = "blank"
+	NoUVs        Cause = "no-uvs"
+	CollapsedUVs Cause = "collapsed-uvs"
+	Reported     Cause = "reported" // by the script that baked
+)
+
+// The limits of judging. Colours are in 8-bit sRGB steps.
+const (
+	blackest      = 2    // the brightest step that is still black
+	blankShare    = 0.99 // of the area; the rest may be a neighbour's margin
+	oneColor      = 2    // the largest standard deviation of one colour
+	agreement     = 8    // the largest difference between a texture and its flat colour
+	collapsedMost = 0.9  // the share of the area that may lie on points and lines
+	leastTexels   = 0.01 // that a primitive must cover in all
+)
+
+// A sampling is an image on a primitive.
+type sampling struct {
+	image     *scene.Image
+	primitive *scene.Primitive
+	mapping   texture.Mapping
+}
+
+// A sample is what a sampling shows.
+type sample struct {
+	cause Cause // if it is unfit whatever its colour
+	text  string
+
+	mean                     [3]float64 // linear
+	transparent, black, even bool       // all over
+}
+
+// sampleAll decodes each image once, and holds only those that are being sampled.
+func sampleAll(ctx context.Context, wanted []sampling) map[sampling]*sample {
+	samples, users := map[sampling]*sample{}, map[*scene.Image][]sampling{}
+	var images []*scene.Image
+	for _, s := range wanted {
+		if samples[s] == nil {
+			if users[s.image] == nil {
+				images = append(images, s.image)
+			}
+			samples[s], users[s.image] = new(sample), append(users[s.image], s)
+		}
+	}
+	_ = parallel.Try(ctx, len(images), func(i int) error { // the caller asks ctx
+		group := users[images[i]]
+		err := texture.With(images[i].Data, func(picture *image.NRGBA) {
+			parallel.For(ctx, len(group), func(k int) { *samples[group[k]] = group[k].take(picture) })
+		})
+		if err != nil {
+			for _, s := range group {
+				*samples[s] = sample{cause: Undecodable, text: "is " + err.Error()}
+			}
+		}
+		return nil
+	})
+	return samples
+}
+
+func (s sampling) take(picture *image.NRGBA) sample {
+	if s.primitive.Attribute(scene.TexCoord+strconv.Itoa(s.mapping.Set)).Values == nil {
+		return sample{cause: NoUVs, text: fmt.Sprintf("has no UVs to lie on: the mesh lacks TEXCOORD_%d", s.mapping.Set)}
+	}
+	width, height := picture.Rect.Dx(), picture.Rect.Dy()
+	areas := AreasOf(s.primitive, geom.Identity3(), s.mapping)
+	switch {
+	case areas.Surface == 0:
+		return sample{}
+	case areas.Collapsed > collapsedMost*areas.Surface || areas.UV*float64(width*height) < leastTexels:
+		return sample{cause: CollapsedUVs, text: "lies on UVs that are collapsed to points or lines"}
+	}
+
+	var sum texture.Sum
+	var transparent, black float64
+	var steps, squares [4]float64
+	texture.Texels(s.primitive, geom.Identity3(), s.mapping, width, height, func(x, y int, area float64) {
+		texel := [4]byte(picture.Pix[y*picture.Stride+4*x:])
+		sum.AddTexel(texel, texture.Role{}, area)
+		if texel[3] == 0 {
+			transparent += area
+		} else if texel[3] == 255 && max(texel[0], texel[1], texel[2]) <= blackest {
+			black += area
+		}
+		for k, step := range texel {
+			steps[k] += float64(area * float64(step))
+			squares[k] += float64(area * float64(int(step)*int(step)))
+		}
+	})
+	mean := sum.Mean()
+	found := sample{mean: [3]float64(mean[:]), transparent: transparent >= blankShare*sum.Area, black: transparent+black >= blankShare*sum.Area, even: true}
+	for k := range steps {
+		average := steps[k] / sum.Area
+		found.even = found.even && squares[k]/sum.Area-float64(average*average) <= oneColor*oneColor
+	}
+	return found
+}
+
+// asColor judges a base colour, which a material multiplies by factor. An image
+// that nothing was baked into is of one colour, and so is an honest bake of a
+// plain material: only the flat colour, which was baked apart, tells the two apart.
+func (s *sample) asColor(factor []float64, flat *Flat) (Cause, string) {
+	var shown [3]uint8
+	agrees := flat != nil
+	for k := range shown {
+		shown[k] = texture.SRGB(float32(s.mean[k] * factor[k]))
+		agrees = agrees && math.Abs(float64(shown[k])-float64(flat.RGB8[k])) <= agreement
+	}
+	switch {
+	case s.cause != "":
+		return s.cause, s.text
+	case s.transparent:
+		return Blank, "is transparent wherever its triangles sample it"
+	case s.black && flat == nil:
+		return Blank, "is black wherever its triangles sample it, and no flat colour says that it should be"
+	case (s.black || s.even) && flat != nil && !agrees:
+		return Blank, fmt.Sprintf("is %s wherever its triangles sample it, but its flat colour is %s", Hex(shown), Hex(flat.RGB8))
+	}
+	return "", ""
+}
+
+// asData judges a roughness or normal map.
+func (s *sample) asData(mayBeBlack bool) (Cause, string) {
+	if s.transparent || s.black && !mayBeBlack {
+		return Blank, "is blank wherever its triangles sample it"
+	}
+	return s.cause, s.text
+}
+
+// Hex writes a colour as CSS does.
+func Hex(rgb8 [3]uint8) string { return fmt.Sprintf("#%x", rgb8) }

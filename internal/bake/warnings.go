@@ -1,0 +1,49 @@
+package bake
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/thor-world/thorctl/internal/diag"
+)
+
+var fixes = map[Cause]string{
+	Missing:      "bake it again",
+	Undecodable:  "bake it again, or save the image again as PNG",
+	Blank:        "bake it again, with the image's node active in every material of the object",
+	NoUVs:        "unwrap it, bake again, and export it with its UVs",
+	CollapsedUVs: "unwrap it and bake again",
+	Reported:     "mend that and bake again",
+}
+
+// Fix says what to do about a failure.
+func (c Cause) Fix() string { return fixes[c] }
+
+func objectPlace(name string) string { return "object " + strconv.Quote(name) }
+
+// failureWarnings names every failed object, since the manifest has no other list of them.
+func (o *Outcome) failureWarnings(file string) (warnings []diag.Message) {
+	warn := func(object string, f Failure, result string) diag.Message {
+		return diag.New("bake-failed", file, objectPlace(object), "its bake failed (%s): %v, %s", f.Cause, f, result).WithFix("%s", f.Cause.Fix())
+	}
+	for i, verdicts := range o.Verdicts {
+		node, first := &o.Scene.Nodes[i], len(warnings)
+		for k, v := range verdicts {
+			result := "and it has no flat colour to take"
+			if _, textured := BaseTexture(node.Mesh.Primitives[k].Material); v.IsFlat {
+				result = "so it takes its flat colour"
+			} else if textured {
+				result = "and it keeps its colour texture"
+			}
+			for _, f := range v.Failures {
+				if warning := warn(objectName(node), f, result); !slices.Contains(warnings[first:], warning) {
+					warnings = append(warnings, warning)
+				}
+			}
+		}
+	}
+	for _, s := range o.Strangers {
+		warnings = append(warnings, warn(s.Object, s.Failure, "and the scene has no such object"))
+	}
+	return warnings
+}

@@ -1,0 +1,140 @@
+"""Turns a .blend file into a GLB with baked colour. thorctl runs this in Blender.
+
+The one argument after "--" is a JSON file; see the type orders in ../run.go. Progress
+and refusals go to stdout, each as a line of JSON after "thorctl:".
+"""
+
+from __future__ import annotations
+
+import json
+import struct
+import sys
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+import bake
+import gather
+import materials
+
+OLDEST_BLENDER = (3, 4)
+
+
+class Refusal(Exception):
+    """The file cannot be exported at all. The arguments are a code, a text and a fix."""
+
+
+def say(**event: object) -> None:
+    print("\nthorctl:" + json.dumps(event), flush=True)
+
+
+def open_blend(path: str) -> None:
+    if bpy.app.version < OLDEST_BLENDER:
+        text = f"Blender {bpy.app.version_string} is too old to bake it"
+        raise Refusal("old-blender", text, "set $BLENDER to Blender 3.4 or later")
+    try:
+        import numpy  # noqa: F401
+    except ImportError as error:
+        text = "Blender's Python lacks NumPy, which its glTF exporter needs"
+        raise Refusal("no-numpy", text, "on Debian, install python3-numpy") from error
+    try:
+        bpy.ops.wm.open_mainfile(filepath=path, load_ui=False, use_scripts=False)
+    except RuntimeError as error:
+        text = f"Blender {bpy.app.version_string} cannot open it"
+        fix = "save it again, or set $BLENDER to the version that saved it"
+        raise Refusal("bad-blend", text, fix) from error
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def check_references(files: list[Any], roots: list[str]) -> None:
+    """Refuses images and libraries that would bring in files from outside the roots."""
+    own = [bpy.utils.resource_path(kind) for kind in ("LOCAL", "SYSTEM")]
+    allowed = [Path(root).resolve() for root in roots + own if root]
+    for file in files:
+        path = materials.path_of(file)
+        if path and path.parent.exists() and not any(map(path.is_relative_to, allowed)):
+            text = f"refers to {json.dumps(file.filepath)}, which lies outside its folder"
+            fix = "if you trust the file, pass --root with a folder that holds both"
+            raise Refusal("outside-root", text, fix)
+
+
+def check_libraries() -> None:
+    for library in bpy.data.libraries:
+        path = materials.path_of(library)
+        if path and not path.is_file():
+            text = f"links to {json.dumps(library.filepath)}, which is missing"
+            raise Refusal("missing-source", text, "put it back, or make its data local")
+
+
+def export(objects: list[Any], path: Path) -> None:
+    # Blender 3.4's exporter searches every mesh for a named UV map, and trips on an empty slot.
+    blank, _ = materials.new_material("default")
+    for mesh in bpy.data.meshes:
+        for slot, material in enumerate(list(mesh.materials)):
+            if not material:
+                mesh.materials[slot] = blank
+    for obj in objects:
+        bpy.context.scene.collection.objects.link(obj)
+    bpy.ops.export_scene.gltf(
+        filepath=str(path),
+        export_format="GLB",
+        use_active_scene=True,
+        export_animations=False,
+        export_cameras=True,
+        export_lights=True,
+        export_extras=True,
+    )
+
+
+def add_record(path: Path, record: dict[str, object]) -> None:
+    """Puts the record in asset.extras, for which the exporter has no option."""
+    glb = path.read_bytes()
+    (length,) = struct.unpack_from("<I", glb, 12)
+    document, rest = json.loads(glb[20 : 20 + length]), glb[20 + length :]
+    document["asset"]["extras"] = record
+    # Add-ons keep their settings in these, and they would set equal materials apart.
+    for holder in document.get("scenes", []) + document.get("materials", []):
+        holder.pop("extras", None)
+    text = json.dumps(document, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 4)
+    header = struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text) + len(rest), len(text), b"JSON")
+    path.write_bytes(header + text + rest)
+
+
+def run(job: dict[str, Any]) -> None:
+    open_blend(job["blend"])
+    check_references(list(bpy.data.libraries), job["roots"])
+    check_libraries()
+    objects, models = gather.rendered()
+    used = {material for model in models for material in model.mesh.materials if material}
+    images = [image for material in used for image in materials.images_of(material)]
+    check_references(images, job["roots"])
+
+    out = Path(job["out"])
+    baker = bake.Baker(out.parent, job["size"])
+    flat_colors, failures = {}, []
+    for done, model in enumerate(models):
+        name = model.objects[0].name
+        say(baking=name, done=done, total=len(models))
+        result = baker.bake(model.objects[0], crashed=name in job["crashed"])
+        for obj in model.objects:
+            flat_colors.update({f"{obj.name}__s{n}": flat for n, flat in result.flat.items()})
+            if result.failure:
+                failures.append({"object": obj.name, "error": result.failure})
+    say(done=len(models), total=len(models))
+
+    export(objects, out)
+    add_record(out, {"thorctl_bakes": {"flat_colors": flat_colors, "failures": failures}})
+    say(exported="{}.{}.{}".format(*bpy.app.version))
+
+
+if __name__ == "__main__":
+    try:
+        run(json.loads(Path(sys.argv[-1]).read_text(encoding="utf-8")))
+    except Refusal as refusal:
+        say(refusal=dict(zip(("code", "text", "fix"), refusal.args, strict=True)))
+        sys.exit(1)

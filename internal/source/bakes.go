@@ -1,0 +1,188 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/bake"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// bakesPrefix stands for the folder of bakes among a scene's files. Under it
+// they are pinned, stored and exported like those that the scene refers to.
+const bakesPrefix = "@bakes/"
+
+func isBake(name string) bool { return strings.HasPrefix(name, bakesPrefix) }
+
+// SplitBakes parts a recipe's pins into those of bakes and the others. Either is nil if it is empty.
+func SplitBakes(pins map[string]string) (bakes, others map[string]string) {
+	for name, sum := range pins {
+		part := &others
+		if isBake(name) {
+			part = &bakes
+		}
+		if *part == nil {
+			*part = map[string]string{}
+		}
+		(*part)[name] = sum
+	}
+	return bakes, others
+}
+
+// Bakes returns the pins of the set's bakes.
+func (s *Set) Bakes() map[string]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	bakes, _ := SplitBakes(s.pins)
+	return bakes
+}
+
+// AddBakes pins the bakes in a folder. The set must have none, and be unparsed.
+func (s *Set) AddBakes(ctx context.Context, dir string) error {
+	files, hasTextures, err := listBakes(ctx, dir, s.options.Root)
+	if err != nil {
+		return err
+	}
+	err = parallel.Try(ctx, len(files), func(i int) error {
+		defer files[i].release() // a build from the cache has no need of the bytes
+		_, err := files[i].identify(ctx, s.options)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range files {
+		s.referred[f.name], s.pins[f.name] = f, f.known().SHA256
+	}
+	if hasTextures && !slices.ContainsFunc(files, func(f *file) bool { return bake.IsTexture(f.name) }) {
+		// Every bake failed to write. The recipe must still say that there should be some.
+		s.referred[bakesPrefix+bake.TexturesFolder], s.pins[bakesPrefix+bake.TexturesFolder] = nil, ""
+	}
+	return nil
+}
+
+func listBakes(ctx context.Context, dir, root string) (files []*file, hasTextures bool, err error) {
+	if _, err := os.ReadDir(dir); err != nil {
+		return nil, false, unreadable(dir, err)
+	}
+	home, err := folderOf(filepath.Join(dir, bake.FlatColorsFile), root)
+	if err != nil {
+		return nil, false, err
+	}
+	home.input = dir
+	textures, err := os.ReadDir(filepath.Join(dir, bake.TexturesFolder))
+	if hasTextures = err == nil; !hasTextures && !errors.Is(err, fs.ErrNotExist) {
+		return nil, false, unreadable(filepath.Join(dir, bake.TexturesFolder), err)
+	}
+	names := []string{bake.FlatColorsFile, bake.ReportFile}
+	for _, entry := range textures {
+		if bake.IsTexture(entry.Name()) {
+			names = append(names, bake.TexturesFolder+"/"+entry.Name())
+		}
+	}
+	for _, name := range names {
+		at, err := home.find(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, false, err
+		}
+		if name == bake.ReportFile {
+			if text, _ := at.read(ctx); bake.IsOwnReport(text) { // if it cannot be read, hashing says so
+				continue
+			}
+		}
+		files = append(files, &file{name: bakesPrefix + strings.ToValidUTF8(name, "\uFFFD"), location: at})
+	}
+	if len(files) == 0 && !hasTextures {
+		return nil, false, diag.New("no-bakes", dir, "", "holds neither %s/ nor %s", bake.TexturesFolder, bake.FlatColorsFile).
+			WithFix("name the folder that the baking script wrote to")
+	}
+	return files, hasTextures, nil
+}
+
+// KeepBakes takes the bakes that an earlier version pinned, from their stored
+// copies. The set must have none, and be unparsed.
+func (s *Set) KeepBakes(pins map[string]string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		var f *file
+		if sum := pins[name]; sum != "" {
+			if f = s.options.storedCopy(sum); f == nil {
+				return s.missingPin(name)
+			}
+			f.name, f.pin = name, sum
+		}
+		s.referred[name], s.pins[name] = f, pins[name]
+	}
+	return nil
+}
+
+// Baked reads the scene afresh, and judges the colour of its objects even if it has no bakes.
+func (s *Set) Baked(ctx context.Context) (*bake.Outcome, error) {
+	parsed, _, err := s.parse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bakes, err := s.readBakes(ctx, parsed)
+	if err != nil {
+		return nil, err
+	}
+	return bake.Apply(ctx, s.Name(), parsed, bakes)
+}
+
+// withBakes returns the scene as its bakes, if it has any, colour it.
+func (s *Set) withBakes(ctx context.Context, parsed *scene.Scene) (*scene.Scene, error) {
+	bakes, err := s.readBakes(ctx, parsed)
+	if err != nil {
+		return nil, err
+	} else if bakes == nil {
+		return parsed, nil
+	}
+	outcome, err := bake.Apply(ctx, s.Name(), parsed, bakes)
+	if err != nil {
+		return nil, err
+	}
+	return outcome.Scene, nil
+}
+
+// readBakes returns those that are pinned, or else those of a .blend's export, or else nil.
+func (s *Set) readBakes(ctx context.Context, parsed *scene.Scene) (*bake.Bakes, error) {
+	pins := s.Bakes()
+	if embedded, err := bake.TakeEmbedded(s.Name(), parsed); pins == nil {
+		return embedded, err
+	}
+	names := slices.Sorted(maps.Keys(pins))
+	contents := make([][]byte, len(names))
+	err := parallel.Try(ctx, len(names), func(i int) error {
+		if pins[names[i]] == "" {
+			return nil
+		}
+		r, err := s.open(ctx, names[i])
+		if err != nil {
+			return err
+		}
+		contents[i] = r.data
+		return cmp.Or(r.check(), refusePlaceholder(names[i], r.data))
+	})
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{}
+	for i, name := range names {
+		files[strings.TrimPrefix(name, bakesPrefix)] = contents[i]
+	}
+	return bake.FromFolder(files)
+}
