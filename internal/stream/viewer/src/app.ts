@@ -47,7 +47,7 @@ const session = new Session({
     select(inspector.id);
   },
   advanced(delta, effects) {
-    stage.invalidate();
+    stage.edited();
     select(inspector.id);
     if (stepping) void describe(delta.to_version);
     else card.showDelta(delta, effects);

@@ -38,9 +38,9 @@ export function scriptingOf(session: Session, stage: Stage) {
   async function settled(version?: number): Promise<ReturnType<typeof state>> {
     for (;;) {
       await new Promise(requestAnimationFrame);
-      if (session.settled && stage.settled && (version === undefined || version === session.world?.identity.version)) return state();
       const problem = document.querySelector('#problems h2');
       if (problem) throw new Error(problem.textContent);
+      if (session.settled && stage.settled && (version === undefined || version === session.world?.identity.version)) return state();
     }
   }
 

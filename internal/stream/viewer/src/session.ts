@@ -1,7 +1,8 @@
 import type { Transcode } from './gltf/images.ts';
 import { getDelta, getHead, type Delta } from './net/protocol.ts';
 import { Retry, type Report } from './net/retry.ts';
-import { World, type Effect } from './world/world.ts';
+import type { Effect } from './world/effect.ts';
+import { World } from './world/world.ts';
 
 export interface SessionHost {
   transcode: Transcode;

@@ -3,12 +3,16 @@ import { Unreachable } from './http.ts';
 
 const [shortestPause, longestPause] = [250, 3000];
 
+/** A failure this long after the last one starts again from the shortest pause. */
+const calm = 10_000;
+
 export type Report = (problem: Problem | undefined) => void;
 
 /** Paces a task that is tried until it works. A broken connection is reported only once it has lasted. */
 export class Retry {
   readonly #report: Report;
   #pause = shortestPause;
+  #failedAt = -Infinity;
   #outage: number | undefined;
 
   constructor(report: Report) {
@@ -18,7 +22,6 @@ export class Retry {
   succeeded(): void {
     clearTimeout(this.#outage);
     this.#outage = undefined;
-    this.#pause = shortestPause;
     this.#report(undefined);
   }
 
@@ -27,8 +30,9 @@ export class Retry {
     if (error instanceof Unreachable) this.#outage ??= setTimeout(() => this.#report(silence()), silenceLimit);
     else this.#report(Problem.from(error));
 
+    this.#pause = performance.now() - this.#failedAt > calm ? shortestPause : Math.min(2 * this.#pause, longestPause);
+    this.#failedAt = performance.now();
     // The spread keeps a restarted server's clients from all returning at once.
     await new Promise((resolve) => setTimeout(resolve, this.#pause * (0.5 + Math.random() / 2)));
-    this.#pause = Math.min(2 * this.#pause, longestPause);
   }
 }

@@ -1,5 +1,5 @@
 import type { Change, Delta } from '../net/protocol.ts';
-import type { Effect } from '../world/world.ts';
+import type { Effect } from '../world/effect.ts';
 import { byId, element, fill } from './dom.ts';
 
 const [namesShown, earlierShown] = [3, 3];

@@ -1,5 +1,5 @@
-import type { Census } from '../world/census.ts';
 import type { Gpu } from '../view/gpu.ts';
+import type { Census } from '../world/census.ts';
 import { byId, element, fill, setText } from './dom.ts';
 
 export type Status = 'connecting' | 'live' | 'paused' | 'reconnecting';
@@ -40,7 +40,7 @@ export class Hud {
     setText('rate', `${rate.toFixed(rate < 10 ? 1 : 0)} fps`);
     clearTimeout(this.#idleTimer);
     this.#idleTimer = setTimeout(() => {
-      setText('rate', `${byId('rate').textContent}, idle`);
+      setText('rate', 'idle');
       this.#interval = undefined;
     }, 1000 + interval);
   }

@@ -9,6 +9,7 @@ const hints: Record<ControlMode, [mouse: string, touch: string]> = {
 
 export function bindToolbar(actions: Record<ControlMode | 'reset', () => void>): void {
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener('click', action);
+  byId('stage').addEventListener('pointerup', () => (byId('hint').hidden = true));
 }
 
 export function showMode(mode: ControlMode): void {
@@ -16,4 +17,5 @@ export function showMode(mode: ControlMode): void {
   document.body.dataset['mode'] = mode;
   for (const id of Object.keys(hints)) byId(id).ariaPressed = String(id === mode);
   setText('hint', hints[mode][touch.matches ? 1 : 0]);
+  byId('hint').hidden = false;
 }

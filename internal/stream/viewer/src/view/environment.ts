@@ -5,11 +5,11 @@ import { float, Fn, mix, vec3 } from 'three/tsl';
 import { Vector3, type Node } from 'three/webgpu';
 
 const lamps = [
-  { towards: new Vector3(0.75, 0.55, 0.35), sharpness: 24, color: vec3(5.6, 5.3, 4.9) },
-  { towards: new Vector3(-0.8, 0.35, 0.5), sharpness: 14, color: vec3(1.5, 1.6, 1.8) },
-  { towards: new Vector3(-0.2, 0.5, -0.85), sharpness: 30, color: vec3(3, 3, 3.1) },
+  { towards: new Vector3(0.75, 0.55, 0.35), sharpness: 70, color: vec3(15, 14.4, 13.4) },
+  { towards: new Vector3(-0.8, 0.35, 0.5), sharpness: 40, color: vec3(4, 4.3, 4.8) },
+  { towards: new Vector3(-0.2, 0.5, -0.85), sharpness: 90, color: vec3(9, 9, 9.3) },
 ];
-const [ground, sky] = [vec3(0.27, 0.25, 0.23), vec3(0.52, 0.54, 0.58)];
+const [ground, sky] = [vec3(0.2, 0.19, 0.18), vec3(0.44, 0.46, 0.5)];
 
 /** The sharpness of the Gaussian that is closest to a cosine lobe. */
 const diffuseSharpness = 2.13;
@@ -24,7 +24,7 @@ export const studio = Fn((builder) => {
   const query = builder.context as unknown as Query;
   const [direction, roughness] = [query.getUV(), query.getTextureLevel()];
   const blur = roughness.pow4().div(diffuseSharpness);
-  const horizon = mix(0.15, 1.2, roughness);
+  const horizon = mix(0.03, 1.2, roughness.pow2());
 
   let radiance: Node<'vec3'> = mix(ground, sky, direction.y.smoothstep(horizon.negate(), horizon));
   for (const { towards, sharpness, color } of lamps) {

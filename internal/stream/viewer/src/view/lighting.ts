@@ -1,5 +1,4 @@
-import { Box3, DirectionalLight, Group, Sphere, Vector3, type Light } from 'three/webgpu';
-import type { World } from '../world/world.ts';
+import { DirectionalLight, Group, Sphere, Vector3, type Box3, type Light } from 'three/webgpu';
 import type { Room } from './room.ts';
 
 /** Every light lengthens every shader, so only the strongest are kept. */
@@ -9,38 +8,44 @@ const lightLimit = 8;
 const brightest = 6;
 
 const shadowSize = 2048;
+const [overhead, slanting] = [new Vector3(0, 1, 0), new Vector3(0.35, 0.8, 0.5).normalize()];
 
 /** The world's own lights, and one sun that casts shadows: the world's, or else ours. */
 export class Lighting {
   readonly root = new Group();
-  readonly #sun: DirectionalLight;
-  readonly #towardsSun: Vector3;
-  /** Indoors, the sun shines from just below the ceiling. */
-  readonly #ceiling: number | undefined;
+  readonly #sun = new DirectionalLight(0xfff4e6);
+  readonly #towardsOwnSun: Vector3 | undefined;
+  /** As the source gave them. */
+  readonly #intensities = new Map<Light, number>();
 
-  constructor(world: World, room: Room | undefined) {
-    const lights = strongest(world.fixtures.lights, world.bounds);
-    const own = lights.find((light) => light instanceof DirectionalLight);
-    for (const light of lights) if (light !== own) this.root.add(light);
+  constructor(lights: Light[], bounds: Box3) {
+    const lux = (light: Light) => light.intensity * luxPerUnit(light, bounds);
+    const kept = lights.toSorted((a, b) => lux(b) - lux(a)).slice(0, lightLimit);
+    const ownSun = kept.find((light) => light instanceof DirectionalLight);
+    for (const light of kept) this.#intensities.set(light === ownSun ? this.#sun : light, light.intensity);
+    if (ownSun) this.#sun.color = ownSun.color;
+    this.#towardsOwnSun = ownSun?.getWorldDirection(new Vector3());
 
-    this.#sun = new DirectionalLight(own?.color ?? 0xfff4e6, own?.intensity ?? (lights.length > 0 ? 0.8 : 1.5));
-    this.#ceiling = room && !own ? room.ceiling - 0.1 * (room.ceiling - room.floor) : undefined;
-    this.#towardsSun = own?.getWorldDirection(new Vector3()) ?? (room ? new Vector3(0, 1, 0) : new Vector3(0.35, 0.8, 0.5).normalize());
+    this.#sun.intensity = kept.length > 0 ? 0.8 : 1.7;
     this.#sun.castShadow = true;
     this.#sun.shadow.autoUpdate = false;
     this.#sun.shadow.mapSize.setScalar(shadowSize);
     this.#sun.shadow.radius = 3;
-    this.root.add(this.#sun, this.#sun.target);
+    this.root.add(this.#sun, this.#sun.target, ...kept.filter((light) => light !== ownSun));
   }
 
-  /** Has the next frame draw the shadows again, for a world of these bounds. */
-  refresh(bounds: Box3): void {
+  /** Fits the lights to the world as it is now, and has the next frame draw the shadows again. */
+  refresh(bounds: Box3, room: Room | undefined): void {
+    const lux = [...this.#intensities].reduce((sum, [light, intensity]) => sum + intensity * luxPerUnit(light, bounds), 0);
+    for (const [light, intensity] of this.#intensities) light.intensity = intensity * Math.min(1, brightest / lux);
+
     const { center, radius: measured } = bounds.getBoundingSphere(new Sphere());
     const radius = measured > 0 ? measured : 1;
     const { position, target, shadow } = this.#sun;
     target.position.copy(center);
-    position.copy(center).addScaledVector(this.#towardsSun, radius);
-    const near = this.#ceiling === undefined ? 0 : position.y - this.#ceiling;
+    position.copy(center).addScaledVector(this.#towardsOwnSun ?? (room ? overhead : slanting), radius);
+    // Indoors, our sun shines from just below the ceiling.
+    const near = room && !this.#towardsOwnSun ? position.y - (0.9 * room.ceiling + 0.1 * room.floor) : 0;
     Object.assign(shadow.camera, { left: -radius, right: radius, bottom: -radius, top: radius, near, far: 2 * radius }).updateProjectionMatrix();
     shadow.normalBias = (shadow.radius * 2 * radius) / shadowSize;
     shadow.needsUpdate = true;
@@ -52,11 +57,7 @@ export class Lighting {
   }
 }
 
-function strongest(lights: Light[], bounds: Box3): Light[] {
-  const typicalDistance = Math.max(bounds.getSize(new Vector3()).length() / 4, 1);
-  const lux = (light: Light) => (light instanceof DirectionalLight ? light.intensity : light.intensity / typicalDistance ** 2);
-  const kept = lights.toSorted((a, b) => lux(b) - lux(a)).slice(0, lightLimit);
-  const dimming = Math.min(1, brightest / kept.reduce((sum, light) => sum + lux(light), 0));
-  for (const light of kept) light.intensity *= dimming;
-  return kept;
+/** Roughly, at a typical place in the world. */
+function luxPerUnit(light: Light, bounds: Box3): number {
+  return light instanceof DirectionalLight ? 1 : Math.max(bounds.getSize(new Vector3()).length() / 4, bounds.distanceToPoint(light.position), 1) ** -2;
 }

@@ -11,7 +11,6 @@ export interface Pose {
   fov: number;
 }
 
-export const eyeHeight = 1.6;
 const [indoorFov, outdoorFov, widestFov] = [60, 40, 90];
 
 export function openingPose(world: World, room: Room | undefined, aspect: number): Pose {
@@ -39,8 +38,7 @@ function fromCorner({ floor, ceiling, middle, walls }: Room, aspect: number): Po
   const depth = (i: number) => Math.min(walls[i]!.length(), 1.5 * Math.max(walls.at(i - 1)!.length(), walls[(i + 1) % walls.length]!.length()));
   const deepest = [...walls.keys()].reduce((best, i) => (depth(i) > 1.01 * depth(best) ? i : best));
   const position = walls[deepest]!.clone().setLength(0.85 * depth(deepest)).add(middle);
-  const height = ceiling - floor;
-  return { position: position.setY(Math.min(middle.y, floor + 0.75 * height)), target: middle.clone().setY(floor + Math.min(0.3 * height, 1)), fov: fitted(indoorFov, aspect) };
+  return { position, target: middle.clone().setY(floor + 0.3 * (ceiling - floor)), fov: fitted(indoorFov, aspect) };
 }
 
 function fromOutside(world: World, aspect: number): Pose {
@@ -51,7 +49,7 @@ function fromOutside(world: World, aspect: number): Pose {
   // Back away until every corner is in the picture.
   const right = new Vector3(0, 1, 0).cross(towardsEye).normalize();
   const up = towardsEye.clone().cross(right);
-  const slope = 0.9 * Math.tan(MathUtils.degToRad(outdoorFov) / 2);
+  const slope = 0.82 * Math.tan(MathUtils.degToRad(outdoorFov) / 2);
   let distance = 0;
   for (let i = 0; i < 8; i++) {
     const corner = new Vector3((i & 1) - 0.5, ((i >> 1) & 1) - 0.5, (i >> 2) - 0.5).multiply(size);

@@ -1,12 +1,12 @@
 import { OrbitControls } from 'three/addons/controls/OrbitControls.js';
 import { MathUtils, PerspectiveCamera, Ray, Vector3, type Box3 } from 'three/webgpu';
 import type { Eye } from '../world/template.ts';
-import { eyeHeight, type Pose } from './opening.ts';
+import type { Pose } from './opening.ts';
 import { WalkControls } from './walk.ts';
 
 export type ControlMode = 'orbit' | 'walk';
 
-const walkingFov = 60;
+const [eyeHeight, walkingFov] = [1.6, 60];
 
 /** The camera and the two ways to steer it. */
 export class Rig {

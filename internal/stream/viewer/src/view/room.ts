@@ -24,21 +24,17 @@ export function findRoom(world: World): Room | undefined {
   const middle = medianOf(world);
   // The very middle of a house is often inside a wall.
   for (const [x, z] of [[0, 0], [1, 1], [-1, -1]] as const) {
-    const room = roomAround(world, new Vector3(middle.x + (x * size.x) / 8, world.bounds.min.y + Math.min(0.7 * size.y, 2), middle.z + (z * size.z) / 8));
+    const room = roomAround(world, new Vector3(middle.x + (x * size.x) / 8, world.bounds.min.y + 0.62 * size.y, middle.z + (z * size.z) / 8));
     if (room) return room;
   }
   return undefined;
 }
 
 function roomAround(world: World, middle: Vector3): Room | undefined {
-  const reach = (direction: Vector3) => cast(world, new Ray(middle, direction), { coarse: true })?.distance;
-  const above = reach(up);
-  if (above === undefined || reach(down) === undefined) return undefined;
-  // What lies below may be a table, so the floor is taken from the bounds.
-  const [floor, ceiling] = [world.bounds.min.y, middle.y + above];
-  if (ceiling - floor < lowestCeiling) return undefined;
+  const reach = (direction: Vector3, from = middle) => cast(world, new Ray(from, direction), { coarse: true })?.distance;
+  if (reach(up) === undefined) return undefined;
 
-  const walls = [];
+  const walls: Vector3[] = [];
   for (let i = 0; i < bearings; i++) {
     const direction = new Vector3(0, 0, 1).applyAxisAngle(up, (2 * Math.PI * i) / bearings);
     const distance = reach(direction);
@@ -46,7 +42,13 @@ function roomAround(world: World, middle: Vector3): Room | undefined {
   }
   const width = (2 * walls.reduce((sum, wall) => sum + wall.length(), 0)) / walls.length;
   // A few rays may leave by doors and windows.
-  return walls.length >= 0.8 * bearings && width >= narrowestRoom ? { floor, ceiling, middle, walls } : undefined;
+  if (walls.length < 0.8 * bearings || width < narrowestRoom) return undefined;
+
+  // Any one ray may stop at a table or a lamp.
+  const spots = walls.filter((_, i) => i % 3 === 0).map((wall) => middle.clone().addScaledVector(wall, 0.6));
+  const farthest = (direction: Vector3) => Math.max(...spots.map((spot) => reach(direction, spot) ?? 0));
+  const [floor, ceiling] = [middle.y - farthest(down), middle.y + farthest(up)];
+  return ceiling - floor >= lowestCeiling ? { floor, ceiling, middle, walls } : undefined;
 }
 
 function medianOf(world: World): Vector3 {

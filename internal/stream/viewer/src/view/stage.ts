@@ -1,5 +1,6 @@
 import { Color, Scene } from 'three/webgpu';
 import type { Report } from '../net/retry.ts';
+import { Problem } from '../problem.ts';
 import { cast } from '../world/cast.ts';
 import type { World } from '../world/world.ts';
 import { Display } from './display.ts';
@@ -20,6 +21,9 @@ export interface StageListener {
 /** How near a click must come to a point or a line, in CSS pixels. */
 const clickRadius = 4;
 
+/** A frame that is asked for later than this after the last, in milliseconds, ends a rest and has no rate. */
+const longestPause = 100;
+
 /** Draws a world, but only when something has changed. */
 export class Stage {
   readonly rig: Rig;
@@ -29,25 +33,22 @@ export class Stage {
   readonly #listener: StageListener;
   readonly #scene = new Scene();
   readonly #outline = new Outline();
-  #shown: { world: World; room: Room | undefined; lighting: Lighting } | undefined;
+  #shown: { world: World; lighting: Lighting } | undefined;
+  #room: Room | undefined;
   #selected: string | undefined;
   #framed = false;
   #requested = false;
-  #shadowsLost = false;
+  #lightingStale = false;
   #lastFrameAt = -Infinity;
 
   constructor(surface: HTMLElement, stick: HTMLElement, veto: string | undefined, listener: StageListener) {
     this.#surface = surface;
     this.#listener = listener;
-    this.#scene.background = new Color(0x353a44);
+    this.#scene.background = new Color(0x484a4f);
     this.#scene.environmentNode = studio;
     this.#scene.add(this.#outline);
     this.rig = new Rig(surface, stick, () => this.invalidate());
-    const opened = () => {
-      this.#shadowsLost = true;
-      this.invalidate();
-    };
-    this.display = new Display(surface, veto, { opened, report: listener.report });
+    this.display = new Display(surface, veto, { opened: () => this.#relight(), report: listener.report });
     new ResizeObserver(() => this.invalidate()).observe(surface);
   }
 
@@ -60,10 +61,15 @@ export class Stage {
   show(world: World): void {
     if (this.#shown && this.#shown.world.identity.world !== world.identity.world) this.#framed = false;
     this.#shown?.lighting.dispose();
-    const room = findRoom(world);
-    this.#shown = { world, room, lighting: new Lighting(world, room) };
+    this.#shown = { world, lighting: new Lighting(world.fixtures.lights, world.bounds) };
     this.#scene.add(world.root, this.#shown.lighting.root);
-    this.invalidate();
+    this.edited();
+  }
+
+  /** Looks at the world afresh, so that it is lit as it would be on loading. */
+  edited(): void {
+    this.#room = this.#shown && findRoom(this.#shown.world);
+    this.#relight();
   }
 
   /** Keeps the opening view from replacing one that was set before the world came. */
@@ -74,7 +80,7 @@ export class Stage {
   resetView(): void {
     if (!this.#shown) return;
     this.rig.orbit();
-    this.rig.jumpTo(openingPose(this.#shown.world, this.#shown.room, this.rig.aspect));
+    this.rig.jumpTo(openingPose(this.#shown.world, this.#room, this.rig.aspect));
     this.#framed = this.#shown.world.instances.size > 0;
   }
 
@@ -92,7 +98,19 @@ export class Stage {
     if (this.#requested) return;
     this.#requested = true;
     const askedAt = performance.now();
-    requestAnimationFrame(() => this.#draw(askedAt));
+    requestAnimationFrame(() => {
+      try {
+        this.#draw(askedAt);
+      } catch (error) {
+        this.#listener.report(Problem.from(error));
+        throw error;
+      }
+    });
+  }
+
+  #relight(): void {
+    this.#lightingStale = true;
+    this.invalidate();
   }
 
   #draw(askedAt: number): void {
@@ -103,11 +121,11 @@ export class Stage {
     const { world, lighting } = this.#shown;
 
     const now = performance.now();
-    const interval = askedAt - this.#lastFrameAt < 100 ? now - this.#lastFrameAt : undefined;
+    const interval = askedAt - this.#lastFrameAt < longestPause ? now - this.#lastFrameAt : undefined;
     this.#lastFrameAt = now;
     const eye = this.rig.advance(Math.min(interval ?? 16, 200) / 1000, world.bounds);
-    if (world.update(eye) || this.#shadowsLost) lighting.refresh(world.bounds);
-    this.#shadowsLost = false;
+    if (world.update(eye) || this.#lightingStale) lighting.refresh(world.bounds, this.#room);
+    this.#lightingStale = false;
     this.#outline.surround(this.#selected === undefined ? undefined : world.instances.get(this.#selected));
 
     const { clientWidth, clientHeight } = this.#surface;

@@ -5,6 +5,7 @@ import { WorldFile } from '../gltf/file.ts';
 import { readFixtures, type Fixtures } from '../gltf/fixtures.ts';
 import type { Transcode } from '../gltf/images.ts';
 import { outputURL, worldURL, type Delta } from '../net/protocol.ts';
+import { effectOf, type Effect } from './effect.ts';
 import { Library } from './library.ts';
 import { placementOf, readPlacements } from './placement.ts';
 import { Instance, type Eye, type Template } from './template.ts';
@@ -19,8 +20,6 @@ export interface WorldHost {
   broke(): void;
 }
 
-export type Effect = 'added' | 'removed' | 'moved' | 'changed';
-
 /** One version of a world, ready to draw, which deltas turn into other versions in place. */
 export class World {
   readonly root = new Group();
@@ -33,7 +32,6 @@ export class World {
   failure: unknown;
   readonly #host: WorldHost;
   readonly #downloads = new Set<Download>();
-  #reshaped = false;
 
   constructor(host: WorldHost) {
     this.#host = host;
@@ -66,14 +64,12 @@ export class World {
       const old = this.instances.get(op.id);
       old?.template.remove(old);
       this.instances.delete(op.id);
-      if (op.op === 'instance.remove') {
-        effects.set(op.id, 'removed');
-        continue;
+      if (op.op !== 'instance.remove') {
+        // An entry with no template draws nothing: it is too small for its lattice.
+        const template = op.template ? this.library.templates.get(op.template) : old?.template;
+        if (template) this.#place(op.id, template, placementOf(op.params, template.shape.dequant));
       }
-      // An entry with no template draws nothing: it is too small for its lattice.
-      const template = op.template ? this.library.templates.get(op.template) : old?.template;
-      if (template) this.#place(op.id, template, placementOf(op.params, template.shape.dequant));
-      effects.set(op.id, op.op === 'instance.add' ? 'added' : op.template ? 'changed' : 'moved');
+      effects.set(op.id, effectOf(op, old, this.instances.get(op.id)));
     }
     this.library.sweep((template) => template.unused);
     this.identity = { ...this.identity, version: delta.to_version, recipe_sha256: delta.provenance.recipe_sha256_new };
@@ -92,10 +88,9 @@ export class World {
     return this.#downloads.size === 0 && this.library.complete;
   }
 
-  /** Chooses levels, and reports whether what is drawn has changed since the last call. */
+  /** Chooses levels, and reports whether that or a material changed what is drawn. */
   update(eye: Eye): boolean {
-    let changed = this.#reshaped;
-    this.#reshaped = false;
+    let changed = false;
     for (const template of this.library.templates.values()) changed = template.update(eye) || changed;
     return changed;
   }
@@ -142,6 +137,5 @@ export class World {
     const box = new Box3();
     this.bounds.makeEmpty();
     for (const instance of this.instances.values()) this.bounds.union(instance.box(box));
-    this.#reshaped = true;
   }
 }

@@ -1,0 +1,88 @@
+// The test scenes. They are tiny and have few kinds of material, since shaders are slow to build in software.
+import { encodeToKTX2 } from 'ktx2-encoder';
+import { BoxGeometry, BufferGeometry, PlaneGeometry, SphereGeometry, Vector3 } from 'three';
+import { png, Scene } from './gltf.mjs';
+
+const matte = (color, rest = {}) => ({ pbrMetallicRoughness: { baseColorFactor: [...color, 1], metallicFactor: 0 }, ...rest });
+const textured = (baseColorTexture) => ({ pbrMetallicRoughness: { baseColorTexture, metallicFactor: 0 } });
+const [red, green, blue, grey] = [[0.8, 0.02, 0.02], [0.02, 0.8, 0.02], [0.02, 0.02, 0.8], [0.5, 0.5, 0.5]];
+const yellowImage = png([230, 220, 20]);
+const cube = (side = 1) => new BoxGeometry(side, side, side);
+
+/**
+ *            ball_far (z = -30)
+ *     crate    table    ball       on a floor, seen from +Z
+ */
+export function yard() {
+  const scene = new Scene();
+  scene.node('floor', scene.mesh(new BoxGeometry(12, 0.2, 8), matte(grey)), [0, -0.6, 0]);
+  scene.node('table', scene.mesh(cube(), matte(red, { name: 'lacquer' }), { name: 'table_mesh' }), [0, 0, 0]);
+  scene.node('crate', scene.mesh(cube(0.9), textured(scene.texture(yellowImage))), [-2, 0, 0]);
+  const ball = scene.mesh(new SphereGeometry(0.5, 40, 20), matte(blue));
+  scene.node('ball', ball, [2, 0, 0]);
+  scene.node('ball_far', ball, [2, 0, -30]);
+  return scene;
+}
+
+/** New geometry, with the image that the yard has and a green one in KTX2. */
+export async function stool() {
+  const pixels = { width: 4, height: 4, data: Uint8Array.from({ length: 64 }, (_, i) => [20, 220, 20, 255][i % 4]) };
+  const ktx2 = await encodeToKTX2(new Uint8Array(1), { isUASTC: true, imageDecoder: async () => pixels });
+  const scene = new Scene();
+  scene.node('seat', scene.mesh(cube(0.7), textured(scene.texture(ktx2, 'image/ktx2'))), [0, 0, 0]);
+  scene.node('cushion', scene.mesh(cube(0.6), textured(scene.texture(yellowImage))), [1, 0, 0]);
+  return scene;
+}
+
+/** One of each kind of thing that a world file can hold, in the plane z = 0 and lit from +X. */
+export function zoo() {
+  const scene = new Scene();
+  // Every normal of this map leans along the tangent.
+  const bumpy = matte(grey, { normalTexture: scene.texture(png([230, 128, 200])) });
+  const tile = (turn) => {
+    const geometry = new PlaneGeometry();
+    geometry.computeTangents();
+    return geometry.rotateZ(turn);
+  };
+  const plain = scene.mesh(tile(0), bumpy);
+  scene.node('tile', plain, [-1.5, 1.2, 0]);
+  scene.node('tile_turned', plain, [0, 1.2, 0], { rotation: [0, 0, 1, 0] });
+  scene.node('tile_built_turned', scene.mesh(tile(Math.PI), bumpy), [1.5, 1.2, 0]);
+
+  const shifted = { ...scene.texture(png([220, 20, 20], [20, 220, 20])), extensions: scene.use('KHR_texture_transform', { offset: [0.7, 0], scale: [0.1, 1] }) };
+  scene.node('shifted', scene.mesh(new PlaneGeometry(), textured(shifted)), [-1.5, 0, 0]);
+  scene.node('mirrored', scene.mesh(new PlaneGeometry().translate(1, 0, 0), matte(blue)), [1, 0, 0], { scale: [-1, 1, 1] });
+  const glass = { ...scene.use('KHR_materials_transmission', { transmissionFactor: 0.2 }), ...scene.use('KHR_materials_volume', { thicknessFactor: 0.1 }) };
+  scene.node('glass', scene.mesh(cube(0.8), matte(red, { extensions: glass })), [1.5, 0, 0]);
+
+  const row = (count, place) => new BufferGeometry().setFromPoints(Array.from({ length: count }, (_, i) => new Vector3(...place(i), 0)));
+  scene.node('lines', scene.mesh(row(200, (i) => [(i % 2) - 0.5, (i >> 1) / 200 - 0.25]), matte(green), { mode: 1 }), [-1.5, -1.2, 0]);
+  scene.node('points', scene.mesh(row(2500, (i) => [(i % 50) / 200 - 0.125, Math.floor(i / 50) / 200 - 0.125]), matte(red), { mode: 0 }), [0, -1.2, 0]);
+  const veil = { pbrMetallicRoughness: { baseColorFactor: [...blue, 0.8], metallicFactor: 0 }, alphaMode: 'BLEND' };
+  scene.node('veil', scene.mesh(new PlaneGeometry(), veil), [1.5, -1.2, 0]);
+  scene.light({ type: 'point', intensity: 5000 }, [50, 0, 10]);
+  return scene;
+}
+
+/** A red table in a room of six thick slabs. */
+export function cellar() {
+  const scene = new Scene();
+  const slab = scene.mesh(cube(), matte(grey));
+  const size = [6, 3, 5];
+  for (const axis of size.keys()) {
+    for (const side of [-1, 1]) scene.node(`slab_${axis}_${side}`, slab, [0, 0, 0].with(axis, (side * size[axis]) / 2), { scale: size.with(axis, 0.2) });
+  }
+  scene.node('table', scene.mesh(cube(1.6), matte(red)), [0, -0.8, 0]);
+  return scene;
+}
+
+/** 100 by 100 triangles, a metre apart. */
+export function field() {
+  const scene = new Scene();
+  const places = Float32Array.from({ length: 30_000 }, (_, i) => [Math.floor(i / 3) % 100, Math.floor(i / 300), 0][i % 3]);
+  const triangle = new BufferGeometry().setFromPoints([new Vector3(-0.4, -0.4, 0), new Vector3(0.4, -0.4, 0), new Vector3(0, 0.6, 0)]);
+  triangle.computeVertexNormals();
+  const extensions = scene.use('EXT_mesh_gpu_instancing', { attributes: { TRANSLATION: scene.accessor(places, 3) } });
+  scene.node('leaf', scene.mesh(triangle, matte(green)), undefined, { extensions });
+  return scene;
+}

@@ -1,0 +1,404 @@
+// Tests the viewer on one backend, against the real command. ../../live_test.go runs it.
+// Most tests share one page and one world, and each goes on from where the last left them.
+import assert from 'node:assert/strict';
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, before, test as nodeTest } from 'node:test';
+import { parseArgs } from 'node:util';
+import * as scenes from './scenes.mjs';
+import { launch, otherName, Tab } from './tab.mjs';
+import { forward, World } from './world.mjs';
+
+const names = ['backend', 'browser', 'thorctl', 'dir', 'unbundled', 'bundled'];
+const { values: options } = parseArgs({ options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
+const { backend, dir } = options;
+
+const world = new World(options.thorctl, dir);
+const front = { position: [0, 1.5, 8], target: [0, 0, 0], fov: 40 };
+const [table, crate, ball] = [[0, 0, 0.5], [-2, 0, 0.45], [2, 0, 0.5]];
+let browser, tab;
+
+// After one failure the shared page is in no known state, and the rest would only time out.
+let failed = false;
+function test(name, body) {
+  nodeTest(name, { timeout: 240_000 }, async (t) => {
+    if (failed) return t.skip();
+    failed = true;
+    await body().finally(() => tab.errors.forEach((error) => t.diagnostic(error)));
+    assert.deepEqual(tab.errors, []);
+    failed = false;
+  });
+}
+
+before(async () => {
+  for (const [name, make] of Object.entries(scenes)) (await make()).save(join(dir, `${name}.gltf`));
+  await world.run('compile', 'yard.gltf', '--world', 'yard');
+  await world.start();
+  browser = await launch(options.browser, backend);
+  tab = await Tab.open(browser);
+});
+after(() => Promise.all([browser?.close(), world.close()]));
+
+const pick = (object, ...keys) => Object.fromEntries(keys.map((key) => [key, object[key]]));
+const holdings = (state) => pick(state, 'templates', 'geometries', 'images', 'instances');
+const outputsFetched = () => tab.requests.splice(0).filter((url) => url.includes('/build/')).map((url) => url.split('/').pop());
+const hues = (picture, ...points) => points.map((point) => picture.hue(point));
+
+async function editAndWait(...args) {
+  return tab.settled(await world.edit(...args));
+}
+
+/** Restarts the server on a new directory, which the open page knows nothing of. */
+async function replaceWorld(name, ...flags) {
+  await world.stop();
+  renameSync(join(dir, 'world'), join(dir, `before-${name}`));
+  await world.run('compile', `${name}.gltf`, '--world', name, ...flags);
+  await world.start();
+  await tab.shows('#world', name);
+  return tab.settled(1);
+}
+
+test('draws the whole world from its first bytes, and refines it after a broken download', async () => {
+  const { sections, glb_bytes: length } = await (await fetch(`${world.url}v1/world/scene`)).json();
+  const file = Buffer.from(await (await fetch(`${world.url}build/world@1.glb`)).arrayBuffer());
+  let held;
+  world.intercept = (request, reply) => {
+    if (!request.url.endsWith('.glb')) return false;
+    (held = reply).writeHead(200, { 'Content-Type': 'model/gltf-binary' }).write(file.subarray(0, sections.coarsest[1]));
+    return true;
+  };
+  await tab.goto(world.url);
+  await tab.page.evaluate((pose) => window.viewer.setCamera(pose), { ...front, fov: 25 });
+  await tab.until(() => window.viewer.state().frames > 0);
+  const coarse = await tab.state();
+  assert.equal(coarse.instances, 5);
+  assert.equal(coarse.levels.at(-1), 2, 'both balls are at their coarsest');
+  assert.deepEqual(hues(await tab.picture(), table, crate, ball), ['red', 'grey', 'blue']);
+  assert.ok(await tab.page.isVisible('#progress'));
+  assert.equal((await tab.page.locator('#progress').evaluate((bar) => bar.value)).toFixed(3), (sections.coarsest[1] / length).toFixed(3));
+
+  world.intercept = undefined;
+  held.destroy();
+  const fine = await tab.settled(1);
+  assert.ok(fine.triangles > coarse.triangles);
+  assert.deepEqual(hues(await tab.picture(), table, crate, ball), ['red', 'yellow', 'blue']);
+  assert.ok(await tab.page.isHidden('#progress'));
+});
+
+test('says what it draws, and with what', async () => {
+  await tab.shows('#status', 'live');
+  const texts = await Promise.all(['#world', '#version', '#templates', '#instances', '#backend'].map((id) => tab.text(id)));
+  assert.deepEqual(texts, ['yard', '1', '4', '5', backend]);
+  assert.match(await tab.text('#reason'), backend === 'WebGPU' ? /available/ : /no WebGPU/);
+  assert.equal(await tab.text('#levels'), (await tab.state()).levels.map((count, level) => `L${level} ${count}`).join(''));
+  if (options.bundled === 'true') assert.deepEqual(tab.requests.filter((url) => !url.startsWith(world.url)), []);
+});
+
+test('chooses a level for each instance, with hysteresis', async () => {
+  const { templates } = await (await fetch(`${world.url}v1/world/scene`)).json();
+  const { lods } = templates.find(({ entryIds }) => entryIds.includes('ball'));
+  const last = lods.length - 1;
+  // From here, the near ball's coarsest level is off by this many pixels.
+  const focalLength = 500 / (2 * Math.tan(Math.PI / 9));
+  const from = (pixels) => ({ position: [2, 0, Math.sqrt(0.75) + (lods[last].worldError * focalLength) / pixels], target: [2, 0, 0], fov: 40 });
+  const coarsest = (state) => state.levels[last];
+  assert.equal(coarsest(await tab.look(from(0.9))), 2);
+  assert.equal(coarsest(await tab.look(from(1.02))), 1);
+
+  await tab.page.mouse.move(360, 250);
+  async function backAwayTo(pixels) {
+    // A turn of the wheel by 100 scales the distance by 1 / 0.95.
+    const [now, wanted] = [(await tab.state()).camera.position[2], from(pixels).position[2]];
+    await tab.page.mouse.wheel(0, (100 * Math.log(now / wanted)) / Math.log(0.95));
+    await tab.until((z) => Math.abs(window.viewer.state().camera.position[2] / z - 1) < 0.01, wanted);
+    return tab.settled();
+  }
+  assert.equal(coarsest(await backAwayTo(0.8)), 1, 'it has only just come under the limit');
+  assert.equal(coarsest(await backAwayTo(0.65)), 2);
+});
+
+test('orbits and walks, and draws nothing while idle', async () => {
+  const { mouse, keyboard } = tab.page;
+  await tab.look(front);
+  await mouse.move(360, 200);
+  await mouse.down();
+  await mouse.move(330, 200, { steps: 2 });
+  await mouse.up();
+  const orbited = (await tab.settled()).camera;
+  assert.ok(orbited.position[0] > 1);
+  assert.deepEqual(orbited.target, front.target);
+  assert.ok(await tab.page.isHidden('#inspector'), 'a drag selects nothing');
+
+  await tab.look(front);
+  await tab.page.click('#walk');
+  const [x, y, z] = (await tab.settled()).camera.position;
+  await keyboard.down('w');
+  await tab.until((start) => window.viewer.state().camera.position[2] < start - 0.3, z);
+  await tab.shows('#rate', /\d fps/);
+  await keyboard.up('w');
+  const walked = (await tab.settled()).camera.position;
+  assert.ok(Math.hypot(walked[0] - x, walked[1] - y) < 1e-6, 'it walks straight and level');
+  await tab.page.click('#reset');
+  await tab.look(front);
+
+  const askedWhileIdle = await tab.page.evaluate(async () => {
+    const start = window.framesAsked;
+    for (let i = 0; i < 5; i++) await new Promise(window.nextFrame);
+    return window.framesAsked - start;
+  });
+  assert.equal(askedWhileIdle, 0);
+});
+
+const note = '<script>window.ran = true</script><img src=x onerror="window.ran = true">';
+
+test('moves a table in place, and says who did it and why, as text', async () => {
+  outputsFetched();
+  await editAndWait('--id', 'table', '--move', '0,1.5,0', '--author', '<b>Architect</b>', '--note', note);
+  assert.deepEqual(hues(await tab.picture(), table, [0, 1.5, 0.5]), ['grey', 'red']);
+  assert.deepEqual(outputsFetched(), []);
+  assert.deepEqual(await Promise.all(['.author', '.what', '.note'].map((part) => tab.text(`#card ${part}`))), ['<b>Architect</b>', 'moved table', note]);
+});
+
+test('shows the id, source names and history of what is clicked', async () => {
+  const project = await tab.projection();
+  await tab.page.mouse.click(...project([0, 1.5, 0.5]));
+  await tab.shows('#inspector .note', note);
+  assert.equal(await tab.text('#inspector-id'), 'table');
+  assert.match(await tab.text('#inspector dl'), /table_mesh.*lacquer.*0, 1\.5, 0/);
+  assert.equal(await tab.page.locator('#inspector .history li').count(), 2);
+  assert.deepEqual(await tab.page.evaluate(() => [window.ran, document.querySelectorAll('#panels :is(script, img)').length]), [undefined, 0]);
+
+  await tab.page.mouse.click(300, 20);
+  assert.ok(await tab.page.isHidden('#inspector'));
+  await tab.page.mouse.click(...project(ball));
+  assert.equal(await tab.text('#inspector-id'), 'ball');
+  await tab.page.keyboard.press('Escape');
+});
+
+test('adds an object from a fragment, tints without one, and frees both', async () => {
+  const start = await tab.settled();
+  const added = await editAndWait('--add', 'stool.gltf', '--at', '0,0,0');
+  assert.deepEqual(holdings(added), { templates: 6, geometries: 6, images: 2, instances: 7 });
+  assert.deepEqual(outputsFetched(), ['world@3.since2.templates.glb']);
+  assert.match(await tab.text('#card .what'), /^added .*cushion.*seat/);
+
+  const tinted = await editAndWait('--id', 'table', '--tint', '0.8,0.02,0.8');
+  assert.deepEqual(outputsFetched(), []);
+  assert.deepEqual(hues(await tab.picture(), [0, 0, 0.35], [1, 0, 0.3], [0, 1.5, 0.5]), ['green', 'yellow', 'magenta']);
+  assert.equal(await tab.text('#card .what'), 'tinted table');
+  assert.deepEqual(tinted.gpu, added.gpu);
+  assert.ok(added.gpu.textures > start.gpu.textures && added.gpu.buffers > start.gpu.buffers);
+
+  const removed = await editAndWait('--id', 'stool', '--remove');
+  assert.deepEqual([holdings(removed), removed.gpu], [holdings(start), start.gpu]);
+});
+
+test('steps through versions with the slider, and stays there until told', async () => {
+  await tab.page.fill('#slider', '0');
+  await tab.settled(1);
+  assert.equal((await tab.picture()).hue(table), 'red');
+  await tab.page.press('#slider', 'ArrowRight');
+  await tab.settled(2);
+  await tab.shows('#card .note', note);
+
+  await world.edit('--id', 'ball', '--move', '0,0,1');
+  await tab.shows('#position', '2 / 6');
+  assert.equal((await tab.settled()).version, 2);
+  assert.equal(await tab.text('#status'), 'paused');
+  await tab.page.click('#live');
+  await tab.settled(6);
+  assert.ok(outputsFetched().every((name) => name.includes('since')));
+});
+
+test('catches up after the server restarts', async () => {
+  await world.stop();
+  await tab.shows('#status', 'reconnecting');
+  await world.edit('--id', 'crate', '--move', '0,1.5,0', '--author', 'Ada', '--note', 'while it was down');
+  const version = await world.edit('--id', 'table', '--move', '0,-1.5,0', '--author', 'Bo');
+  await world.start();
+  await tab.settled(version);
+  await tab.shows('#status', 'live');
+  assert.deepEqual(hues(await tab.picture(), [-2, 1.5, 0.45], table), ['yellow', 'magenta']);
+  assert.match(await tab.text('#card'), /Bo.*Ada: while it was down/);
+  assert.deepEqual(outputsFetched(), []);
+});
+
+test('recovers from a lost device or context', async () => {
+  const earlier = await tab.picture();
+  await tab.page.evaluate(() => (window.device ? window.device.destroy() : document.querySelector('canvas').getContext('webgl2').getExtension('WEBGL_lose_context').loseContext()));
+  await tab.until(() => window.viewer.state().recoveries === 1);
+  assert.equal((await tab.settled()).backend, backend);
+  assert.equal((await tab.picture()).shareThatDiffersFrom(earlier), 0);
+  assert.deepEqual(outputsFetched(), []);
+});
+
+test('looks like a fresh load after 20 random edits', async () => {
+  let seed = backend === 'WebGPU' ? 1 : 2;
+  const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
+  const triple = (low, high) => [0, 1, 2].map(() => (low + (high - low) * random()).toFixed(3)).join();
+  const ids = ['table', 'crate', 'ball'];
+  const edits = [
+    (id) => ['--id', id, `--move=${triple(-1, 1)}`],
+    (id) => ['--id', id, '--rotate-y', String(360 * random())],
+    (id, name) => (ids.push(name), ['--id', id, '--duplicate', '--as', name, `--move=${triple(-2, 2)}`]),
+    (id) => ['--id', id, '--tint', triple(0, 1)],
+    (_, name) => (ids.push(name), ['--add', 'stool.gltf', '--as', name, `--at=${triple(-2, 2)}`]),
+    (id) => ['--id', id, '--scale', String(0.5 + random())],
+    (id) => ['--id', ids.splice(ids.indexOf(id), 1)[0], '--remove'],
+  ];
+  const start = await tab.picture();
+  let version;
+  for (let i = 0; i < 20; i++) {
+    version = await world.edit(...edits[i % edits.length](ids[Math.floor(random() * ids.length)], `thing${i}`));
+    // Some deltas then span one version, and some several.
+    if (random() < 0.5) await tab.settled(version);
+  }
+  await tab.settled(version);
+  const [live, livePicture] = [await tab.look(front), await tab.picture()];
+  assert.ok(outputsFetched().every((name) => name.includes('since')));
+  assert.ok(livePicture.shareThatDiffersFrom(start) > 0.02);
+
+  await tab.goto(world.url);
+  await tab.settled(version);
+  const fresh = await tab.look(front);
+  assert.deepEqual([holdings(live), live.levels], [holdings(fresh), fresh.levels]);
+  const share = (await tab.picture()).shareThatDiffersFrom(livePicture);
+  assert.ok(share < 0.0002, `${share} of the pixels differ`);
+});
+
+test('reloads when told `full`, and draws every kind of node', async () => {
+  await replaceWorld('zoo', '--meshopt', 'khr');
+  await tab.look({ position: [0, 0, 6], target: [0, 0, 0], fov: 40 });
+  const picture = await tab.picture();
+  assert.deepEqual(hues(picture, [-1.5, 0, 0], [0, 0, 0], [1.5, 0, 0.4]), ['green', 'blue', 'red']);
+  assert.deepEqual(hues(picture, [-1.5, -1.2, 0], [0, -1.2, 0], [1.5, -1.2, 0]), ['green', 'red', 'blue']);
+
+  const [tile, turned, builtTurned] = [-1.5, 0, 1.5].map((x) => picture.rgb([x, 1.2, 0])[1]);
+  assert.ok(tile > builtTurned + 40, `the normal map has no effect: ${tile}, ${builtTurned}`);
+  assert.ok(Math.abs(turned - builtTurned) < 8, `a turned instance is lit as ${turned}, not ${builtTurned}`);
+
+  await editAndWait('--id', 'mirrored', '--id', 'lines', '--id', 'glass', '--move', '0,2.4,0.5');
+  await tab.look({ position: [0, 1.5, 7], target: [0, 1.5, 0] });
+  assert.deepEqual(hues(await tab.picture(), [0, 2.4, 0.5], [-1.5, 1.2, 0.5], [1.5, 2.4, 0.9]), ['blue', 'green', 'red']);
+  await tab.page.mouse.click(...(await tab.projection())([0, 2.4, 0.5]));
+  assert.equal(await tab.text('#inspector-id'), 'mirrored');
+});
+
+test('opens inside a closed room, and reloads when its lights change', async () => {
+  const { camera, gpu } = await replaceWorld('cellar');
+  assert.ok(camera.position.every((x, axis) => Math.abs(x) < [2.9, 1.4, 2.4][axis]), `the camera is at ${camera.position}`);
+  const dim = await tab.picture();
+  assert.equal(dim.hue(camera.target), 'red');
+  assert.equal(gpu.geometries, 4, 'its own two, the screen and the outline, and none of the worlds before');
+
+  const lit = scenes.cellar();
+  lit.light({ type: 'point', color: [0, 0, 1], intensity: 30 }, [0, 1, 0]);
+  lit.save(join(dir, 'cellar.gltf'));
+  await world.run('compile', 'cellar.gltf');
+  assert.deepEqual(pick(await tab.settled(2), 'camera', 'gpu'), { camera, gpu });
+  assert.ok((await tab.picture()).shareThatDiffersFrom(dim) > 0.2);
+});
+
+test('handles 10,000 entries, and none', async () => {
+  assert.equal((await replaceWorld('field')).instances, 10_000);
+  await editAndWait('--id', 'leaf.i5050', '--tint', '0.8,0.02,0.02');
+  await tab.look({ position: [50, 50, 6], target: [50, 50, 0] });
+  assert.deepEqual(hues(await tab.picture(), [49, 50, 0], [50, 50, 0]), ['green', 'red']);
+
+  const nothing = { templates: 0, geometries: 0, images: 0, instances: 0 };
+  assert.deepEqual(holdings(await editAndWait('--id', 'leaf', '--remove')), nothing);
+  await tab.goto(world.url);
+  assert.deepEqual(holdings(await tab.settled(3)), nothing);
+  assert.ok(await tab.page.isVisible('#empty'));
+  assert.equal((await tab.settled((await world.run('revert', '1')).version)).instances, 10_000);
+});
+
+test('says so after 45 s with no data, and goes on when there is some', async () => {
+  const waiting = await Tab.open(browser, { viewport: { width: 320, height: 240 } });
+  await waiting.page.clock.install({ time: 0 });
+  await waiting.page.clock.pauseAt(60_000);
+  const unanswered = new Promise((resolve) => (world.intercept = (request) => request.url.startsWith('/api/') && (resolve(), true)));
+  await waiting.page.goto(`${world.url}?version=3&backend=webgl2`);
+  await unanswered;
+  await waiting.page.clock.fastForward(44_000);
+  assert.equal(await waiting.page.locator('.problem').count(), 0);
+  await waiting.page.clock.fastForward(1001);
+  await waiting.shows('#problems', 'No data from the server for 45 s');
+
+  world.intercept = undefined;
+  await waiting.page.clock.resume();
+  await waiting.until(() => !document.querySelector('.problem'));
+  assert.deepEqual(pick(await waiting.settled(), 'version', 'backend'), { version: 3, backend: 'WebGL2' });
+
+  // A server that refuses connections gets the same 45 s.
+  await world.stop();
+  await waiting.shows('#status', 'reconnecting');
+  await waiting.page.clock.fastForward(45_000);
+  await waiting.shows('#problems', 'No data from the server for 45 s');
+  await waiting.close();
+  await tab.close();
+});
+
+test('loads three.js from the CDN under its hashes, on a phone, by touch', async () => {
+  await world.start('--dir', 'before-zoo');
+  world.intercept = (request, reply) => /^\/($|viewer\/)/.test(request.url) && forward(options.unbundled, request, reply);
+  const size = { width: 360, height: 640 };
+  tab = await Tab.open(browser, { viewport: size, isMobile: true, hasTouch: true });
+  tab.tampering = 'window.ran = true';
+  await tab.page.goto(world.url);
+  await tab.shows('#problems', 'did not load');
+  assert.match(tab.errors.splice(0).join(), /integrity/);
+  assert.equal(await tab.page.evaluate(() => window.ran), undefined);
+
+  tab.tampering = '';
+  await tab.goto(world.url);
+  assert.equal((await tab.settled()).backend, backend);
+  await tab.page.fill('#slider', '2');
+  await tab.settled(3);
+  await tab.look({ ...front, position: [0, 1.5, 12] });
+  assert.equal((await tab.picture()).hue([0, 0, 0.35]), 'green');
+  assert.ok(tab.requests.some((url) => /^https:.*basis_transcoder\.wasm$/.test(url)));
+  assert.ok(!tab.requests.some((url) => url.includes('/viewer/three@')));
+
+  await tab.page.touchscreen.tap(...(await tab.projection())([0, 1.5, 0.5]));
+  await tab.shows('#inspector .note', note);
+  const boxes = await Promise.all(['#hud', '#badge', '#inspector', '#card', 'nav'].map((id) => tab.page.locator(id).boundingBox()));
+  boxes.forEach(({ x, y, width, height }, i) => {
+    assert.ok(x >= 0 && y >= 0 && x + width <= size.width && y + height <= (boxes[i + 1]?.y ?? size.height), `panel ${i} is cut off or covered`);
+  });
+  await tab.page.tap('#inspector-close');
+
+  const input = await tab.page.context().newCDPSession(tab.page);
+  const touch = (type, ...points) => input.send('Input.dispatchTouchEvent', { type, touchPoints: points.map(([x, y], id) => ({ x, y, id })) });
+  await touch('touchStart', [160, 300], [200, 300]);
+  await touch('touchMove', [120, 300], [240, 300]);
+  await touch('touchEnd');
+  assert.ok((await tab.settled()).camera.position[2] < 8, 'a pinch zooms');
+
+  await tab.page.tap('#walk');
+  const { position } = (await tab.settled()).camera;
+  const stick = await tab.page.locator('#stick').boundingBox();
+  await touch('touchStart', [stick.x + stick.width - 10, stick.y + stick.height / 2]);
+  await tab.until((start) => window.viewer.state().camera.position[0] > start + 0.2, position[0]);
+  await touch('touchEnd');
+  await touch('touchStart', [180, 250]);
+  await touch('touchMove', [280, 250]);
+  await touch('touchEnd');
+  const { camera } = await tab.settled();
+  assert.ok(camera.target[0] < camera.position[0] - 0.2, 'a drag to the right turns left');
+  await tab.close();
+});
+
+test('works under another name, with a token, and says why that has no WebGPU', async () => {
+  await world.stop();
+  const url = new URL(await world.start('--dir', 'before-zoo', '--allow-host', otherName, '--token', 'a-token-for-this-test'));
+  url.hostname = otherName;
+  tab = await Tab.open(browser, { viewport: { width: 360, height: 240 } });
+  await tab.goto(url.href);
+  const { version } = await tab.settled();
+  await editAndWait('--dir', 'before-zoo', '--id', 'floor', '--tint', '0.02,0.8,0.8');
+  assert.equal(await tab.text('#version'), String(version + 1));
+  assert.equal(await tab.text('#badge'), 'WebGL2 WebGPU needs HTTPS or localhost');
+  await tab.look({ position: [5, 3, 3.5], target: [5, -0.5, 3] });
+  assert.equal((await tab.picture()).hue([5, -0.5, 3]), 'cyan');
+});
