@@ -21,6 +21,7 @@ type compileFlags struct {
 	request          world.Request
 	dir, out, recipe string
 	noCache, explain bool
+	watch            bool
 }
 
 func (a *app) compileCommand() *cobra.Command {
@@ -36,8 +37,12 @@ and options that are not given are kept from the head. A recipe keeps its own
 version number. With no INPUT, the head is built from the directory's own copy
 of its source.
 
+The head's edits are replayed on a new export of its scene, as offsets from the
+new placements. Those that find no object, or several, are reported.
+
 With -o X.glb, or -o - for stdout, one file is written and no directory.`,
 		Example: `  thorctl compile room.glb
+  thorctl compile room.glb --watch
   thorctl compile --lods 1,0.3,0.05
   thorctl compile part.stl --up z --unit-scale 0.001 -o part.glb
   thorctl build --recipe room.json --source room.glb --out build`,
@@ -50,6 +55,9 @@ With -o X.glb, or -o - for stdout, one file is written and no directory.`,
 			if err := a.checkOutput(f.out, cmp.Or(f.request.Source, f.request.Input)); err != nil {
 				return err
 			}
+			if f.watch {
+				return a.watch(cmd.Context(), &f)
+			}
 			return a.compile(cmd.Context(), &f)
 		},
 	}
@@ -61,6 +69,8 @@ With -o X.glb, or -o - for stdout, one file is written and no directory.`,
 	flags.IntVar(&f.request.Version, "version", 0, "with no INPUT, build the stored version `N` in place of the head")
 	rootFlag(cmd, &f.request.Root)
 	f.register(cmd)
+	flags.BoolVar(&f.request.DropEdits, "drop-edits", false, "take the scene as it is, and replay none of the head's edits")
+	flags.BoolVar(&f.watch, "watch", false, "compile again whenever INPUT, or a file that it refers to, is saved")
 	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the step cache")
 	flags.BoolVar(&f.explain, "explain", false, "list the steps that ran, and why the cache did not serve them")
 	flags.StringVar(&f.request.Author, "author", "", "the `name` that the log gives as the author (default: the user's)")

@@ -46,7 +46,7 @@ func (p *plan) build(ctx context.Context, opts compiler.Options, stored *Version
 	if err != nil {
 		return nil, err
 	}
-	v := &Version{Number: p.recipe.Version, Recipe: text.Digests, RecipeSHA256: recipeSHA256, base: p.base}
+	v := &Version{Number: p.recipe.Version, Recipe: text.Digests, RecipeSHA256: recipeSHA256, base: p.base, story: p.story}
 
 	building, stop := context.WithCancel(ctx)
 	defer stop()

@@ -79,7 +79,7 @@ func (d *Dir) Revert(ctx context.Context, number int, p Proposal) (*Commit, erro
 			return nil, nil, diag.New("already-head", d.path, "", "version %d is the head already", head.Number).
 				WithFix("name the version to go back to; `thorctl log` lists them")
 		}
-		told := story{Kind: "revert", Summary: fmt.Sprintf("reverted to version %d", old.Number)}
+		told := story{Kind: "revert", Summary: fmt.Sprintf("reverted to version %d", old.Number), Resumes: old.Number}
 		return &Version{Inputs: old.Inputs, base: old.base, story: told}, edit.Revert(r, contents, p.Signature), nil
 	})
 }

@@ -31,6 +31,11 @@ type story struct {
 	Touched []string `json:"touched,omitzero"`
 	// Renamed has the former id of each object that a new export calls otherwise.
 	Renamed map[string]string `json:"renamed,omitempty"`
+	// Resumes is the version that the entries carry on from, if not the one before.
+	Resumes int `json:"resumes,omitempty"`
+	// Lost counts the objects whose edits exports have dropped since the version LostFrom.
+	Lost     int `json:"lost,omitempty"`
+	LostFrom int `json:"lost_from,omitempty"`
 }
 
 // committed is the payload of a VersionCommitted event.
@@ -38,6 +43,14 @@ type committed struct {
 	Note         string `json:"note"`
 	RecipeSHA256 string `json:"recipe_sha256"`
 	story
+}
+
+func (d *Dir) storyOf(ctx context.Context, version int) (s story, err error) {
+	var payload []byte
+	if err = d.log.QueryRowContext(ctx, `SELECT payload FROM events WHERE type = ? AND version = ?`, VersionCommitted, version).Scan(&payload); err == nil {
+		err = json.Unmarshal(payload, &s)
+	}
+	return s, d.logFailure(err)
 }
 
 // touchedBy never returns nil, which would stand for everything.
@@ -68,8 +81,11 @@ func (d *Dir) History(ctx context.Context, id string) ([]Change, error) {
 		return nil, d.logFailure(err)
 	}
 	var changes []Change
-	then := id // what it was called at each version, going back
+	then, resumed := id, map[int]string{} // what it was called at each version, going back
 	for _, r := range rows {
+		if name, known := resumed[r.Number]; known {
+			then = name
+		}
 		var c committed
 		if err := json.Unmarshal(r.payload, &c); err != nil {
 			return nil, d.logFailure(err)
@@ -88,6 +104,7 @@ func (d *Dir) History(ctx context.Context, id string) ([]Change, error) {
 		if former, renamed := c.Renamed[then]; renamed {
 			then = former
 		}
+		resumed[c.Resumes] = cmp.Or(resumed[c.Resumes], then)
 	}
 	if len(changes) == 0 {
 		_, head, err := d.read(ctx, 0)

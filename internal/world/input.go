@@ -21,6 +21,7 @@ type Request struct {
 	Root    string    // a further folder that references may reach into
 
 	Settings     Settings
+	DropEdits    bool // take the entries from the scene, and replay no edit on them
 	Options      compiler.Options
 	Author, Note string // for the log
 

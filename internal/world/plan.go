@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler"
@@ -22,6 +21,7 @@ type plan struct {
 	file     string        // the recipe's path, if the user gave one
 	base     sql.Null[int] // see schema.sql
 	next     bool          // whether its number is simply the one after the head's
+	story    story
 	warnings []diag.Message
 }
 
@@ -71,21 +71,18 @@ func (p planner) derive(ctx context.Context, scene *compiler.Source, settings re
 	if err != nil {
 		return nil, err
 	}
-	return &plan{recipe: r, sources: []*compiler.Source{scene}, base: sql.Null[int]{V: r.Version, Valid: true}, next: true}, nil
+	told := story{Kind: "compile", Summary: "compiled " + r.Source.File}
+	return &plan{recipe: r, sources: []*compiler.Source{scene}, base: sql.Null[int]{V: r.Version, Valid: true}, next: true, story: told}, nil
 }
 
-// fromSceneAndHead keeps the head's entries, edits and all, if the scene is the
-// one that the head was made from.
+// fromSceneAndHead keeps the head's entries if the scene is the one that the
+// head was made from.
 func (p planner) fromSceneAndHead(ctx context.Context, scene *compiler.Source) (*plan, error) {
-	head, err := p.dir.Head(ctx)
+	head, r, err := p.dir.read(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
-	r, err := p.dir.Recipe(head)
-	if err != nil {
-		return nil, err
-	}
-	derived, err := p.deriveAfter(ctx, scene, head, *r)
+	fresh, err := p.deriveAfter(ctx, scene, head, *r) // which finds the files that the scene refers to
 	if err != nil {
 		return nil, err
 	}
@@ -93,29 +90,25 @@ func (p planner) fromSceneAndHead(ctx context.Context, scene *compiler.Source) (
 	if err != nil {
 		return nil, err
 	}
-	changed, moved := p.Settings.apply(r)
-	if moved || !slices.Equal(files, head.files("")) {
-		return derived, nil
+	next := *r
+	changed, moved := p.Settings.apply(&next)
+	if moved || p.dropsEdits(head, r) || !slices.Equal(files, head.files("")) {
+		return p.replaceEntries(ctx, fresh, head, r)
 	}
-	return p.keepEntries(ctx, head, r, changed, scene)
+	return p.keepEntries(ctx, head, &next, changed, scene)
 }
 
 // deriveAfter plans the version after the head, with its options and new entries.
 func (p planner) deriveAfter(ctx context.Context, scene *compiler.Source, head *Version, settings recipe.Recipe) (*plan, error) {
 	before := settings.Source.File
-	settings.Version, settings.Source, settings.Edits = p.numberAfter(head), recipe.Source{}, nil
-	derived, err := p.derive(ctx, scene, settings)
-	if err == nil && derived.recipe.Source.File != before && p.Settings.inheritsAxes(&settings) {
-		derived.warnings = append(derived.warnings, diag.New("axes-kept", derived.recipe.Source.File, "",
-			"is read with --up %s --unit-scale %v, as %s was", cmp.Or(derived.recipe.Up, "y"), cmp.Or(derived.recipe.UnitScale, 1), before).
+	settings.Version, settings.Source = p.numberAfter(head), recipe.Source{}
+	fresh, err := p.derive(ctx, scene, settings)
+	if err == nil && fresh.recipe.Source.File != before && p.Settings.inheritsAxes(&settings) {
+		fresh.warnings = append(fresh.warnings, diag.New("axes-kept", fresh.recipe.Source.File, "",
+			"is read with --up %s --unit-scale %v, as %s was", cmp.Or(fresh.recipe.Up, "y"), cmp.Or(fresh.recipe.UnitScale, 1), before).
 			WithFix("if it differs, give those options; the defaults are --up y --unit-scale 1"))
 	}
-	if err == nil && !head.base.Valid {
-		derived.warnings = append(derived.warnings, diag.New("entries-replaced", recipeName(head.Number), "",
-			"came from a recipe file; the new entries come from the scene, without any changes that were made in that file").
-			WithFix("that version is kept, and `thorctl recipe --version %d` prints it", head.Number))
-	}
-	return derived, err
+	return fresh, err
 }
 
 func (p planner) numberAfter(head *Version) int {
@@ -126,16 +119,14 @@ func (p planner) numberAfter(head *Version) int {
 }
 
 func (p planner) fromLog(ctx context.Context) (*plan, error) {
-	v, err := p.dir.Pick(ctx, p.Version)
+	v, r, err := p.dir.read(ctx, p.Version)
 	if err != nil {
 		return nil, err
 	}
-	r, err := p.dir.Recipe(v)
-	if err != nil {
-		return nil, err
-	}
-	changed, moved := p.Settings.apply(r)
-	if changed && p.Version != 0 && p.batch != nil {
+	next := *r
+	changed, moved := p.Settings.apply(&next)
+	drops := p.dropsEdits(v, r)
+	if (changed || drops) && p.Version != 0 && p.batch != nil {
 		return nil, diag.New("version-differs", p.dir.path, "", "these options would change version %d, and a version never changes", v.Number).
 			WithFix("leave out --version to commit a new one, or write a single file with -o X.glb")
 	}
@@ -143,10 +134,14 @@ func (p planner) fromLog(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if moved {
-		return p.deriveAfter(ctx, scene, v, *r)
+	if !moved && !drops {
+		return p.keepEntries(ctx, v, &next, changed, scene)
 	}
-	return p.keepEntries(ctx, v, r, changed, scene)
+	fresh, err := p.deriveAfter(ctx, scene, v, *r)
+	if err != nil {
+		return nil, err
+	}
+	return p.replaceEntries(ctx, fresh, v, r)
 }
 
 // keepEntries plans a stored version or, if its options have changed, the next.
@@ -154,67 +149,21 @@ func (p planner) keepEntries(ctx context.Context, v *Version, r *recipe.Recipe, 
 	if changed {
 		r.Version = p.numberAfter(v)
 	}
-	kept := &plan{recipe: r, sources: []*compiler.Source{main}, base: v.base, next: changed}
-	for _, name := range sourceNames(r)[1:] {
-		further, err := compiler.FindSource(ctx, v.pin(r, name), "", "", p.sourceOptions())
+	told := story{Kind: "compile", Summary: "compiled with other options", Touched: []string{}}
+	kept := &plan{recipe: r, sources: []*compiler.Source{main}, base: v.base, next: changed, story: told}
+	return kept, cmp.Or(p.findFurther(ctx, kept, v), r.Validate())
+}
+
+// findFurther adds the sources after the main one, from those that v has stored.
+func (p planner) findFurther(ctx context.Context, to *plan, v *Version) error {
+	for _, name := range sourceNames(to.recipe)[1:] {
+		further, err := compiler.FindSource(ctx, v.pin(to.recipe, name), "", "", p.sourceOptions())
 		if err != nil {
-			return nil, err
+			return err
 		}
-		kept.sources = append(kept.sources, further)
+		to.sources = append(to.sources, further)
 	}
-	return kept, r.Validate()
-}
-
-func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error) {
-	path := cmp.Or(p.Path(), "stdin")
-	if _, moved := p.Settings.apply(r); moved {
-		return nil, diag.New("bad-option", path, "", "a recipe's placements are in metres with Y up already, so --up and --unit-scale do not apply").
-			WithFix("compile the scene itself with those options")
-	}
-	if err := r.Validate(); err != nil {
-		return nil, err
-	}
-	sources, err := p.findAll(ctx, r, path)
-	if err != nil {
-		return nil, err
-	}
-	warnings, err := p.warnOfStranger(ctx, r, path)
-	return &plan{recipe: r, sources: sources, file: path, warnings: warnings}, err
-}
-
-// warnOfStranger notices a recipe that is going into another world's history.
-func (p planner) warnOfStranger(ctx context.Context, r *recipe.Recipe, path string) ([]diag.Message, error) {
-	if p.batch == nil || !p.dir.exists() {
-		return nil, nil
-	}
-	head, err := p.dir.Head(ctx)
-	if err != nil {
-		return nil, err
-	}
-	known, err := p.dir.Recipe(head)
-	if err != nil || known.World == r.World && known.Branch == r.Branch {
-		return nil, err
-	}
-	return []diag.Message{diag.New("other-world", path, "", "is of the world %q and branch %q, but %s holds %q and %q", r.World, r.Branch, p.dir.path, known.World, known.Branch).
-		WithFix("give each world a directory of its own, with --dir")}, nil
-}
-
-// findAll finds the sources of a recipe that lies at path. That may be in
-// another world's directory, whose objects then serve too.
-func (p planner) findAll(ctx context.Context, r *recipe.Recipe, path string) (sources []*compiler.Source, err error) {
-	opts := p.borrowing(ctx, filepath.Dir(path))
-	for i, name := range sourceNames(r) {
-		at := ""
-		if i == 0 {
-			at = p.Source
-		}
-		found, err := compiler.FindSource(ctx, pinOf(r, name), path, at, opts)
-		if err != nil {
-			return nil, err
-		}
-		sources = append(sources, found)
-	}
-	return sources, nil
+	return nil
 }
 
 // files returns the inputs of the named source, its scene file first.

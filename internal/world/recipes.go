@@ -3,6 +3,7 @@ package world
 import (
 	"bytes"
 	"context"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/output"
 	"github.com/thor-world/thorctl/internal/save"
+	"github.com/thor-world/thorctl/internal/source"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -56,19 +58,34 @@ func deriveFile(ctx context.Context, scene *compiler.Source, settings recipe.Rec
 
 // StoredRecipe returns the recipe of a version, or for 0 of the head.
 func (d *Dir) StoredRecipe(ctx context.Context, number int) (*RecipeFile, error) {
-	v, err := d.Pick(ctx, number)
+	v, r, err := d.read(ctx, number)
 	if err != nil {
 		return nil, err
 	}
-	f := new(RecipeFile)
-	if f.Recipe, err = d.Recipe(v); err != nil {
-		return nil, err
-	}
+	f := &RecipeFile{Recipe: r}
 	if f.File, f.RecipeSHA256, err = recipeFile(ctx, f.Recipe); err != nil {
 		return nil, err
 	}
 	f.Statement, err = v.statement(f.Recipe)
 	return f, err
+}
+
+// folderOfSource is where, from an exported recipe, the named source lies.
+// Further ones lie apart, since their files may have the same names.
+func folderOfSource(name string) string {
+	if name == "" {
+		return ""
+	}
+	return "sources/" + url.PathEscape(strings.TrimLeft(name, "."))
+}
+
+// exportedAt returns the path of a further source if it is where Export puts it, or else "".
+func exportedAt(recipePath, name string, pin recipe.Source) string {
+	at := source.Locate(recipePath, "", []string{path.Join(folderOfSource(name), source.BaseName(pin.File))})
+	if len(at) == 0 {
+		return ""
+	}
+	return at[0]
 }
 
 // Export writes a version's recipe and source files under a folder, laid out so
@@ -89,7 +106,7 @@ func (d *Dir) Export(ctx context.Context, number int, to string) (paths []string
 	defer batch.Discard()
 	placed := map[string]provenance.Digests{}
 	for _, in := range append([]Input{{File: provenance.File{Name: "recipe.json", Digests: v.Recipe}}}, v.Inputs...) {
-		inside := filepath.FromSlash(path.Join(home, in.Name))
+		inside := filepath.FromSlash(path.Join(home, folderOfSource(in.Source), in.Name))
 		if other, taken := placed[inside]; path.IsAbs(in.Name) || !filepath.IsLocal(inside) || taken && other != in.Digests {
 			return nil, diag.New("cannot-export", in.Name, "", "has no place of its own under %s", to).
 				WithFix("copy the whole world directory instead")

@@ -160,7 +160,8 @@ func (r *Replay) planStored(ctx context.Context, options *recipe.Recipe) (*plan,
 	if v, err := readVersion(ctx, r.Dir.log, options.Version); v == nil || err != nil {
 		return nil, r.Dir.logFailure(err)
 	}
-	p, err := planner{Request: &Request{Version: options.Version}, dir: r.Dir}.fromLog(ctx)
+	axes := Settings{Up: cmp.Or(options.Up, "y"), UnitScale: cmp.Or(options.UnitScale, 1)}
+	p, err := planner{Request: &Request{Version: options.Version, Settings: axes}, dir: r.Dir}.fromLog(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,8 @@ func (r *Report) sameRevision(name string, revision int) bool {
 }
 
 // Verify checks the log, every object that it names, and the named copies with
-// their statements. With rebuild, it also compiles every built version afresh.
+// their statements. With rebuild, it also compiles every built version afresh,
+// and the head in any case.
 func (d *Dir) Verify(ctx context.Context, rebuild bool) (*Report, error) {
 	versions, err := d.Versions(ctx)
 	if err != nil {
@@ -67,7 +68,7 @@ func (d *Dir) Verify(ctx context.Context, rebuild bool) (*Report, error) {
 	objects, damaged := d.verifyObjects(ctx, versions, report)
 	copies := 0
 	for _, v := range versions {
-		if v.Build != nil && !damaged[v.Recipe] {
+		if !damaged[v.Recipe] {
 			copies += d.verifyCopies(ctx, v, v.Number == newest, report)
 		}
 	}
@@ -79,6 +80,9 @@ func (d *Dir) Verify(ctx context.Context, rebuild bool) (*Report, error) {
 		if rebuild && sound && v.Build != nil {
 			d.verifyBuild(ctx, v, report)
 		}
+	}
+	if head := versions[len(versions)-1]; rebuild && head.Build == nil && len(report.Problems) == 0 {
+		d.verifyUnbuilt(ctx, head, report)
 	}
 	d.verifyDeltas(ctx, rebuild, report)
 	return report, ctx.Err()
@@ -144,10 +148,11 @@ func (d *Dir) verifyCopies(ctx context.Context, v *Version, newest bool, report 
 		report.fail(err)
 		return 0
 	}
-	copies := []output.File{
-		{Path: worldName(v.Number), Digests: v.Build.World},
-		{Path: recipeName(v.Number), Digests: v.Recipe},
-		{Path: manifestName(v.Number), Digests: v.Build.Manifest},
+	copies := []output.File{{Path: recipeName(v.Number), Digests: v.Recipe}}
+	if v.Build != nil {
+		copies = append(copies, output.File{Path: worldName(v.Number), Digests: v.Build.World}, output.File{Path: manifestName(v.Number), Digests: v.Build.Manifest})
+	} else if written, err := output.Check(ctx, filepath.Join(d.path, copies[0].Path)); err == nil {
+		how.Revision = written.Revision // which the log has only for a build
 	}
 	if newest {
 		copies = append(copies, output.File{Path: newestManifest, Digests: v.Build.Manifest})
@@ -185,6 +190,16 @@ func (d *Dir) verifyBuild(ctx context.Context, v *Version, report *Report) {
 	}
 }
 
+// verifyUnbuilt has no earlier build to compare with, so it makes two.
+func (d *Dir) verifyUnbuilt(ctx context.Context, v *Version, report *Report) {
+	twice, err := d.VerifyTwice(ctx, &Request{Version: v.Number})
+	if err != nil {
+		report.fail(err)
+		return
+	}
+	report.Passed, report.Problems = append(report.Passed, twice.Passed...), append(report.Problems, twice.Problems...)
+}
+
 func notReproduced(name string) diag.Message {
 	return diag.New("not-reproduced", name, "", "building it again gave other bytes").
 		WithFix("please report this; `thorctl verify --write-golden` and `--golden` name the stage that differs")
@@ -201,11 +216,11 @@ func (d *Dir) VerifyTwice(ctx context.Context, req *Request) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := new(Report)
+	report, name := new(Report), cmp.Or(req.Input, filepath.Join(d.path, recipeName(req.Version)))
 	if stage := first.firstDifference(second); stage != "" {
-		report.fail(diag.New("not-reproduced", req.Input, "", "two builds differ, first at the stage %q", stage).WithFix("please report this"))
+		report.fail(diag.New("not-reproduced", name, "", "two builds differ, first at the stage %q", stage).WithFix("please report this"))
 	} else {
-		report.pass("%s: built twice with no cache, to the same bytes: sha256 %s", req.Input, first.World.SHA256)
+		report.pass("%s: built twice with no cache, to the same bytes: sha256 %s", name, first.World.SHA256)
 	}
 	return report, nil
 }

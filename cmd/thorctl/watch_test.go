@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestWatchCompilesEachSaveAndOutlivesErrors(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	scene, dir := filepath.Join(folder, "sheet.obj"), filepath.Join(folder, "world")
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	run := func(args ...string) {
+		t.Helper()
+		var said strings.Builder
+		if code := (&app{stdout: &said, stderr: &said}).run(t.Context(), append(args, "--dir", dir)); code != 0 {
+			t.Fatalf("%v: %s", args, &said)
+		}
+	}
+	must(os.CopyFS(folder, os.DirFS(filepath.Join("testdata", "scenes"))))
+	whole, err := os.ReadFile(scene)
+	must(err)
+	run("compile", scene, "--no-cache")
+	run("edit", "--id", "flag", "--remove")
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	output, pipe := io.Pipe()
+	exit := make(chan int, 1)
+	go func() {
+		exit <- (&app{stdout: pipe, stderr: pipe}).run(ctx, []string{"compile", scene, "--watch", "--drop-edits", "--no-cache", "--dir", dir})
+		_ = pipe.Close()
+	}()
+	lines := bufio.NewScanner(output)
+	await := func(want string) {
+		t.Helper()
+		for lines.Scan() {
+			line := lines.Text()
+			if strings.Contains(line, want) {
+				if strings.Contains(line, ".glb: ") { // the rest of the summary would block the watcher
+					for lines.Scan() && !strings.Contains(lines.Text(), "sha256") {
+					}
+				}
+				return
+			}
+			if strings.HasPrefix(line, "error: ") || strings.Contains(line, ".glb: ") {
+				t.Fatalf("got %q, want %q", line, want)
+			}
+		}
+		t.Fatalf("it ended without %q", want)
+	}
+	await(`committed version 3 of "world", 2 templates`)
+	run("edit", "--id", "flag", "--remove") // which --drop-edits must now leave alone
+
+	must(os.WriteFile(scene, []byte("v 0 0 0\nf 1 2"), 0o666))
+	await("error: ")
+	must(os.WriteFile(scene+".tmp", append(whole, "# again\n"...), 0o666))
+	must(os.Rename(scene+".tmp", scene))
+	await(`committed version 5 of "world", 1 template,`)
+	must(os.WriteFile(filepath.Join(folder, "sheet.mtl"), []byte("newmtl red\nKd 0 1 0\n"), 0o666))
+	await("committed version 6")
+
+	interrupt()
+	_, err = io.Copy(io.Discard, output)
+	if must(err); <-exit != 0 {
+		t.Error("being interrupted counted as a failure")
+	}
+}

@@ -1,0 +1,45 @@
+package compiler
+
+import (
+	"context"
+
+	"github.com/thor-world/thorctl/internal/geometry"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Content identifies what a primitive draws, whatever it is called and wherever
+// it stands. Compare only those from one Revision.
+type Content struct{ Geometry, Material provenance.Digest }
+
+// Contents returns the content of each primitive, by the src of its entry.
+func (s *Source) Contents(ctx context.Context) (map[string]Content, error) {
+	parsed, err := s.scene(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var v survey
+	meshes, numbers := meshesOf(parsed)
+	materials := map[*scene.Material]int{nil: noMaterial}
+	for _, mesh := range meshes {
+		v.describeMesh(mesh, materials)
+	}
+	v.digestMaterials(ctx)
+
+	ofMesh := make([][]Content, len(meshes))
+	parallel.For(ctx, len(meshes), func(i int) {
+		for _, p := range meshes[i].Primitives {
+			content := Content{Geometry: geometry.Digest(ctx, p)}
+			if p.Material != nil {
+				content.Material = v.Materials[materials[p.Material]].Digest
+			}
+			ofMesh[i] = append(ofMesh[i], content)
+		}
+	})
+	contents := map[string]Content{}
+	for _, p := range parts(parsed) {
+		contents[p.id] = ofMesh[numbers[p.node.Mesh]][p.primitive]
+	}
+	return contents, ctx.Err()
+}

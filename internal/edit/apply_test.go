@@ -1,0 +1,132 @@
+package edit
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+)
+
+// den has a table of two primitives with a lamp on it, and a rug.
+func den(t testing.TB) *recipe.Recipe {
+	return export(t, at("table", "ab", 1, 0, 0, at("lamp", "c", 1, 1, 0)), at("rug", "d", 0, 0, 5)).Recipe
+}
+
+func TestEdits(t *testing.T) {
+	const (
+		lamp  = "table/lamp@2,1,0"
+		rug   = "rug@0,0,5"
+		table = "table/table.p0@1,0,0 table/table.p1@1,0,0"
+	)
+	for list, want := range map[string][]string{
+		`{"id":"table","move":[0,0,2]}`:    {"table/lamp@2,1,2", rug, "table/table.p0@1,0,2 table/table.p1@1,0,2"},
+		`{"id":"table","at":[0,0,0]}`:      {"table/lamp@1,1,0", rug, "table/table.p0@0,0,0 table/table.p1@0,0,0"},
+		`{"id":"table","rotate_y":90}`:     {"table/lamp@1,1,-1>0,-1", rug, "table/table.p0@1,0,0>0,-1 table/table.p1@1,0,0>0,-1"},
+		`{"id":"table","scale":2}`:         {"table/lamp@3,2,0*2", rug, "table/table.p0@1,0,0*2 table/table.p1@1,0,0*2"},
+		`{"id":"table","tint":[0.5,0,0]}`:  {lamp + "#0.5", rug, "table/table.p0@1,0,0#0.5 table/table.p1@1,0,0#0.5"},
+		`{"id":"table.p1","move":[0,1,0]}`: {lamp, rug, "table/table.p0@1,0,0 table/table.p1@1,1,0"},
+		`{"id":"lamp","turn":180}`:         {lamp + ">-1,0", rug, table},
+		`{"id":"table","remove":true}`:     {rug},
+
+		// The origin moves too, so the second edit pivots where the table is by then.
+		`{"id":"table","move":[9,0,0]}, {"id":"table","scale":2}`: {"table/lamp@12,2,0*2", rug, "table/table.p0@10,0,0*2 table/table.p1@10,0,0*2"},
+
+		`{"id":"rug","duplicate":true,"move":[1,0,0]}, {"id":"rug","duplicate":true}`: {lamp, rug, "rug.copy@1,0,5=rug rug.copy2@0,0,5=rug", table},
+		`{"id":"lamp","duplicate":true,"as":"light"}`:                                 {lamp, "table/light@2,1,0=lamp", rug, table},
+		`{"id":"table","duplicate":true,"as":"desk","scale":2}`: {
+			"desk/desk.lamp@3,2,0*2=lamp desk/desk.p0@1,0,0*2=table.p0 desk/desk.p1@1,0,0*2=table.p1", lamp, rug, table},
+
+		`{"add":"stool.glb","at":[7,0,0]}`:             {lamp, rug, "stool/stool.seat/stool.foot@7,0,0=foot stool/stool.seat@7,1,0=seat", table},
+		`{"add":"stool.glb","id":"foot","at":[7,7,7]}`: {"foot@7,7,7", lamp, rug, table},
+		`{"add":"rug.glb","id":"foot","as":"z"}`:       {lamp, rug, table, "z@0,0,0=foot"},
+	} {
+		r := den(t)
+		before := canonical(t, r)
+		if got := outline(edited(t, r, list)); got != strings.Join(want, " ") {
+			t.Errorf("%s:\ngot  %s\nwant %s", list, got, strings.Join(want, " "))
+		}
+		if canonical(t, r) != before {
+			t.Errorf("%s changed the recipe that it was given", list)
+		}
+	}
+}
+
+func TestRotateYIsAboutTheObjectsOwnAxisAndTurnAboutTheWorlds(t *testing.T) {
+	r := export(t, at("part", "a", 0, 0, 0)).Recipe
+	r.Entries[0].Params.Q = [4]float64{-0.707106781, 0, 0, 0.707106781} // as --up z leaves it
+	for list, want := range map[string][4]float64{
+		`{"id":"part","rotate_y":90}`: {-0.5, 0.5, -0.5, 0.5},
+		`{"id":"part","turn":90}`:     {-0.5, 0.5, 0.5, 0.5},
+	} {
+		if got := edited(t, r, list).Entries[0].Params.Q; got != want {
+			t.Errorf("%s: got %v, want %v", list, got, want)
+		}
+	}
+}
+
+func TestARecipeFromWorldcHasObjectsAndKeepsItsMembers(t *testing.T) {
+	const start = `{"edits":[],"entries":[{"id":"t.p0","mine":1,"params":{"q":[0,0,0,2],"t":[0.12345678912,0,0]},"src":"t.p0"},{"id":"t.p1","params":{},"src":"t.p1"}]`
+	end := `,"schema":"world-stream.recipe/1","source":{"file":"a","sha256":"` + strings.Repeat("0", 64) + `"}`
+	r, err := recipe.Parse("", []byte(start+end+`}`))
+	check(t, err)
+	want := `{"edits":[{"author":"ada","entry":"t","from_version":1,"note":"","to_version":2}],"entries":[` +
+		`{"id":"t.p0","mine":1,"params":{"q":[0,0,0,2],"t":[0.12345678912,1,0]},"src":"t.p0"},{"id":"t.p1","params":{"t":[0,1,0]},"src":"t.p1"}]` + end + `,"version":2}`
+	if got := canonical(t, edited(t, r, `{"id":"t","move":[0,1,0]}`)); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestAFileIsPinnedOnceAndOnlyWhileItIsUsed(t *testing.T) {
+	r := edited(t, den(t), `{"add":"stool.glb"}, {"add":"stool.glb"}`)
+	if len(r.Sources) != 1 || !Holds(r, "stool2") {
+		t.Fatalf("%v, %s", r.Sources, outline(r))
+	}
+	if r = edited(t, r, `{"id":"stool","remove":true}`); len(r.Sources) != 1 {
+		t.Errorf("the second stool lost its source")
+	}
+	r = edited(t, r, `{"id":"stool2","remove":true}`)
+	if r.Version, r.Edits = 1, nil; canonical(t, r) != canonical(t, den(t)) {
+		t.Errorf("something was left: %s", canonical(t, r))
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for list, want := range map[string]string{
+		``:                                           "list: must be a list of at least one edit",
+		"\n{":                                        "list: line 2: not valid JSON",
+		`7`:                                          "[0]: has number where an object belongs",
+		`{"id":"rug"}`:                               `[0]: there is nothing to do to "rug"`,
+		`{"move":[0,0,0]}`:                           "[0].id: is missing",
+		`{"id":"rug","rotate":1}`:                    `[0]: unknown field "rotate"`,
+		`{"id":"rug","move":[1,2]}`:                  "[0].move: must be three numbers",
+		`{"id":"rug","move":[1,null,2]}`:             "[0].move: has null where a number belongs",
+		`{"id":"rug","move":"1,2,3"}`:                "[0].move: has string where a list of three numbers belongs",
+		`{"id":"rug","tint":[255,0,0]}`:              "[0].tint: must be three numbers from 0 to 1",
+		`{"id":"rug","scale":0}`:                     "[0].scale: must be a number above 0",
+		`{"id":"rug","remove":true,"scale":2}`:       "[0].remove: goes with no other change",
+		`{"id":"rug","as":"mat"}`:                    "[0].as: names a duplicate",
+		`{"id":"rug","scale":1e300}`:                 `"rug" would have a scale of 1e+300`,
+		`{"id":"rug","scale":1e-300}`:                `"rug" would have a scale of 1e-300`,
+		`{"id":"table","scale":1e9}`:                 `"lamp" would be 1e+09 m from`,
+		`{"id":"rug","move":[1e308,0,0]}`:            `"rug" would be 1e+308 m from`,
+		`{"id":"tabel","scale":2}`:                   `nothing is called "tabel"; the nearest ids are "table", `,
+		`{"id":"LAMP_1","scale":2}`:                  `the nearest ids are "lamp", `,
+		`{"id":"p1","scale":2}`:                      `the nearest ids are "table.p1", `,
+		`{"add":"stool.glb","id":"feet"}`:            `stool.glb: nothing is called "feet"; the nearest ids are "foot"`,
+		`{"id":"rug","duplicate":true,"as":"table"}`: `something is called "table" already`,
+		`{"id":"rug","remove":true}, {"id":"rug","scale":2}`: `[1]: nothing is called "rug"`,
+	} {
+		if _, err := try(t, den(t), list); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s:\ngot  %v\nwant %s", list, err, want)
+		}
+	}
+}
+
+func TestTouched(t *testing.T) {
+	r := den(t)
+	got := Touched(r, edited(t, r, `{"id":"table.p1","remove":true}, {"id":"rug","duplicate":true}`))
+	if want := []string{"rug.copy", "table", "table.p1"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

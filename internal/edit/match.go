@@ -1,0 +1,186 @@
+package edit
+
+import (
+	"slices"
+	"strings"
+)
+
+// A rule pairs an old node with a new one when they agree in some traits and
+// no other node does.
+type rule uint
+
+const (
+	byName rule = 1 << iota
+	byShape
+	byLook
+	byWorld
+	byLocal
+	byParent   // their parents are a pair
+	byChildren // the old one's children that are paired have the new one as parent
+	byNumber   // of a primitive in its mesh
+
+	onlyNamed
+	onlyParts
+	onlyPlaced // away from its parent's origin, where many unrelated nodes stand
+	amongAll   // a node that is paired already still counts as a rival
+	inOrder    // rivals cannot be told apart, so they pair off if there are as many of each
+)
+
+// rules go from the surest to the least sure. Each looks only at the nodes that
+// those above it leave, so the one copy that has moved is found by elimination.
+var rules = []rule{
+	byName | onlyNamed | amongAll,
+	byName | byParent | onlyNamed | amongAll,
+	// Where it was.
+	byName | byShape | byLook | byParent | byLocal | inOrder,
+	byName | byShape | byLook | byWorld,
+	byName | byShape | byParent | byLocal,
+	byName | byShape | byWorld,
+	// Moved.
+	byName | byShape | byLook | byParent,
+	byName | byShape | byLook,
+	byName | byShape | byParent,
+	byName | byShape,
+	// Modelled again.
+	byName | byChildren,
+	byName | byLook | byParent | byLocal | onlyPlaced,
+	byLook | byParent | onlyParts,
+	byNumber | byParent | onlyParts,
+	// Renamed.
+	byShape | byLook | byWorld,
+}
+
+// A matching pairs the nodes of two exports of a scene.
+type matching struct {
+	old, new *tree
+	traits   map[*node]*traits
+	partner  map[*node]*node // both ways
+}
+
+// clue is what nodes must agree in under a rule.
+type clue struct {
+	traits
+	isPart   bool
+	relative *node // of the new tree
+}
+
+func match(before, after Export, old, new *tree) *matching {
+	m := &matching{old, new, map[*node]*traits{}, map[*node]*node{}}
+	m.pair(old.root, new.root)
+	describe(old, before.Contents, m.traits)
+	describe(new, after.Contents, m.traits)
+	if before.Recipe.Source.SHA256 == after.Recipe.Source.SHA256 { // the nodes are in the scene file itself
+		for _, n := range old.nodes {
+			if same := new.byID[n.id]; same != nil {
+				m.pair(n, same)
+			}
+		}
+	}
+	for slices.ContainsFunc(rules, m.apply) { // a new pair may let a surer rule decide
+	}
+	return m
+}
+
+func (m *matching) pair(old, new *node) { m.partner[old], m.partner[new] = new, old }
+
+// apply reports whether the rule made any pair.
+func (m *matching) apply(r rule) (progress bool) {
+	candidates := m.group(r, m.new)
+	for key, old := range m.group(r, m.old) { // no node is in two groups, so their order does not matter
+		new := candidates[key]
+		if len(old) != len(new) || len(old) > 1 && r&inOrder == 0 {
+			continue
+		}
+		for i := range old {
+			if m.partner[old[i]] == nil && m.partner[new[i]] == nil {
+				m.pair(old[i], new[i])
+				progress = true
+			}
+		}
+	}
+	return progress
+}
+
+func (m *matching) group(r rule, t *tree) map[clue][]*node {
+	groups := map[clue][]*node{}
+	for _, n := range t.nodes {
+		if m.partner[n] != nil && r&amongAll == 0 {
+			continue
+		}
+		if key, ok := m.clue(r, n, t == m.old); ok {
+			groups[key] = append(groups[key], n)
+		}
+	}
+	return groups
+}
+
+// clue reports false if the rule does not apply to the node.
+func (m *matching) clue(r rule, n *node, isOld bool) (c clue, ok bool) {
+	own := m.traits[n]
+	c.isPart = n.isPart()
+	if r&onlyNamed != 0 && own.name == "" || r&onlyParts != 0 && !c.isPart || r&onlyPlaced != 0 && own.local == nowhere {
+		return c, false
+	}
+	switch {
+	case r&byNumber != 0:
+		c.name = strings.TrimPrefix(n.id, n.parent.id)
+	case c.isPart && r&byParent == 0: // it must not stray to an object of another name
+		c.name = m.traits[n.parent].name
+	case r&byName != 0:
+		c.name = own.name
+	}
+	copyIf(r&byShape, &c.shape, own.shape)
+	copyIf(r&byLook, &c.look, own.look)
+	copyIf(r&byWorld, &c.world, own.world)
+	copyIf(r&byLocal, &c.local, own.local)
+	switch {
+	case r&byParent != 0 && isOld:
+		c.relative = m.partner[n.parent]
+	case r&byParent != 0:
+		c.relative = n.parent
+	case r&byChildren != 0 && isOld:
+		c.relative = m.adopter(n)
+	case r&byChildren != 0:
+		c.relative = n
+	default:
+		return c, true
+	}
+	return c, c.relative != nil
+}
+
+func copyIf[T any](wanted rule, to *T, value T) {
+	if wanted != 0 {
+		*to = value
+	}
+}
+
+// adopter returns the new node that all of an old one's paired children are under, if there is one.
+func (m *matching) adopter(old *node) (parent *node) {
+	for _, child := range old.children {
+		if new := m.partner[child]; new != nil {
+			if parent != nil && parent != new.parent {
+				return nil
+			}
+			parent = new.parent
+		}
+	}
+	return parent
+}
+
+// doubts returns a test for old nodes with no partner: whether some new node is
+// left that might be the same, by its name or, lacking one, by its shape.
+func (m *matching) doubts() func(old *node) bool {
+	likeness := func(n *node) traits {
+		if own := m.traits[n]; own.name == "" {
+			return traits{shape: own.shape}
+		}
+		return traits{name: m.traits[n].name}
+	}
+	left := map[traits]bool{}
+	for _, n := range m.new.nodes {
+		if m.partner[n] == nil {
+			left[likeness(n)] = true
+		}
+	}
+	return func(old *node) bool { return left[likeness(old)] }
+}

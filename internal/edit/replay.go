@@ -1,0 +1,181 @@
+package edit
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+)
+
+// Export is a scene as one file has it, with no edit.
+type Export struct {
+	Recipe   *recipe.Recipe
+	Contents map[string]compiler.Content
+}
+
+// Replayed is a new export with the edits of an old one.
+type Replayed struct {
+	Recipe *recipe.Recipe
+	// Renamed has the former id of each node whose id has changed, and "" for a
+	// new node that has taken an old id.
+	Renamed map[string]string
+	Report
+}
+
+// Replay is a three-way merge. Whatever sets the edited recipe apart from the
+// export that it came from is done to the next export: shifts, turns and factors
+// as offsets, and tints, removals, duplicates and added objects as they are.
+func Replay(edited *recipe.Recipe, before, after Export) *Replayed {
+	old := treeOf(before.Recipe)
+	m := &merge{
+		matching: match(before, after, old, treeOf(after.Recipe)),
+		out:      &draft{Recipe: new(*after.Recipe), grown: true},
+		taken:    map[string]bool{}, shown: map[showing]*shown{},
+		Replayed: Replayed{Renamed: map[string]string{}},
+	}
+	m.out.Entries, m.out.Origins, m.out.Sources = nil, nil, maps.Clone(edited.Sources)
+	layers := layersOf(treeOf(edited), old)
+	m.showScene(layers[0])
+	m.keepAdded(edited)
+	for _, l := range layers[1:] {
+		m.showDuplicate(l)
+	}
+	m.findLosses(layers)
+	m.out.tidy()
+	m.Recipe = m.out.Recipe
+	return &m.Replayed
+}
+
+type merge struct {
+	*matching
+	Replayed
+	out   *draft
+	taken map[string]bool // ids
+	shown map[showing]*shown
+}
+
+// A showing is a node of the new export in one layer.
+type showing struct {
+	layer *layer
+	node  *node
+}
+
+// shown is what became of a showing.
+type shown struct {
+	parent  *shown // nil for the root, which has no id
+	id      string
+	place   recipe.Params
+	carry   motion // what the edits do to all beneath it
+	removed bool
+	isEntry bool
+}
+
+func (m *merge) showScene(l *layer) {
+	top := &shown{carry: still}
+	m.shown[showing{l, m.new.root}] = top
+	for _, n := range m.new.root.children {
+		m.show(l, n, top)
+	}
+}
+
+func (m *merge) showDuplicate(l *layer) {
+	n := m.partner[l.original]
+	if n == nil {
+		return
+	}
+	outer := l.outer
+	for m.shown[showing{outer, n.parent}] == nil { // the scene's own layer shows every node
+		outer = outer.outer
+	}
+	m.show(l, n, m.shown[showing{outer, n.parent}])
+}
+
+// show adds a node of the new export, and all beneath it, as the layer has them.
+func (m *merge) show(l *layer, n *node, parent *shown) {
+	old := m.partner[n]
+	if !l.original.holds(old) {
+		old = nil // new, at least to this layer
+	}
+	edited := l.edited[old]
+	s := &shown{parent: parent, place: parent.carry.apply(n.place), carry: parent.carry}
+	m.shown[showing{l, n}] = s
+	if edited != nil && edited.placed {
+		stillAbove := func(above *node) bool { return m.partner[above].holds(n) }
+		s.place = offset(s.place, l.inherited(old, stillAbove).apply(old.place), edited.place)
+		s.carry = between(n.place, s.place)
+	}
+	s.id = l.name(n.id, m.partner[l.original].id)
+	if s.removed = old != nil && !l.kept[old] || old == nil && parent.removed; !s.removed {
+		s.id = m.claim(s.id, l.outer != nil && old == l.original)
+		m.noteName(s.id, edited)
+	} else if old == nil && !n.isPart() {
+		m.LeftOut = append(m.LeftOut, s.id)
+	}
+	// A recipe file can take a node's mesh away and leave its children.
+	stripped := old != nil && old.entry != nil && (edited == nil || edited.entry == nil)
+	if n.entry != nil && !s.removed && !stripped {
+		m.addEntry(l, n, edited, s)
+	}
+	for _, child := range n.children {
+		m.show(l, child, s)
+	}
+}
+
+// claim returns the id, or one like it if that is taken. chosen says that an edit gave it.
+func (m *merge) claim(id string, chosen bool) string {
+	free := numbered(id, func(id string) bool { return m.taken[id] })
+	if m.taken[free] = true; chosen && free != id {
+		m.Displaced = append(m.Displaced, [2]string{id, free})
+	}
+	return free
+}
+
+func (m *merge) noteName(id string, edited *node) {
+	if edited != nil && edited.id != id {
+		m.Renamed[id] = edited.id
+	} else if edited == nil && m.old.byID[id] != nil && m.partner[m.old.byID[id]] != m.new.byID[id] {
+		m.Renamed[id] = ""
+	}
+}
+
+func (m *merge) addEntry(l *layer, n, edited *node, s *shown) {
+	entry := *n.entry
+	if edited != nil && edited.entry != nil {
+		entry = *edited.entry // with any members that only its author knows
+	}
+	if edited == nil && n.isPart() {
+		edited = l.edited[m.partner[n.parent]] // a new primitive takes its object's tint
+	}
+	entry.Src, entry.Params, entry.Material, s.isEntry = n.entry.Src, s.place, edited.material(), true
+	var path []string
+	for at := s; at.parent != nil; at = at.parent {
+		if path, m.taken[at.id] = append(path, at.id), true; !at.isEntry {
+			m.out.setOrigin(at.id, at.place)
+		}
+	}
+	slices.Reverse(path)
+	m.out.Entries = append(m.out.Entries, atPath(entry, path, n.isPart()))
+}
+
+// keepAdded leaves the objects from further sources where they are.
+func (m *merge) keepAdded(edited *recipe.Recipe) {
+	ids := map[string]string{}
+	for _, entry := range edited.Entries {
+		if entry.Source == "" {
+			continue
+		}
+		path := pathOf(&entry)
+		for i, id := range path {
+			if ids[id] == "" {
+				ids[id] = m.claim(id, i == 0)
+				m.noteName(ids[id], &node{id: id})
+			}
+			if origin, ok := edited.Origins[id]; ok {
+				m.out.setOrigin(ids[id], origin)
+			}
+			path[i] = ids[id]
+		}
+		m.out.Entries = append(m.out.Entries, atPath(entry, path, objectOf(&entry) != ""))
+	}
+}

@@ -1,0 +1,68 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+)
+
+// fromRecipe plans a recipe file, which keeps its own number.
+func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error) {
+	path := cmp.Or(p.Path(), "stdin")
+	if _, moved := p.Settings.apply(r); moved {
+		return nil, diag.New("bad-option", path, "", "a recipe's placements are in metres with Y up already, so --up and --unit-scale do not apply").
+			WithFix("compile the scene itself with those options")
+	}
+	if p.DropEdits {
+		return nil, diag.New("bad-option", path, "", "a recipe is compiled as it is, so --drop-edits does not apply").WithFix("compile the scene itself")
+	}
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	sources, err := p.findAll(ctx, r, path)
+	if err != nil {
+		return nil, err
+	}
+	planned := &plan{recipe: r, sources: sources, file: path, story: story{Kind: "compile", Summary: "compiled " + filepath.Base(path)}}
+	if p.batch == nil || !p.dir.exists() {
+		return planned, nil
+	}
+	_, head, err := p.dir.read(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	if r.Version > head.Version {
+		planned.story.Touched = touchedBy(head, r)
+	}
+	if head.World != r.World || head.Branch != r.Branch {
+		planned.warnings = append(planned.warnings, diag.New("other-world", path, "",
+			"is of the world %q and branch %q, but %s holds %q and %q", r.World, r.Branch, p.dir.path, head.World, head.Branch).
+			WithFix("give each world a directory of its own, with --dir"))
+	}
+	return planned, nil
+}
+
+// findAll finds the sources of a recipe that lies at path. That may be in
+// another world's directory, whose objects then serve too.
+func (p planner) findAll(ctx context.Context, r *recipe.Recipe, path string) (sources []*compiler.Source, err error) {
+	opts := p.borrowing(ctx, filepath.Dir(path))
+	for _, name := range sourceNames(r) {
+		at, pin := p.Source, pinOf(r, name)
+		if name != "" {
+			at = exportedAt(path, name, pin)
+		}
+		found, err := compiler.FindSource(ctx, pin, path, at, opts)
+		if problem, _ := errors.AsType[diag.Message](err); name != "" && problem.Code == "missing-source" {
+			return nil, problem.WithFix("put it beside the recipe")
+		} else if err != nil {
+			return nil, err
+		}
+		sources = append(sources, found)
+	}
+	return sources, nil
+}
