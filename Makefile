@@ -11,7 +11,7 @@
 #               ARGS=-live times only edits and streaming
 # make pgo      profile the scenes in INPUTS= for the Go compiler
 # make viewer   compile the viewer's TypeScript, whose output is committed
-# make lint     needs golangci-lint, actionlint, shellcheck and `npm ci`
+# make lint     needs golangci-lint, actionlint, shellcheck, ruff, mypy and `npm ci`
 
 export CGO_ENABLED := 0
 
@@ -70,6 +70,8 @@ lint:
 	node_modules/.bin/oxlint --deny-warnings
 	node_modules/.bin/tsc -p internal/stream/viewer
 	node internal/stream/viewer/build.mjs check
+	ruff check && ruff format --check internal/blend
+	mypy
 	shellcheck .ci/run scripts/*.sh
 	actionlint
 

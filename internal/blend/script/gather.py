@@ -38,6 +38,7 @@ class Place:
     parent: Any  # an original, or None
     model: Model | None = None
     shown: bool = True
+    instances: int = 0  # how many it scatters
 
 
 def show_as_rendered() -> None:
@@ -45,6 +46,13 @@ def show_as_rendered() -> None:
     bpy.context.scene.render.use_simplify = False
     for holder in [*bpy.data.collections, *bpy.data.objects]:
         holder.hide_viewport = holder.hide_render
+    layers = [bpy.context.view_layer.layer_collection]
+    for layer in layers:  # which grows
+        layer.hide_viewport = False
+        layers += layer.children
+    bpy.context.view_layer.update()
+    for obj in list(bpy.context.view_layer.objects):
+        obj.hide_set(False)
     for obj in bpy.data.objects:
         obj.show_instancer_for_viewport = obj.show_instancer_for_render
         for modifier in obj.modifiers:
@@ -112,7 +120,7 @@ class Models:
 def find_places(models: Models) -> tuple[dict[Any, Place], list[Place]]:
     """Returns the places of objects, by their originals, and those of instances."""
     objects: dict[Any, Place] = {}
-    instances = []
+    instances: list[Place] = []
 
     def place_of(obj: Any) -> Place:
         if obj not in objects:
@@ -129,12 +137,12 @@ def find_places(models: Models) -> tuple[dict[Any, Place], list[Place]]:
             place.matrix, place.model, place.shown = matrix, model, instance.show_self
             continue
         parent = place_of(instance.parent.original)
-        if model and original == parent.original and original.type != "MESH" and not parent.model:
-            if matrix == parent.matrix:  # the surface of a curve or a text
-                parent.model = model
-                continue
-        if model or original.type == "LIGHT":
-            name = f"{parent.name}.{len(instances)}"
+        own = original == parent.original and original.type != "MESH" and matrix == parent.matrix
+        if model and own and not parent.model:  # the surface of a curve or a text
+            parent.model = model
+        elif model or original.type == "LIGHT":
+            name = f"{parent.name}.{parent.instances}"
+            parent.instances += 1
             instances.append(Place(name, original, matrix, parent.original, model))
     return objects, instances
 

@@ -128,10 +128,12 @@ def emit_base_color(tree: Any) -> None:
     Cycles' diffuse pass would leave metal and glass black.
     """
     for node in list(tree.nodes):
-        if node.type == "GROUP" and node.node_tree:
-            emit_base_color(node.node_tree)
+        if node.type == "GROUP":
+            if node.node_tree:
+                emit_base_color(node.node_tree)
+            continue
         color = node.inputs.get("Base Color") or node.inputs.get("Color")
-        if node.type == "GROUP" or not color or not node.outputs or node.outputs[0].type != "SHADER":
+        if not color or not node.outputs or node.outputs[0].type != "SHADER":
             continue
         emission = tree.nodes.new("ShaderNodeEmission")
         emission.inputs["Color"].default_value = color.default_value
