@@ -27,6 +27,8 @@ var inputs = map[string]func() ([]byte, error){
 	"ring.obj":  func() ([]byte, error) { return ringOBJ(), nil },
 	"ring.mtl":  func() ([]byte, error) { return []byte(ringMTL), nil },
 	"ring.png":  func() ([]byte, error) { return scenetest.Texture(3, "").Images[""].Data, nil },
+
+	"textured.glb": texturedGLB,
 }
 
 var hills, torus scenetest.Surface = scenetest.Hills, scenetest.Torus

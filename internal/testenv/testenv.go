@@ -45,6 +45,16 @@ func Program(t testing.TB, names ...string) string {
 	return ""
 }
 
+// Library returns the path of any version of a shared library, where Debian installs it.
+func Library(t testing.TB, name string) string {
+	t.Helper()
+	paths, _ := filepath.Glob("/usr/lib/*/" + name + ".*")
+	if len(paths) == 0 {
+		missing(t, "the library "+name)
+	}
+	return paths[0]
+}
+
 // Node returns a command that runs a script with the project's npm packages.
 func Node(t testing.TB, script string, args ...string) *exec.Cmd {
 	t.Helper()

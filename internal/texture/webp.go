@@ -16,27 +16,36 @@ const (
 	lossless    = 100
 )
 
-// Lossy WebP halves the resolution of chroma, which suits colour. It also leaks
-// each channel into the others, so a map of numbers gets a higher quality, and
-// lossless coding if some channel is still further off than maxDataError.
-const maxDataError = 8 // root mean square, in steps of 255, at quality 85
-
 func encodeWebP(picture *image.NRGBA, role Role, quality int) ([]byte, error) {
 	if role.Kind == Color || quality == lossless {
 		return runLibwebp(picture, role, quality)
 	}
-	file, err := runLibwebp(picture, role, quality+(lossless-quality)/2)
+	return encodeWebPData(picture, role, quality)
+}
+
+// encodeWebPData serves maps of numbers. Lossy WebP halves the resolution of
+// chroma, which leaks each channel into the others. So they get a higher quality,
+// and lossless coding where that is worth its bytes: at twice the tolerated
+// error, twice the bytes. Masks then stay exact, and fine noise stays small.
+func encodeWebPData(picture *image.NRGBA, role Role, quality int) ([]byte, error) {
+	lossy, err := runLibwebp(picture, role, quality+(lossless-quality)/2)
 	if err != nil {
 		return nil, err
 	}
-	decoded, err := Decode(file)
+	decoded, err := Decode(lossy)
 	if err != nil {
 		return nil, fmt.Errorf("the WebP encoder's output is %w", err)
 	}
-	if worstChannelError(picture, decoded) <= float64(maxDataError*(lossless-quality))/15 {
-		return file, nil
+	tolerated := float64(lossless-quality) / 3 // in steps of 255
+	excess := worstChannelError(picture, decoded) / tolerated
+	if excess <= 1 {
+		return lossy, nil
 	}
-	return runLibwebp(picture, role, lossless)
+	exact, err := runLibwebp(picture, role, lossless)
+	if err != nil || float64(len(exact)) <= excess*float64(len(lossy)) {
+		return exact, err
+	}
+	return lossy, nil
 }
 
 func runLibwebp(picture *image.NRGBA, role Role, quality int) ([]byte, error) {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"image"
 
-	"github.com/thor-world/thorctl/internal/format/png"
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/scene"
 )
@@ -69,7 +68,7 @@ func Texture(seed byte, sampler string) scene.Texture {
 	for i := range picture.Pix {
 		picture.Pix[i] = byte(i)*7 + seed
 	}
-	texture := scene.Texture{Images: map[string]*scene.Image{"": {MIME: "image/png", Data: png.Encode(picture)}}}
+	texture := PNG(picture)
 	if sampler != "" {
 		texture.Sampler = []byte(sampler)
 	}
