@@ -38,8 +38,8 @@ func (s *Source) Contents(ctx context.Context) (map[string]Content, error) {
 		}
 	})
 	contents := map[string]Content{}
-	for _, p := range parts(parsed) {
-		contents[p.id] = ofMesh[numbers[p.node.Mesh]][p.primitive]
+	for _, p := range parsed.Parts() {
+		contents[p.ID] = ofMesh[numbers[p.Node.Mesh]][p.Primitive]
 	}
 	return contents, ctx.Err()
 }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/mjcf"
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/rig"
 	"github.com/thor-world/thorctl/internal/scene"
 )
 
@@ -18,7 +20,7 @@ import (
 // file that reading it touched. The name, version and options are those of
 // settings; its zero value gives version 1 of "world", with the defaults.
 func Derive(ctx context.Context, s *Source, settings recipe.Recipe) (*recipe.Recipe, error) {
-	parsed, kind, err := s.files().Parse(ctx)
+	parsed, kind, err := s.files().Parse(ctx, groupsOf(settings.Source)...)
 	if err != nil {
 		return nil, err
 	}
@@ -31,15 +33,29 @@ func Derive(ctx context.Context, s *Source, settings recipe.Recipe) (*recipe.Rec
 	if r.Source.SHA256, r.Source.Files, _ = s.files().Pins(ctx); len(r.Source.Files) == 0 {
 		r.Source.Files = nil
 	}
+	ownUp := "z"
+	if r.Source.Groups = groupsOf(r.Source); parsed.Rig == nil {
+		r.Source.Groups, ownUp = nil, "y"
+	}
+	if r.Up == ownUp {
+		r.Up = ""
+	}
 	r.Sources, r.Entries, r.Origins = nil, nil, nil
 	if err := r.Validate(); err != nil {
 		return nil, err
 	}
-	d := deriver{scene: parsed, ids: nodeIDs(parsed), root: rootTransform(r), recipe: r}
+	d := deriver{scene: parsed, ids: parsed.NodeIDs(), root: rootTransform(r), recipe: r}
 	if d.addEntries(); d.err != nil {
 		return nil, d.err
 	}
 	return r, nil
+}
+
+func groupsOf(pin recipe.Source) []int {
+	if len(pin.Groups) == 0 {
+		return mjcf.DefaultGroups()
+	}
+	return pin.Groups
 }
 
 // rootTransform takes the main source's space to the world's: metres, Y up.
@@ -51,6 +67,9 @@ func rootTransform(r *recipe.Recipe) geom.Affine {
 		turn.X, turn.Y = geom.Vec3{Y: 1}, geom.Vec3{X: -1}
 	case "z":
 		turn.Y, turn.Z = geom.Vec3{Z: -1}, geom.Vec3{Y: 1}
+	}
+	if r.Up != "" && len(r.Source.Groups) > 0 { // MJCF has been turned already, as if Z were up
+		turn = turn.Mul(rig.Inverse(rig.YUp).Linear)
 	}
 	scale := cmp.Or(r.UnitScale, 1)
 	return geom.Affine{Linear: turn.Mul(geom.Diagonal(geom.V(scale, scale, scale)))}
@@ -65,16 +84,16 @@ type deriver struct {
 }
 
 func (d *deriver) addEntries() {
-	all := partsOf(d.scene, d.ids)
+	all := d.scene.PartsOf(d.ids)
 	entries, origins := make([]recipe.Entry, len(all)), map[string]recipe.Params{}
 	for i, p := range all {
-		entry, world, above := &entries[i], p.node.World, p.node.Parent
-		if len(p.node.Instances) > 0 {
-			world, above = world.Mul(p.node.Instances[p.instance]), p.nodeNumber
+		entry, world, above := &entries[i], p.Node.World, p.Node.Parent
+		if len(p.Node.Instances) > 0 {
+			world, above = world.Mul(p.Node.Instances[p.Instance]), p.NodeNumber
 		}
-		entry.ID, entry.Src, entry.Params = p.id, p.id, d.place(p.id, world)
-		if p.object != p.id {
-			entry.Object, origins[p.object] = p.object, entry.Params
+		entry.ID, entry.Src, entry.Params = p.ID, p.ID, d.place(p.ID, world)
+		if p.Object != p.ID {
+			entry.Object, origins[p.Object] = p.Object, entry.Params
 		}
 		for ; above >= 0; above = d.scene.Nodes[above].Parent {
 			id := d.ids[above]
@@ -86,7 +105,7 @@ func (d *deriver) addEntries() {
 		slices.Reverse(entry.Ancestors)
 	}
 	for _, p := range all {
-		delete(origins, p.id) // an entry is its own origin
+		delete(origins, p.ID) // an entry is its own origin
 	}
 	slices.SortFunc(entries, func(a, b recipe.Entry) int { return strings.Compare(a.ID, b.ID) })
 	if d.recipe.Entries = entries; len(origins) > 0 {

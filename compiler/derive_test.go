@@ -28,7 +28,7 @@ func shiftedBy(x float64) geom.Affine {
 
 func deriveNodes(r recipe.Recipe, nodes ...scene.Node) (*recipe.Recipe, error) {
 	s := &scene.Scene{Nodes: nodes}
-	d := deriver{scene: s, ids: nodeIDs(s), root: rootTransform(&r), recipe: &r}
+	d := deriver{scene: s, ids: s.NodeIDs(), root: rootTransform(&r), recipe: &r}
 	d.addEntries()
 	return &r, d.err
 }
@@ -46,8 +46,8 @@ func TestPartIDs(t *testing.T) {
 		{Index: 7, Name: "caf\xe9", Mesh: one},
 	}}
 	var got []string
-	for _, p := range parts(s) {
-		got = append(got, p.id)
+	for _, p := range s.Parts() {
+		got = append(got, p.ID)
 	}
 	want := strings.Fields("chair.n3 chair chair.n2 node_4.p0 node_4.p2 node_4.p0.n2 tree.i0.p0 tree.i0.p1 tree.i1.p0 tree.i1.p1 caf\uFFFD")
 	if diff := cmp.Diff(want, got); diff != "" {

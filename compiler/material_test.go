@@ -87,15 +87,15 @@ func checkMaterials(t *testing.T, from wardrobe, source *Source, w *opened) {
 		template        string
 	}
 	checked := map[pair]bool{}
-	for _, p := range parts(must(source.scene(t.Context()))) {
-		key := pair{*from.Nodes[p.node.Index].Mesh, p.primitive, w.manifest.Entries[p.id].Template}
+	for _, p := range must(source.scene(t.Context())).Parts() {
+		key := pair{*from.Nodes[p.Node.Index].Mesh, p.Primitive, w.manifest.Entries[p.ID].Template}
 		if checked[key] || key.template == "" {
 			continue
 		}
 		checked[key] = true
 		want := from.outfits(from.Meshes[key.mesh].Primitives[key.primitive])
-		for level := range w.template(p.id).LODs {
-			same(t, p.id, wardrobe{File: w.file}.outfits(w.primitive(p.id, level)), want)
+		for level := range w.template(p.ID).LODs {
+			same(t, p.ID, wardrobe{File: w.file}.outfits(w.primitive(p.ID, level)), want)
 		}
 	}
 	if len(checked) == 0 {

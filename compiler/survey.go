@@ -9,12 +9,13 @@ import (
 	"github.com/thor-world/thorctl/internal/geometry"
 	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/rig"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/provenance"
 )
 
 // surveyFormat rises when a survey gains a member that cached ones lack.
-const surveyFormat = 3
+const surveyFormat = 4
 
 // A survey is everything that a build needs to know about a source, short of
 // its vertices. It is cached, so that a rebuild after an edit parses nothing.
@@ -24,6 +25,7 @@ type survey struct {
 	Materials []*material
 	Fixtures  []fixture
 	Groups    map[string]manifest.Group
+	Rig       *rig.Rig `json:",omitempty"`
 
 	Name, Copyright string
 	Extras          json.RawMessage `json:",omitempty"`
@@ -35,6 +37,7 @@ type surveyedPart struct {
 	Mesh, Primitive int
 	Node            string          `json:",omitempty"`
 	Extras          json.RawMessage `json:",omitempty"`
+	Member          *rig.Member     `json:",omitempty"`
 }
 
 type surveyedMesh struct {
@@ -69,10 +72,10 @@ type form struct {
 // takeSurvey describes a scene. bakes lists, by src, those that entries need.
 func takeSurvey(ctx context.Context, s *scene.Scene, bakes map[string][]bake, precision float64) *survey {
 	v := &survey{
-		Parts: map[string]surveyedPart{}, Groups: map[string]manifest.Group{},
+		Parts: map[string]surveyedPart{}, Groups: map[string]manifest.Group{}, Rig: s.Rig,
 		Name: s.Name, Copyright: s.Copyright, Extras: s.Extras, AssetExtras: s.AssetExtras, Warnings: s.Warnings,
 	}
-	ids := nodeIDs(s)
+	ids := s.NodeIDs()
 	for i := range s.Nodes {
 		node := &s.Nodes[i]
 		if node.Camera != nil || node.Light != nil {
@@ -88,10 +91,10 @@ func takeSurvey(ctx context.Context, s *scene.Scene, bakes map[string][]bake, pr
 		v.Meshes = append(v.Meshes, v.describeMesh(mesh, materials))
 	}
 	v.digestMaterials(ctx)
-	for _, p := range partsOf(s, ids) {
-		number := numbers[p.node.Mesh]
-		v.Parts[p.id] = surveyedPart{number, p.primitive, p.node.Name, p.node.Extras}
-		for _, b := range bakes[p.id] {
+	for _, p := range s.PartsOf(ids) {
+		number := numbers[p.Node.Mesh]
+		v.Parts[p.ID] = surveyedPart{number, p.Primitive, p.Node.Name, p.Node.Extras, p.Node.Member}
+		for _, b := range bakes[p.ID] {
 			if mesh := &v.Meshes[number]; mesh.form(b) == nil {
 				mesh.Forms = append(mesh.Forms, form{Bake: b})
 			}
