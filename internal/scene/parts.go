@@ -57,17 +57,21 @@ func appendParts(all []Part, s *Scene, nodeNumber int, nodeID string) []Part {
 
 // NodeIDs names every node so that no two nodes, objects or parts share an id.
 // A node gets its own name, or "node_<index>". Where several want the same, the
-// first in the file that has a mesh gets it, and the rest add ".n2", ".n3"...
+// first body in the file gets it, so that an edit of that name moves all of the
+// body, or else the first that has a mesh. The rest add ".n2", ".n3"...
 func (s *Scene) NodeIDs() []string {
 	order := make([]int, len(s.Nodes))
 	for i := range order {
 		order[i] = i
 	}
 	rank := func(i int) int {
-		if s.Nodes[i].Mesh == nil {
-			return 1
+		switch node := &s.Nodes[i]; {
+		case node.Mesh != nil:
+			return 0
+		case node.Member != nil:
+			return -1
 		}
-		return 0
+		return 1
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(rank(a)-rank(b), s.Nodes[a].Index-s.Nodes[b].Index) })
 
