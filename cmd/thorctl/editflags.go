@@ -30,7 +30,11 @@ func settleProposal(cmd *cobra.Command, p *world.Proposal) error {
 
 // completeIDs has --id offer the ids of the head in the directory that dir names.
 func completeIDs(cmd *cobra.Command, dir *string) {
-	_ = cmd.RegisterFlagCompletionFunc("id", func(cmd *cobra.Command, _ []string, typed string) (ids []string, _ cobra.ShellCompDirective) {
+	_ = cmd.RegisterFlagCompletionFunc("id", headIDs(dir))
+}
+
+func headIDs(dir *string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) (ids []string, _ cobra.ShellCompDirective) {
 		if opened, err := world.Open(cmd.Context(), *dir); err == nil {
 			defer opened.Close()
 			if head, err := opened.StoredRecipe(cmd.Context(), 0); err == nil {
@@ -39,7 +43,7 @@ func completeIDs(cmd *cobra.Command, dir *string) {
 		}
 		unfit := func(id string) bool { return !strings.HasPrefix(id, typed) || diag.Printable(id) != id }
 		return slices.DeleteFunc(ids, unfit), cobra.ShellCompDirectiveNoFileComp
-	})
+	}
 }
 
 var errNotANumber = errors.New("not a number")

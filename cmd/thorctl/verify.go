@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thor-world/thorctl/internal/meshtool"
+	"github.com/thor-world/thorctl/internal/render"
 	"github.com/thor-world/thorctl/internal/table"
 	"github.com/thor-world/thorctl/internal/world"
 )
@@ -19,6 +20,7 @@ var replayers = map[string]world.Replayer{
 	"recipe":   world.ReplayRecipe,
 	"edit":     world.ReplayEdit,
 	"delta":    world.ReplayDelta,
+	"render":   render.Replay,
 	"demo":     replayDemo,
 	"simplify": meshtool.ReplaySimplify,
 	"chunk":    meshtool.ReplayChunk,

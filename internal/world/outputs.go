@@ -24,6 +24,9 @@ type Output struct {
 // ManifestOf names a version's manifest.
 func ManifestOf(version int) Output { return Output{version, "manifest"} }
 
+// FileOf names a version's world file.
+func FileOf(version int) Output { return Output{version, "world"} }
+
 var outputPattern = regexp.MustCompile(`^(recipe|world|manifest)@(\d{1,9})\.`)
 
 // OutputNamed undoes Output.Name. manifest.json stands for the head's manifest.

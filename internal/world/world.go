@@ -110,6 +110,11 @@ func (d *Dir) Manifest(v *Version) ([]byte, error) {
 	return d.object(v.Build.Manifest.BLAKE3, manifestName(v.Number))
 }
 
+// WorldFile returns the world file of a version's last build.
+func (d *Dir) WorldFile(v *Version) ([]byte, error) {
+	return d.object(v.Build.World.BLAKE3, worldName(v.Number))
+}
+
 // object returns the checked bytes of the stored copy of the named file.
 func (d *Dir) object(digest provenance.Digest, name string) ([]byte, error) {
 	data, err := d.objects.Get(digest)

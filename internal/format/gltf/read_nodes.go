@@ -248,7 +248,7 @@ func (r *reader) fillNode(ctx context.Context, node *scene.Node, hidden bool) (e
 		return err
 	}
 	if instancing := source.Extensions.Instancing; instancing != nil && len(instancing.Attributes) > 0 {
-		if node.Instances, err = r.instances(ctx, here, instancing.Attributes); err != nil || len(node.Instances) == 0 {
+		if node.Instances, err = r.instances(ctx, here, node.World, instancing.Attributes); err != nil || len(node.Instances) == 0 {
 			return err
 		}
 	}
@@ -258,7 +258,7 @@ func (r *reader) fillNode(ctx context.Context, node *scene.Node, hidden bool) (e
 
 var instanceWidths = map[string]int{"TRANSLATION": 3, "ROTATION": 4, "SCALE": 3}
 
-func (r *reader) instances(ctx context.Context, node item, attributes map[string]int) ([]geom.Affine, error) {
+func (r *reader) instances(ctx context.Context, node item, world geom.Affine, attributes map[string]int) ([]geom.Affine, error) {
 	count, lists := -1, map[string][]float32{}
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
 		array, err := r.floatArray(ctx, node, attributes[name])
@@ -279,7 +279,7 @@ func (r *reader) instances(ctx context.Context, node item, attributes map[string
 	instances, allUnit := make([]geom.Affine, count), true
 	for i := range instances {
 		instances[i] = compose(translations, rotations, scales, i)
-		if err := r.checkPlacement(node, r.worlds[node.index].Mul(instances[i])); err != nil {
+		if err := r.checkPlacement(node, world.Mul(instances[i])); err != nil {
 			return nil, err
 		}
 		allUnit = allUnit && r.checkRotation(node, rotationAt(rotations, i))

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"image"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/render"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+type renderFlags struct {
+	job              render.Job
+	request          world.Request
+	dir, out         string
+	position, target []float64
+	size             *image.Point
+}
+
+func (a *app) renderCommand() *cobra.Command {
+	var f renderFlags
+	cmd := &cobra.Command{
+		Use:   "render [DIR|FILE] -o PICTURE",
+		Short: "Draw a picture of a world or a scene",
+		Long: `Draw a PNG or JPEG of a world, or of a scene as it would be compiled, and say
+what is in it. It needs no GPU, and its bytes are the same on every machine.
+
+With no camera it finds a view, and cuts a room open. The camera that it prints
+can be given again and adjusted. Lengths are in metres, with Y up; pixels count
+from the top left.`,
+		Example: `  thorctl render -o room.png --labels
+  thorctl render -o sofa.jpg --frame sofa --size 1280x720
+  thorctl render -o door.png --camera 2,1.6,3 --target 0,1,0 --fov 60 --pick 320,180
+  thorctl render -o changes.jpg --diff 1
+  thorctl render part.stl --up z -o part.png --sheet`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeInputs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.resolve(cmd, args); err != nil {
+				return err
+			}
+			if err := a.checkOutput(f.out, f.request.Input); err != nil {
+				return err
+			}
+			return asUsage(a.render(cmd.Context(), &f))
+		},
+	}
+	flags, j := cmd.Flags(), &f.job
+	flags.StringVarP(&f.out, "out", "o", "", "the .png or .jpg `file` to write, or - for a PNG on stdout")
+	flags.Var(pair{&f.size, "x", "WxH"}, "size", "the whole picture's pixels, up to 4096 each way (default 640x360 for each view)")
+	flags.Var(triple{&f.position, false}, "camera", "where the camera is")
+	flags.Var(triple{&f.target, false}, "target", "the point that it looks at")
+	flags.Float64Var(&j.FOV, "fov", 0, "its vertical field of view, from 20 to 120 `degrees` (default 40)")
+	flags.BoolVar(&j.Cutaway, "cutaway", false, "with --camera, cut away the ceiling and outer walls that it is beyond")
+	flags.StringVar(&j.Frame, "frame", "", "find a clear view of the object with this `id`")
+	flags.Float64Var(&j.Radius, "radius", 0, "leave out objects over so many `metres` from the camera (default: 64 beyond the target)")
+	flags.BoolVar(&j.Sheet, "sheet", false, "four views: this one, and from the front, the right and above")
+	flags.IntVar(&j.Diff, "diff", 0, "put version `N` beside it, with the changes outlined")
+	flags.StringVar(&j.Levels, "levels", "", "show each level of detail of the object with this `id`")
+	flags.BoolVar(&j.Labels, "labels", false, "write ids on the picture")
+	flags.BoolVar(&j.Unlit, "unlit", false, "show base colours, with no light")
+	flags.Var(pair{&j.Pick, ",", "x,y"}, "pick", "say which object and point this pixel shows")
+	dirFlag(cmd, &f.dir)
+	flags.IntVar(&f.request.Version, "version", 0, "draw the stored version `N` in place of the head")
+	choiceFlag(cmd, &f.request.Settings.Up, "up", "a scene's up `axis`: x, y or z (default y)", "x", "y", "z")
+	flags.Float64Var(&f.request.Settings.UnitScale, "unit-scale", 0, "`metres` in one unit of a scene (default 1)")
+	rootFlag(cmd, &f.request.Root)
+	flags.SortFlags = false
+	_ = cmd.MarkFlagRequired("out")
+	_ = cmd.MarkFlagFilename("out", "png", "jpg", "jpeg")
+	cmd.MarkFlagsMutuallyExclusive("sheet", "diff", "levels")
+	_ = cmd.RegisterFlagCompletionFunc("frame", headIDs(&f.dir))
+	_ = cmd.RegisterFlagCompletionFunc("levels", headIDs(&f.dir))
+	return cmd
+}
+
+var pictureFormats = map[string]string{".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}
+
+func (f *renderFlags) resolve(cmd *cobra.Command, args []string) error {
+	j, req := &f.job, &f.request
+	if len(args) > 0 {
+		req.Input = args[0]
+	}
+	if info, err := os.Stat(req.Input); err == nil && info.IsDir() {
+		f.dir, req.Input = req.Input, ""
+	}
+	if j.Format = pictureFormats[strings.ToLower(filepath.Ext(f.out))]; f.out == "-" || f.out == os.DevNull {
+		j.Format = "png"
+	}
+	for name, value := range map[string]float64{
+		"fov": j.FOV, "radius": j.Radius, "diff": float64(j.Diff), "version": float64(req.Version), "unit-scale": req.Settings.UnitScale,
+	} {
+		if cmd.Flags().Changed(name) && !(value > 0) {
+			return usagef("--%s must be more than 0", name)
+		}
+	}
+	req.Settings.Up = strings.ToLower(req.Settings.Up)
+	switch {
+	case j.Format == "":
+		return usagef("--out must end in .png or .jpg")
+	case req.Input != "" && (req.Version != 0 || j.Diff != 0):
+		return usagef("--version and --diff pick stored versions, so they go with a world directory and no FILE")
+	case req.Input == "" && (req.Settings.Up != "" || req.Settings.UnitScale != 0):
+		return usagef("--up and --unit-scale say how to read a scene, so they go with a FILE")
+	}
+	if _, err := (&settingsFlags{Settings: req.Settings}).settings(cmd); err != nil {
+		return err
+	}
+	if f.size != nil {
+		j.Width, j.Height = cmp.Or(f.size.X, -1), f.size.Y // 0x0 is no way to ask for the default
+	}
+	if f.position != nil {
+		j.Position = (*[3]float64)(f.position)
+	}
+	if f.target != nil {
+		j.Target = (*[3]float64)(f.target)
+	}
+	return asUsage(j.Validate())
+}
+
+// asUsage words a fault in a request with the flag that it came from.
+func asUsage(err error) error {
+	if problem, ok := errors.AsType[diag.Message](err); ok && problem.Code == render.BadRequest {
+		return usagef("--%s %s", strings.Replace(problem.Place, "position", "camera", 1), problem.Text)
+	}
+	return err
+}
+
+func (a *app) render(ctx context.Context, f *renderFlags) error {
+	dir, err := world.Open(ctx, f.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	cache, cacheWarnings := openCache(false)
+	report, finish := a.progress("compiling")
+	f.request.Stdin, f.request.Options.Cache, f.request.Options.Progress = a.stdin, cache, report
+	result, err := f.job.Run(ctx, dir, &f.request, f.out)
+	if finish(); err == nil {
+		err = a.write(result.Statement, result.File)
+	}
+	if err != nil {
+		return err
+	}
+	a.tell("warning", cacheWarnings()...)
+	return a.print(result)
+}
+
+// pair is a flag of two whole numbers, which is nil until it is given.
+type pair struct {
+	value           **image.Point
+	separator, form string
+}
+
+func (p pair) Type() string { return p.form }
+func (pair) String() string { return "" }
+
+func (p pair) Set(text string) error {
+	first, second, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(text), "×", "x"), p.separator)
+	x, errX := strconv.Atoi(strings.TrimSpace(first))
+	y, errY := strconv.Atoi(strings.TrimSpace(second))
+	if errX != nil || errY != nil {
+		return errors.New("must be two whole numbers, as " + p.form)
+	}
+	*p.value = &image.Point{x, y}
+	return nil
+}

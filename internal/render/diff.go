@@ -1,0 +1,197 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"image"
+	"image/color"
+	"maps"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/render/frame"
+	"github.com/thor-world/thorctl/internal/render/ink"
+	"github.com/thor-world/thorctl/internal/render/model"
+	"github.com/thor-world/thorctl/internal/render/scout"
+	"github.com/thor-world/thorctl/internal/table"
+)
+
+// Change is an object that differs between two versions.
+type Change struct {
+	ID string `json:"id"`
+	// Kind is added, removed, moved (or turned, or scaled), or changed in shape or material.
+	Kind string `json:"kind"`
+}
+
+var changeColors = map[string]color.NRGBA{
+	"added": {60, 230, 110, 255}, "removed": {235, 35, 60, 255}, "moved": {255, 214, 10, 255}, "changed": {50, 210, 255, 255},
+}
+
+// Diff returns two versions side by side, from one camera, with what differs outlined.
+func (r *Renderer) Diff(ctx context.Context, before, after *World, req Request) (*Picture, error) {
+	if req.Sheet || req.Levels != "" {
+		return nil, diag.New(BadRequest, "", "diff", "has two views of its own, so it goes with neither a sheet nor levels")
+	}
+	if err := req.Validate(); err != nil {
+		return nil, err
+	}
+	cells, err := req.cells(2, 2, usualSize)
+	if err != nil {
+		return nil, err
+	}
+	sides := []*outing{r.outing(before, &req), r.outing(after, &req)}
+	changes, kinds := compare(before.model, after.model)
+	view, err := viewOfChanges(ctx, sides, kinds, cells[0].Size())
+	if err != nil {
+		return nil, err
+	}
+	panels := make([]panel, len(sides))
+	for i, o := range sides {
+		panels[i] = o.panel(cells[i], view, fmt.Sprint("version ", o.model.Version))
+		panels[i].changes = kinds[i]
+	}
+	panels[1].caption = append(panels[1].caption, table.Count(len(changes), "change"))
+	picture, err := sides[1].compose(ctx, panels)
+	if err != nil {
+		return nil, err
+	}
+	picture.Changes = changes
+	return picture, nil
+}
+
+// compare returns the changes by id, and their kinds by each world's objects.
+func compare(before, after *model.World) (changes []Change, kinds [2]map[int]string) {
+	indices := map[string][2]int{} // from 1
+	for side, w := range []*model.World{before, after} {
+		for i, object := range w.Objects {
+			both := indices[object.ID]
+			both[side] = i + 1
+			indices[object.ID] = both
+		}
+	}
+	changes, kinds = []Change{}, [2]map[int]string{{}, {}}
+	for _, id := range slices.Sorted(maps.Keys(indices)) {
+		both := indices[id]
+		same := func(equal func(a, b *model.Part) bool) bool {
+			return slices.EqualFunc(before.Objects[both[0]-1].Parts, after.Objects[both[1]-1].Parts, equal)
+		}
+		var kind string
+		switch {
+		case both[0] == 0:
+			kind = "added"
+		case both[1] == 0:
+			kind = "removed"
+		case !same(func(a, b *model.Part) bool { return a.Hash == b.Hash }):
+			kind = "changed"
+		case !same(func(a, b *model.Part) bool { return a.Place == b.Place }):
+			kind = "moved"
+		default:
+			continue
+		}
+		changes = append(changes, Change{id, kind})
+		for side, i := range both {
+			if i > 0 {
+				kinds[side][i-1] = kind
+			}
+		}
+	}
+	return changes, kinds
+}
+
+// viewOfChanges is the view that was asked for. If none was, it is the later
+// version's opening view, unless a side's changes are lost in that.
+func viewOfChanges(ctx context.Context, sides []*outing, kinds [2]map[int]string, size image.Point) (scout.View, error) {
+	lead := sides[1]
+	if _, err := lead.named(lead.Frame); lead.Frame != "" && err != nil { // it may have been removed
+		lead = sides[0]
+	}
+	view, err := lead.view(ctx, size)
+	if err != nil || lead.Position != nil || lead.Target != nil {
+		return view, err
+	}
+	var scouts [2]scout.Scout
+	var parts [2][]*model.Part
+	lost := lead.Frame != ""
+	for i, o := range sides {
+		if scouts[i], err = o.scout(ctx, size); err != nil {
+			return view, err
+		}
+		if o.Frame != "" {
+			parts[i], _ = o.named(o.Frame)
+			continue
+		}
+		for _, object := range slices.Sorted(maps.Keys(kinds[i])) {
+			parts[i] = append(parts[i], o.model.Objects[object].Parts...)
+		}
+		pixels, err := scouts[i].PixelsOf(ctx, view, o.model.Parts, parts[i])
+		if err != nil {
+			return view, err
+		}
+		lost = lost || parts[i] != nil && pixels < 6
+	}
+	if !lost {
+		return view, nil
+	}
+	main := min(len(parts[1]), 1)
+	var further []geom.Vec3
+	for _, part := range parts[1-main] {
+		corners := part.Box.Corners()
+		further = append(further, corners[:]...)
+	}
+	return scouts[main].CloseUp(ctx, parts[main], further)
+}
+
+// outlineChanges returns their labels. One that is hidden gets its box in dashes, and a dot for the label.
+func (p *panel) outlineChanges(pen *ink.Pen, f *frame.Frame, owners []int32, seen []frame.Sighting) (labels []ink.Label) {
+	if len(p.changes) == 0 {
+		return nil
+	}
+	pixels, colors := map[int]int{}, map[int32]color.NRGBA{}
+	for _, s := range seen {
+		pixels[s.Object] = s.Pixels
+	}
+	objects := slices.SortedFunc(maps.Keys(p.changes), func(a, b int) int { return cmp.Or(pixels[b]-pixels[a], a-b) })
+	for _, object := range objects {
+		kind := p.changes[object]
+		colors[int32(object)] = changeColors[kind]
+		labels = append(labels, ink.Label{Object: int32(object), Text: p.labelOf(object) + ": " + kind, Ground: changeColors[kind]})
+	}
+	pen.Outline(owners, colors)
+	shown := map[int32]bool{}
+	for _, owner := range slices.Compact(slices.Clone(owners)) {
+		shown[owner] = true
+	}
+	const mostHidden = 24
+	hidden := slices.DeleteFunc(objects, func(object int) bool { return shown[int32(object)] })
+	for _, object := range hidden[:min(len(hidden), mostHidden)] {
+		box := p.loader.Objects[object].Box
+		dashBox(pen, f, box, colors[int32(object)])
+		if at, ok := pixelOf(f, box.Min.Add(box.Max).Scale(0.5)); ok && at.In(f.Image.Rect) {
+			owners[at.Y*f.Image.Rect.Dx()+at.X] = int32(object)
+		}
+	}
+	return labels
+}
+
+func dashBox(pen *ink.Pen, f *frame.Frame, box model.Box, c color.NRGBA) {
+	corners := box.Corners()
+	for i, corner := range corners {
+		for _, axis := range []int{1, 2, 4} {
+			from, fromOK := pixelOf(f, corner)
+			if to, toOK := pixelOf(f, corners[i|axis]); i&axis == 0 && fromOK && toOK {
+				pen.Line(from, to, pen.Size/3, c)
+			}
+		}
+	}
+}
+
+// pixelOf reports false for a point that is behind the camera, or far to its side.
+func pixelOf(f *frame.Frame, point geom.Vec3) (image.Point, bool) {
+	x, y, ahead := f.Project(point)
+	if !ahead || !(max(x, -x, y, -y) < 4*MaxSide) {
+		return image.Point{}, false
+	}
+	return image.Pt(int(x), int(y)), true
+}

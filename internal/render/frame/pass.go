@@ -1,0 +1,132 @@
+package frame
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/render/model"
+	"github.com/thor-world/thorctl/internal/render/raster"
+)
+
+// bandRows is the rows of samples in one job. Their samples fit in a core's own cache.
+const bandRows = 32
+
+// A pass finds what a lens sees of some draws. Every triangle, line and point
+// of those has an id, counted from 1.
+type pass struct {
+	*lens
+	*raster.Buffer
+	draws []draw
+	glass []batch // what is see-through, which is left for shading
+}
+
+// newPass draws everything but glass. A sketch takes everything as solid, and so needs no image.
+func newPass(ctx context.Context, loader *model.Loader, l *lens, draws []draw, sketch bool) (*pass, error) {
+	p := &pass{lens: l, draws: draws}
+	err := parallel.Try(ctx, len(draws), func(i int) (err error) {
+		d := &draws[i]
+		d.view, d.forNormals = l.view.Mul(d.Place), d.Place.Linear.ForNormals()
+		if d.mesh, err = loader.Mesh(ctx, d.Template, d.level); err == nil && d.Material.Masked && !sketch {
+			err = d.load(ctx, loader, model.Base)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	next := uint32(1)
+	for i := range draws {
+		draws[i].firstID, draws[i].ids = next, uint32(len(draws[i].mesh.Indices)/draws[i].cornerCount())
+		next += draws[i].ids
+	}
+	batches := make([][]batch, len(draws))
+	parallel.For(ctx, len(draws), func(i int) { batches[i] = l.setUp(ctx, &draws[i]) })
+	var solid []batch
+	for _, b := range slices.Concat(batches...) {
+		if b.draw.Material.SeeThrough() && !sketch {
+			p.glass = append(p.glass, b)
+		} else {
+			solid = append(solid, b)
+		}
+	}
+	p.Buffer = raster.NewBuffer(l.Grid)
+	return p, parallel.Try(ctx, parallel.Blocks(l.Rows(), bandRows), func(band int) error {
+		first, end := band*bandRows, min((band+1)*bandRows, l.Rows())
+		p.Clear(first, end)
+		return p.scan(ctx, solid, first, end, func(d *draw, id uint32, spans []raster.Span) {
+			if d.Material.Masked && !sketch {
+				p.fillMasked(d, id, spans)
+			} else {
+				p.Fill(spans, id)
+			}
+		})
+	})
+}
+
+// load fetches one of a draw's textures. The draw goes without one that cannot be decoded.
+func (d *draw) load(ctx context.Context, loader *model.Loader, slot model.Slot) error {
+	if d.Material.Maps[slot] == nil {
+		return nil
+	}
+	texture, err := loader.Texture(ctx, d.Material.Maps[slot])
+	if err == nil && texture.Problem == nil {
+		d.textures[slot] = texture
+	}
+	return err
+}
+
+// scan visits the spans that each triangle has in some rows.
+func (p *pass) scan(ctx context.Context, batches []batch, first, end int, visit func(*draw, uint32, []raster.Span)) error {
+	spans := make([]raster.Span, 0, end-first)
+	for _, b := range batches {
+		if int(b.first) >= end || int(b.end) <= first {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for i := range b.triangles {
+			if t := &b.triangles[i]; int(t.First) < end && int(t.End) > first {
+				if spans = p.Buffer.Spans(spans[:0], t, first, end); len(spans) > 0 {
+					visit(b.draw, t.ID, spans)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// fillMasked is Fill for a triangle with holes.
+func (p *pass) fillMasked(d *draw, id uint32, spans []raster.Span) {
+	var s surface
+	p.eachNearer(spans, func(column, row int, depth float32) {
+		if s.id == 0 {
+			s.set(p.lens, d, id)
+		}
+		at := s.weigh(p.Buffer.Position(column, row))
+		if _, alpha := s.baseColor(&at); alpha >= d.Material.Cutoff {
+			p.Row(row)[column] = raster.Sample{Depth: depth, ID: id}
+		}
+	})
+}
+
+// eachNearer visits the samples of some spans that lie before what the buffer holds.
+func (p *pass) eachNearer(spans []raster.Span, visit func(column, row int, depth float32)) {
+	for _, span := range spans {
+		samples, depth := p.Row(span.Row), span.Depth
+		for column := span.From; column < span.To; column, depth = column+1, depth+span.Step {
+			if float32(depth) > samples[column].Depth {
+				visit(column, span.Row, float32(depth))
+			}
+		}
+	}
+}
+
+// indexOf returns the draw that has an id.
+func (p *pass) indexOf(id uint32) int {
+	return sort.Search(len(p.draws), func(i int) bool { return p.draws[i].firstID > id }) - 1
+}
+
+func (d *draw) has(id uint32) bool { return id-d.firstID < d.ids }

@@ -1,0 +1,195 @@
+package frame
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/render/raster"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// batchSize is small enough that a batch, whose triangles are neighbours, spans few bands.
+const batchSize = 256
+
+// A batch is triangles of one draw that are ready to scan, and the rows that they span.
+type batch struct {
+	draw       *draw
+	triangles  []raster.Triangle
+	first, end int32
+}
+
+// A vertex is a position in the picture. Outside has a bit for each side of the
+// picture that it lies beyond, and then one for each cut.
+type vertex struct {
+	raster.Point
+	outside uint32
+}
+
+const firstCut = 1 << 4
+
+// A setup turns a draw into triangles in the picture.
+type setup struct {
+	*lens
+	*draw
+	planes   []Plane // the cuts that pass through it, for decoded positions
+	vertices []vertex
+}
+
+var spareVertices = sync.Pool{New: func() any { return new([]vertex) }}
+
+func (l *lens) setUp(ctx context.Context, d *draw) []batch {
+	count, spare := len(d.mesh.Positions)/3, spareVertices.Get().(*[]vertex)
+	defer spareVertices.Put(spare)
+	*spare = slices.Grow((*spare)[:0], count)[:count]
+	s := setup{lens: l, draw: d, vertices: *spare}
+	margin := d.Levels[d.level].Error * d.Scale() // the coarsest level may leave the box
+	for _, cut := range l.cuts {
+		if lowest, _ := cut.Span(d.Box); lowest <= float64(2*margin)+float64(d.Box.LongestSide()/1024) {
+			s.planes = append(s.planes, cut.before(d.Place))
+		}
+	}
+	parallel.Ranges(ctx, count, 1<<13, s.place)
+	batches := parallel.Map(ctx, int(d.ids), batchSize, func(lo, hi int) batch {
+		if ctx.Err() != nil {
+			return batch{}
+		}
+		return s.batch(lo, hi)
+	})
+	return slices.DeleteFunc(batches, func(b batch) bool { return len(b.triangles) == 0 })
+}
+
+func (d *draw) position(vertex uint32) geom.Vec3 {
+	return geom.At(d.mesh.Positions, int(vertex)).Wide()
+}
+
+func (d *draw) cornerCount() int {
+	switch d.Mode {
+	case scene.Points:
+		return 1
+	case scene.Lines:
+		return 2
+	}
+	return 3
+}
+
+// place projects some vertices.
+func (s *setup) place(lo, hi int) {
+	m, shift := &s.draw.view.Linear, s.draw.view.Translation
+	width, height := float32(s.Width), float32(s.Height)
+	for i := lo; i < hi; i++ {
+		p, v := s.position(uint32(i)), vertex{}
+		for k := range s.planes {
+			if s.planes[k].Height(p) < 0 {
+				v.outside |= firstCut << k
+			}
+		}
+		if v.outside == 0 {
+			v.Point = s.project(m.X.Scale(p.X).Add(m.Y.Scale(p.Y)).Add(m.Z.Scale(p.Z)).Add(shift))
+			v.outside = bit(v.X < 0) | bit(v.X > width)<<1 | bit(v.Y < 0)<<2 | bit(v.Y > height)<<3
+		}
+		s.vertices[i] = v
+	}
+}
+
+func bit(set bool) uint32 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func (s *setup) batch(lo, hi int) batch {
+	var room [batchSize]raster.Triangle
+	list, indices := room[:0], s.mesh.Indices
+	for i := lo; i < hi; i++ {
+		id := s.firstID + uint32(i)
+		if s.Mode != scene.Triangles {
+			n := s.cornerCount()
+			list = s.appendStroke(list, indices[n*i], indices[n*i+n-1], id)
+			continue
+		}
+		corners := indices[3*i : 3*i+3]
+		a, b, c := &s.vertices[corners[0]], &s.vertices[corners[1]], &s.vertices[corners[2]]
+		switch {
+		case a.outside&b.outside&c.outside != 0:
+		case a.outside|b.outside|c.outside >= firstCut:
+			list = s.appendClipped(list, corners, id)
+		case !s.culls() || raster.Area(a.Point, b.Point, c.Point) > 0:
+			list = s.Append(list, a.Point, b.Point, c.Point, id)
+		}
+	}
+	b := batch{s.draw, append([]raster.Triangle(nil), list...), math.MaxInt32, 0}
+	for i := range list {
+		b.first, b.end = min(b.first, list[i].First), max(b.end, list[i].End)
+	}
+	return b
+}
+
+// culls reports whether back faces are dropped. A sheet casts a shadow whichever side the sun is on.
+func (s *setup) culls() bool { return s.perspective && !s.Material.DoubleSided }
+
+func (s *setup) appendClipped(list []raster.Triangle, corners []uint32, id uint32) []raster.Triangle {
+	polygon := s.clipped(s.position(corners[0]), s.position(corners[1]), s.position(corners[2]))
+	for i := 2; i < len(polygon); i++ {
+		if a, b, c := polygon[0], polygon[i-1], polygon[i]; !s.culls() || raster.Area(a, b, c) > 0 {
+			list = s.Append(list, a, b, c, id)
+		}
+	}
+	return list
+}
+
+// clipped returns, in the picture, what the planes keep of a polygon
+// (Sutherland and Hodgman, "Reentrant Polygon Clipping", 1974).
+func (s *setup) clipped(polygon ...geom.Vec3) (points []raster.Point) {
+	for _, plane := range s.planes {
+		var kept []geom.Vec3
+		for i, from := range polygon {
+			if plane.Height(from) >= 0 {
+				kept = append(kept, from)
+			}
+			// Going from the inside, both triangles of an edge cut it at the same point.
+			in, out := from, polygon[(i+1)%len(polygon)]
+			if plane.Height(in) < 0 {
+				in, out = out, in
+			}
+			if above, below := plane.Height(in), plane.Height(out); above >= 0 && below < 0 {
+				kept = append(kept, in.Add(out.Sub(in).Scale(above/(above-below))))
+			}
+		}
+		polygon = kept
+	}
+	for _, p := range polygon {
+		points = append(points, s.project(s.draw.view.Apply(p)))
+	}
+	return points
+}
+
+// appendStroke draws a line as a thin rectangle, and a point, which ends where it starts, as a square.
+func (s *setup) appendStroke(list []raster.Triangle, from, to, id uint32) []raster.Triangle {
+	a, b := s.vertices[from].Point, s.vertices[to].Point
+	if s.vertices[from].outside|s.vertices[to].outside >= firstCut {
+		ends := s.clipped(s.position(from), s.position(to))
+		if len(ends) == 0 {
+			return list
+		}
+		a = ends[0]
+		b = ends[max(slices.IndexFunc(ends, func(p raster.Point) bool { return p != a }), 0)]
+	}
+	half := float32(0.75 * max(1, float32(s.Height)/720))
+	along := geom.V(b.X-a.X, b.Y-a.Y, 0).Unit().Scale(half)
+	if along.Len() == 0 {
+		along.X = half + half
+	}
+	corner := func(p raster.Point, ahead, aside float32) raster.Point {
+		const lift = 1.002 // over the faces whose edges it may be
+		return raster.Point{
+			X: p.X + float32(along.X*ahead) - float32(along.Y*aside), Y: p.Y + float32(along.Y*ahead) + float32(along.X*aside), Depth: p.Depth * lift,
+		}
+	}
+	list = s.Append(list, corner(a, -1, -1), corner(a, -1, 1), corner(b, 1, 1), id)
+	return s.Append(list, corner(a, -1, -1), corner(b, 1, 1), corner(b, 1, -1), id)
+}

@@ -1,0 +1,118 @@
+package frame
+
+import (
+	"context"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/render/model"
+	"github.com/thor-world/thorctl/internal/render/raster"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// A shadow is what the sun sees, in a square fitted to what the camera sees.
+type shadow struct {
+	*raster.Buffer
+	// These take a point, given from the camera, to its column, row and depth, all in texels.
+	column, row, depth, shift geom.Vec3f
+	texel                     float32 // in metres
+}
+
+// shadowMargin is the texels around the points that a shadow is fitted to, which are only a sample.
+const shadowMargin = 12
+
+// castShadows returns one shadow, or two if the nearer points would be lost in one that reaches the horizon.
+func (f *Frame) castShadows(ctx context.Context, r *relief, toSun geom.Vec3) (shadows []*shadow, err error) {
+	var depths []float32
+	for i := 0; i < len(r.depths); i += 31 {
+		if r.depths[i] > 0 {
+			depths = append(depths, r.depths[i])
+		}
+	}
+	if len(depths) == 0 {
+		return nil, nil
+	}
+	slices.Sort(depths)
+	right, up, _ := Camera{Target: toSun.Scale(-1)}.Axes()
+	axes, nearer := [3]geom.Vec3f{right.Narrow(), up.Narrow(), toSun.Narrow()}, depths[len(depths)/4]
+	all, near := geom.EmptyBox[float32](), geom.EmptyBox[float32]()
+	for i, p := range r.points {
+		if r.depths[i] > 0 {
+			p = geom.V(p.Dot(axes[0]), p.Dot(axes[1]), p.Dot(axes[2]))
+			if all.Add(p); r.depths[i] >= nearer {
+				near.Add(p)
+			}
+		}
+	}
+	boxes := []geom.Box[float32]{all}
+	if 3*near.LongestSide() < all.LongestSide() {
+		boxes = []geom.Box[float32]{near, all}
+	}
+	for _, box := range boxes {
+		if box.LongestSide() == 0 {
+			continue
+		}
+		s, err := f.castShadow(ctx, geom.Mat3{X: right, Y: up, Z: toSun}, model.Box{Min: box.Min.Wide(), Max: box.Max.Wide()})
+		if err != nil {
+			return nil, err
+		}
+		shadows = append(shadows, s)
+	}
+	return shadows, nil
+}
+
+// castShadow covers a box that is given from the camera, along the sun's axes.
+func (f *Frame) castShadow(ctx context.Context, axes geom.Mat3, box model.Box) (*shadow, error) {
+	side, size := min(max(max(f.shot.Size.X, f.shot.Size.Y)*3/2, 256), 3072), box.Max.Sub(box.Min)
+	perMetre := float64(side) / max(size.X, size.Y, size.Z/16)
+	grid := raster.Grid{Width: int(size.X*perMetre) + 2*shadowMargin, Height: int(size.Y*perMetre) + 2*shadowMargin, Samples: 1}
+	corner := box.Min.Sub(geom.V(1.0, 1, 1).Scale(shadowMargin / perMetre))
+	column, row, depth := axes.X.Scale(perMetre), axes.Y.Scale(perMetre), axes.Z.Scale(perMetre)
+	sun := newLens(grid, f.eye.position.Add(axes.Apply(corner)), column, row, depth, false, f.shot.Cuts)
+
+	// A caster finer than the surface that it shades would speckle it.
+	drawn := map[*model.Part]int{}
+	for _, d := range f.pass.draws {
+		drawn[d.Part] = d.level
+	}
+	var casters []draw
+	for _, d := range f.selected {
+		if d.Mode == scene.Triangles && !d.Material.SeeThrough() && !d.Material.Unlit && sun.shows(d.Box) {
+			d.zoom, d.finest = d.Scale()*perMetre, max(d.finest, drawn[d.Part])
+			casters = append(casters, d)
+		}
+	}
+	casters, _ = fit(casters, 2, f.shot.Budget)
+	p, err := newPass(ctx, f.loader, &sun, casters, false)
+	if err != nil {
+		return nil, err
+	}
+	return &shadow{p.Buffer, column.Narrow(), row.Narrow(), depth.Narrow(), corner.Scale(-perMetre).Narrow(), float32(1 / perMetre)}, nil
+}
+
+// sunlit returns the share of the sun that reaches a point of a face.
+func (l *lighting) sunlit(point, face geom.Vec3f) float32 {
+	// Stepping off the face keeps it from shading itself anywhere within the filter.
+	lift := 1 + float32(2.5*geom.Sqrt(saturate(1-square(face.Dot(l.toSun)))))
+	for _, s := range l.shadows {
+		p := point.Add(face.Scale(lift * s.texel))
+		at := geom.V(p.Dot(s.column), p.Dot(s.row), p.Dot(s.depth)).Add(s.shift).Add(geom.V[float32](-1.5, -1.5, 1.5))
+		if at.X >= 0 && at.Y >= 0 && at.X < float32(s.Width-3) && at.Y < float32(s.Height-3) && at.Z > 0 {
+			return s.filter(at)
+		}
+	}
+	return 1
+}
+
+// filter returns how much of a square of three texels, from a corner, is lit at a depth.
+func (s *shadow) filter(at geom.Vec3f) float32 {
+	column, row := int(at.X), int(at.Y)
+	right, low := at.X-float32(column), at.Y-float32(row)
+	var rows [4]float32
+	for k := range rows {
+		t := s.Row(row + k)[column:][:4]
+		first, last := float32(bit(t[0].Depth < at.Z)), float32(bit(t[3].Depth < at.Z))
+		rows[k] = mix(first, last, right) + float32(bit(t[1].Depth < at.Z)+bit(t[2].Depth < at.Z))
+	}
+	return (mix(rows[0], rows[3], low) + rows[1] + rows[2]) / 9
+}

@@ -1,0 +1,96 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/world"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Job is the work of `thorctl render`. Its JSON is what a statement records.
+type Job struct {
+	Request
+	Format string `json:"format"`         // png or jpeg
+	Diff   int    `json:"diff,omitempty"` // the stored version to compare with
+
+	// Run fills these in from what it is given to draw.
+	Input     string  `json:"input,omitempty"` // a base name
+	Version   int     `json:"version,omitempty"`
+	Up        string  `json:"up,omitempty"`
+	UnitScale float64 `json:"unit_scale,omitempty"`
+}
+
+// Result is a picture's file, and its summary.
+type Result struct {
+	Path  string `json:"file"`
+	Bytes int    `json:"bytes"`
+	provenance.Digests
+	Summary
+
+	File      output.File          `json:"-"`
+	Statement provenance.Statement `json:"-"`
+}
+
+// Run draws what a request names, for a file at a path. It writes nothing.
+func (j Job) Run(ctx context.Context, dir *world.Dir, req *world.Request, path string) (*Result, error) {
+	w, err := Load(ctx, dir, req)
+	if err != nil {
+		return nil, err
+	}
+	if j.Up, j.UnitScale = req.Settings.Up, req.Settings.UnitScale; req.Input == "" {
+		j.Version = w.model.Version
+	} else {
+		j.Input = filepath.Base(w.model.Name)
+	}
+	var picture *Picture
+	inputs := slices.Concat([]provenance.File{w.file}, w.sources)
+	if j.Diff == 0 {
+		picture, err = New(DefaultMemory).Look(ctx, w, j.Request)
+	} else if before, loadErr := Load(ctx, dir, &world.Request{Version: j.Diff, Options: req.Options}); loadErr != nil {
+		err = loadErr
+	} else {
+		inputs = append(inputs, before.file)
+		picture, err = New(DefaultMemory).Diff(ctx, before, w, j.Request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	encode := picture.PNG
+	if j.Format == "jpeg" {
+		encode = picture.JPEG
+	}
+	file := output.New(ctx, path, encode())
+	options, err := provenance.Canonical(j)
+	how := provenance.Statement{Command: "render", Revision: compiler.Revision, Options: options, Inputs: inputs}
+	return &Result{path, len(file.Data), file.Digests, picture.Summary, file, how}, err
+}
+
+// Replay is the world.Replayer of `thorctl render`.
+func Replay(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) {
+	var j Job
+	if err := json.Unmarshal(r.Statement.Options, &j); err != nil {
+		return nil, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "cannot be read: %v", err).WithFix("make the file again")
+	}
+	req := &world.Request{Version: j.Version, Root: r.Root, Settings: world.Settings{Up: j.Up, UnitScale: j.UnitScale}}
+	if j.Input != "" {
+		if req.Input = cmp.Or(r.Source, r.Recipe, r.Nearby(j.Input)); req.Input == "" {
+			return nil, diag.New("missing-source", r.Path, "", "was drawn from %s, which is not nearby", j.Input).WithFix("give that file with --source")
+		}
+	}
+	again, err := j.Run(ctx, r.Dir, req, r.Path)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.EqualFunc(again.Statement.Inputs, r.Statement.Inputs, func(a, b provenance.File) bool { return a.Digests == b.Digests }) {
+		return nil, diag.New("changed-source", r.Path, "", "was not drawn from %s as that is now", cmp.Or(req.Input, again.Statement.Inputs[0].Name)).
+			WithFix("give its source with --source, or its world with --dir")
+	}
+	return []provenance.Digests{again.Digests}, nil
+}

@@ -1,0 +1,89 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/world"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Load opens what a request names: a stored version, a world file, or a scene or
+// recipe. What has not been compiled is compiled in memory; nothing is stored.
+func Load(ctx context.Context, dir *world.Dir, req *world.Request) (*World, error) {
+	name := ""
+	if req.Input == "" {
+		if w, err := loadStored(ctx, dir, req.Version); w != nil || err != nil {
+			return w, err
+		}
+	} else {
+		data, err := req.Read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if name = cmp.Or(req.Path(), "stdin"); req.Settings.Up == "" && req.Settings.UnitScale == 0 && IsWorld(data) {
+			w, err := Open(ctx, name, data, nil)
+			if err == nil {
+				w.file = provenance.File{Name: filepath.Base(name), Digests: provenance.SumBoth(ctx, data)}
+			}
+			return w, err
+		}
+	}
+	built, err := dir.Build(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	file := provenance.File{Name: world.FileOf(built.Recipe.Version).Name(), Digests: built.World.Digests}
+	w, err := Open(ctx, cmp.Or(name, file.Name), built.World.GLB, built.Recipe)
+	if err != nil {
+		return nil, err
+	}
+	if w.file, w.lost = file, lostTextures(built.Warnings); name != "" {
+		w.sources = built.Statement.Inputs[1:]
+	}
+	return w, nil
+}
+
+// loadStored returns nil if the version has not been built.
+func loadStored(ctx context.Context, dir *world.Dir, version int) (*World, error) {
+	v, err := dir.Pick(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	file, built := dir.Stored(v, world.FileOf(v.Number))
+	if !built {
+		return nil, nil
+	}
+	data, err := dir.WorldFile(v)
+	if err != nil {
+		return nil, err
+	}
+	r, err := dir.Recipe(v)
+	if err != nil {
+		return nil, err
+	}
+	text, err := dir.Manifest(v)
+	if err != nil {
+		return nil, err
+	}
+	var manifest struct{ Warnings []diag.Message }
+	if err := json.Unmarshal(text, &manifest); err != nil {
+		return nil, err
+	}
+	w, err := Open(ctx, file.Name, data, r)
+	if err == nil {
+		w.file, w.lost = file, lostTextures(manifest.Warnings)
+	}
+	return w, err
+}
+
+// lostTextures picks the compiler's warnings of images that did not reach the world.
+func lostTextures(warnings []diag.Message) []diag.Message {
+	return slices.DeleteFunc(slices.Clone(warnings), func(m diag.Message) bool {
+		return !slices.Contains([]string{"missing-texture", "unknown-image", "unsupported-image", "bad-image"}, m.Code)
+	})
+}

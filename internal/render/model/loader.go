@@ -1,0 +1,89 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
+)
+
+// Loader decodes what one picture needs of a world. It holds on to all of that,
+// so nothing is decoded twice for a picture, however small the cache.
+type Loader struct {
+	*World
+	cache   *Cache
+	scratch func() *gltf.File
+	held    sync.Map
+}
+
+// NewLoader returns a loader to use for one picture.
+func NewLoader(w *World, cache *Cache) *Loader {
+	return &Loader{World: w, cache: cache, scratch: sync.OnceValue(w.file.Afresh)}
+}
+
+func (l *Loader) get(ctx context.Context, key any, decode func(context.Context) (sized, error)) (sized, error) {
+	if value, ok := l.held.Load(key); ok {
+		return value.(sized), nil
+	}
+	value, err := l.cache.get(ctx, key, decode)
+	if err == nil {
+		l.held.Store(key, value)
+	}
+	return value, err
+}
+
+// Mesh is one level of a geometry, with only the vertices that it uses.
+type Mesh struct {
+	Indices                      []uint32
+	Positions, Normals, Tangents []float32 // the last two may be nil
+	Colors                       scene.Attribute
+	UVs                          [][]float32 // by set
+}
+
+func (m *Mesh) bytes() int64 {
+	values := len(m.Indices) + len(m.Positions) + len(m.Normals) + len(m.Tangents) + len(m.Colors.Values)
+	for _, set := range m.UVs {
+		values += len(set)
+	}
+	return 4 * int64(values)
+}
+
+// Mesh returns a level of a template.
+func (l *Loader) Mesh(ctx context.Context, t *Template, level int) (*Mesh, error) {
+	type key struct {
+		geometry string
+		level    int
+	}
+	value, err := l.get(ctx, key{t.geometry, level}, func(ctx context.Context) (sized, error) {
+		p, err := l.scratch().Geometry(ctx, t.Levels[level].mesh)
+		if err != nil {
+			return nil, err
+		}
+		if p.Mode != t.Mode {
+			return nil, l.notAWorld(fmt.Sprintf("meshes[%d]", t.Levels[level].mesh))
+		}
+		m := &Mesh{p.Indices, p.Positions(), p.Attribute(scene.Normal).Values, p.Attribute(scene.Tangent).Values, p.Attribute(scene.Color + "0"), nil}
+		for set := range p.Sets(scene.TexCoord) {
+			m.UVs = append(m.UVs, p.Attribute(scene.TexCoord+strconv.Itoa(set)).Values)
+		}
+		return m, nil
+	})
+	mesh, _ := value.(*Mesh)
+	return mesh, err
+}
+
+// Texture returns an image with its mipmaps. One that cannot be decoded is
+// not an error: the texture's Problem says why, and it must not be sampled.
+func (l *Loader) Texture(ctx context.Context, m *Map) (*Texture, error) {
+	type key struct {
+		sha256 string
+		role   texture.Role
+	}
+	value, err := l.get(ctx, key{m.SHA256, m.role}, func(ctx context.Context) (sized, error) { return decodeTexture(ctx, m), nil })
+	decoded, _ := value.(*Texture)
+	return decoded, err
+}

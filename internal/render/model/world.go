@@ -1,0 +1,236 @@
+// Package model is a world file as a renderer needs it. Opening one reads only
+// its JSON and placements; meshes and images are decoded when a frame asks.
+package model
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// Box is a box in metres, unless a field says otherwise.
+type Box = geom.Box[float64]
+
+// World is immutable once opened.
+type World struct {
+	manifest.Identity
+	Name    string   // of the file, for messages
+	Data    []byte   // the file
+	Parts   []*Part  // by id
+	Objects []Object // by id
+	Lights  []Light
+	Box     Box
+
+	file *gltf.File
+}
+
+// Object is what a person would point at: one entry, or the several of one mesh.
+type Object struct {
+	ID        string
+	Ancestors []string
+	Parts     []*Part
+	Box       Box
+}
+
+// Part is one entry of the recipe.
+type Part struct {
+	*Template
+	ID     string
+	Object int         // index into World.Objects
+	Place  geom.Affine // from decoded positions to the world
+	Box    Box
+}
+
+// Scale returns the most metres that one decoded unit may span.
+func (p *Part) Scale() float64 {
+	return max(p.Place.Linear.X.Len(), p.Place.Linear.Y.Len(), p.Place.Linear.Z.Len())
+}
+
+// Template is one geometry with one material.
+type Template struct {
+	Hash     string
+	Mode     scene.Mode
+	Levels   []Level
+	Material *Material
+
+	geometry string
+	box      Box // in decoded units
+}
+
+// Level is one level of detail.
+type Level struct {
+	Triangles int
+	Error     float64 // in decoded units
+	mesh      int
+}
+
+// IsWorld reports whether data is a compiled world, and not a scene to compile.
+func IsWorld(data []byte) bool {
+	file, err := gltf.Open(scene.Input{Data: data})
+	return err == nil && identityOf(file).RecipeSHA256 != "" && !slices.ContainsFunc(file.Nodes, func(node gltf.Node) bool {
+		return node.Children != nil || node.Mesh != nil && len(extrasOf(&node).LODs) == 0 // another tool has been at it
+	})
+}
+
+func identityOf(file *gltf.File) (identity manifest.Identity) {
+	_ = json.Unmarshal(file.Asset.Extras, &identity) // a scene's extras may be anything
+	return identity
+}
+
+func extrasOf(node *gltf.Node) (extras manifest.NodeExtras) {
+	_ = json.Unmarshal(node.Extras, &extras) // what is missing is refused later
+	return extras
+}
+
+// Open reads a world file. Its recipe says which entries make one object;
+// if that is nil, their ids do.
+func Open(ctx context.Context, name string, data []byte, r *recipe.Recipe) (*World, error) {
+	file, err := gltf.Open(scene.Input{Name: name, Data: data})
+	if err != nil {
+		return nil, err
+	}
+	w := &World{Identity: identityOf(file), Name: name, Data: data, file: file}
+	o := opener{w, file.Afresh(), map[string]*Template{}, map[int]*Material{}}
+	for i := range file.Nodes {
+		if err := cmp.Or(ctx.Err(), o.addNode(ctx, i)); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(w.Parts, func(a, b *Part) int { return cmp.Compare(a.ID, b.ID) })
+	w.group(r)
+	return w, nil
+}
+
+type opener struct {
+	*World
+	scratch   *gltf.File
+	templates map[string]*Template
+	materials map[int]*Material
+}
+
+func (o opener) addNode(ctx context.Context, index int) error {
+	node := &o.file.Nodes[index]
+	places, err := o.scratch.Placements(ctx, index)
+	if err != nil || len(places) == 0 {
+		return err
+	}
+	if ref := node.Extensions.Light; ref != nil {
+		o.addLight(ref.Light, places[0])
+	}
+	if node.Mesh == nil {
+		return nil
+	}
+	extras := extrasOf(node)
+	if len(extras.LODs) == 0 || len(extras.SourceNodes) != len(places) || !(extras.Dequant.Scale > 0) {
+		return o.notAWorld(fmt.Sprintf("nodes[%d]", index))
+	}
+	t := o.templates[extras.WorldTemplate]
+	if t == nil {
+		if t, err = o.template(extras); err != nil {
+			return err
+		}
+		o.templates[t.Hash] = t
+	}
+	for i, place := range places {
+		o.Parts = append(o.Parts, &Part{Template: t, ID: extras.SourceNodes[i], Place: place, Box: Moved(t.box, place)})
+	}
+	return nil
+}
+
+func (w *World) notAWorld(place string) error {
+	return diag.New("not-a-world", w.Name, place, "this is not as `thorctl compile` wrote it").WithFix("compile it again")
+}
+
+func (o opener) template(extras manifest.NodeExtras) (*Template, error) {
+	finest, err := o.file.FirstPrimitive(extras.LODs[0].Mesh)
+	if err != nil {
+		return nil, err
+	}
+	t := &Template{Hash: extras.WorldTemplate, Mode: scene.Triangles, geometry: cmp.Or(extras.WorldGeometry, extras.WorldTemplate)}
+	if finest.Mode != nil {
+		t.Mode = scene.Mode(*finest.Mode)
+	}
+	for _, lod := range extras.LODs {
+		t.Levels = append(t.Levels, Level{lod.Triangles, lod.WorldError / extras.Dequant.Scale, lod.Mesh})
+	}
+	at, ok := finest.Attributes[scene.Position]
+	if !ok || at < 0 || at >= len(o.file.Accessors) || len(o.file.Accessors[at].Min) != 3 || len(o.file.Accessors[at].Max) != 3 {
+		return nil, o.notAWorld(fmt.Sprintf("meshes[%d]", extras.LODs[0].Mesh))
+	}
+	t.box = geom.Bounds(slices.Concat(o.file.Accessors[at].Min, o.file.Accessors[at].Max))
+	t.Material, err = o.material(finest.Material)
+	return t, err
+}
+
+func (o opener) material(index *int) (*Material, error) {
+	if index == nil {
+		return newMaterial(&scene.Material{}), nil
+	}
+	if o.materials[*index] == nil {
+		source, err := o.scratch.Material(*index)
+		if err != nil {
+			return nil, err
+		}
+		o.materials[*index] = newMaterial(source)
+	}
+	return o.materials[*index], nil
+}
+
+// Moved returns the box around a box that has been placed.
+func Moved(box Box, place geom.Affine) Box {
+	moved := geom.EmptyBox[float64]()
+	for _, corner := range box.Corners() {
+		moved.Add(place.Apply(corner))
+	}
+	return moved
+}
+
+var primitiveSuffix = regexp.MustCompile(`\.p\d+$`)
+
+// group gathers the parts into objects.
+func (w *World) group(r *recipe.Recipe) {
+	entries := map[string]*recipe.Entry{}
+	if r != nil {
+		for i := range r.Entries {
+			entries[r.Entries[i].ID] = &r.Entries[i]
+		}
+	}
+	objects := map[string]Object{}
+	for _, part := range w.Parts {
+		entry := entries[part.ID]
+		if entry == nil {
+			entry = &recipe.Entry{Object: primitiveSuffix.ReplaceAllString(part.ID, "")}
+		}
+		id := cmp.Or(entry.Object, part.ID)
+		objects[id] = Object{id, entry.Ancestors, append(objects[id].Parts, part), Box{}}
+	}
+	w.Box = geom.EmptyBox[float64]()
+	for i, id := range slices.Sorted(maps.Keys(objects)) {
+		object := objects[id]
+		for _, part := range object.Parts {
+			part.Object = i
+		}
+		object.Box = Around(object.Parts)
+		w.Objects, w.Box = append(w.Objects, object), w.Box.Union(object.Box)
+	}
+}
+
+// Around returns the box around some parts.
+func Around(parts []*Part) Box {
+	box := geom.EmptyBox[float64]()
+	for _, part := range parts {
+		box = box.Union(part.Box)
+	}
+	return box
+}

@@ -1,0 +1,130 @@
+// Package render makes pictures of compiled worlds on the processor alone, with
+// the same bytes on every machine. docs/render.md describes them.
+//
+// Keep one [Renderer] for a process, and one [World] for each version in use.
+// Both are safe for concurrent use, and cancelling a context ends its picture.
+package render
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/render/model"
+	"github.com/thor-world/thorctl/internal/render/scout"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Renderer keeps decoded meshes and textures from one picture to the next. It
+// knows them by content, so a new version decodes only what is new in it.
+type Renderer struct{ cache *model.Cache }
+
+// DefaultMemory is a limit for New that holds a furnished house.
+const DefaultMemory = 512 << 20
+
+// New returns a renderer that keeps at most so many bytes between pictures.
+func New(memory int64) *Renderer { return &Renderer{model.NewCache(memory)} }
+
+// Stats says how many bytes the renderer keeps, and how many meshes and images it has decoded.
+func (r *Renderer) Stats() model.Stats { return r.cache.Stats() }
+
+// World is one version of a world. It holds the world file, and nothing decoded.
+type World struct {
+	model *model.World
+	// Load sets these.
+	file    provenance.File
+	sources []provenance.File // if it was compiled from a file
+	lost    []diag.Message    // images that did not reach it
+
+	mutex    sync.Mutex
+	survey   *scout.Survey
+	openings map[shape]scout.View
+}
+
+// IsWorld reports whether a file is a world file, and not a scene that must be compiled first.
+func IsWorld(data []byte) bool { return model.IsWorld(data) }
+
+// Open reads a world file, which it keeps and which must not change. The name is
+// for messages. The recipe says which entries make one object, and may be nil.
+func Open(ctx context.Context, name string, file []byte, r *recipe.Recipe) (*World, error) {
+	opened, err := model.Open(ctx, name, file, r)
+	if err != nil {
+		return nil, err
+	}
+	return &World{model: opened, openings: map[shape]scout.View{}}, nil
+}
+
+// Object is one entry, or the several that make up one mesh in one place.
+type Object struct {
+	ID        string          `json:"id"`
+	Entries   []string        `json:"entries"`
+	Ancestors []string        `json:"ancestors,omitempty"`
+	Triangles int             `json:"triangles"` // at level 0
+	Bounds    manifest.Bounds `json:"bounds"`    // around its own box, which is loose if that is turned
+}
+
+// Objects returns a world's objects, by id. It decodes nothing.
+func (w *World) Objects() []Object {
+	objects := make([]Object, len(w.model.Objects))
+	for i, from := range w.model.Objects {
+		objects[i] = Object{ID: from.ID, Ancestors: from.Ancestors, Bounds: boundsOf(from.Box)}
+		for _, part := range from.Parts {
+			objects[i].Entries = append(objects[i].Entries, part.ID)
+			objects[i].Triangles += part.Levels[0].Triangles
+		}
+	}
+	return objects
+}
+
+func boundsOf(box model.Box) manifest.Bounds {
+	return manifest.Bounds{Min: box.Min.Array(), Max: box.Max.Array()}
+}
+
+// Bounds returns the tight box around the vertices of an object, an entry or a group.
+func (r *Renderer) Bounds(ctx context.Context, w *World, id string) (manifest.Bounds, error) {
+	parts, err := w.named(id)
+	if err != nil {
+		return manifest.Bounds{}, err
+	}
+	loader, box := model.NewLoader(w.model, r.cache), geom.EmptyBox[float64]()
+	for _, part := range parts {
+		mesh, err := loader.Mesh(ctx, part.Template, 0)
+		if err != nil {
+			return manifest.Bounds{}, err
+		}
+		for i := range len(mesh.Positions) / 3 {
+			box.Add(part.Place.Apply(geom.At(mesh.Positions, i).Wide()))
+		}
+	}
+	return boundsOf(box), nil
+}
+
+// named returns the parts of the object with an id, or else the entry, or else the group.
+func (w *World) named(id string) (parts []*model.Part, err error) {
+	for _, matches := range []func(*model.Part, *model.Object) bool{
+		func(_ *model.Part, o *model.Object) bool { return o.ID == id },
+		func(p *model.Part, _ *model.Object) bool { return p.ID == id },
+		func(_ *model.Part, o *model.Object) bool { return slices.Contains(o.Ancestors, id) },
+	} {
+		for _, part := range w.model.Parts {
+			if matches(part, &w.model.Objects[part.Object]) {
+				parts = append(parts, part)
+			}
+		}
+		if parts != nil {
+			return parts, nil
+		}
+	}
+	unknown := diag.New("unknown-id", w.model.Name, "", "there is no object %q", id)
+	for _, object := range w.model.Objects {
+		if strings.Contains(strings.ToLower(object.ID), strings.ToLower(id)) {
+			return nil, unknown.WithFix("did you mean %q?", object.ID)
+		}
+	}
+	return nil, unknown.WithFix("a picture with labels shows the ids")
+}

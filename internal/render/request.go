@@ -1,0 +1,93 @@
+package render
+
+import (
+	"cmp"
+	"image"
+	"math"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/geom"
+)
+
+// The defaults and limits of a request.
+const (
+	DefaultWidth, DefaultHeight = 640, 360
+	MinSide, MaxSide            = 16, 4096
+	DefaultFOV, MinFOV, MaxFOV  = 40, 20, 120
+
+	Budget       = 1 << 20 // triangles in a view
+	beyondTarget = 64      // metres
+	farthest     = 1e12    // metres from the origin
+)
+
+// Request says what a picture shows. The zero value asks for the opening view.
+type Request struct {
+	// The size of the whole picture. If it is 0, each view gets a good one.
+	Width  int `json:"width,omitempty"`
+	Height int `json:"height,omitempty"`
+
+	// Whichever of these is left out is taken from the view that would have been found.
+	Position *[3]float64 `json:"position,omitempty"`
+	Target   *[3]float64 `json:"target,omitempty"`
+	FOV      float64     `json:"fov,omitempty"` // vertical, in degrees
+	// Cutaway opens a room to a Position outside it, as the views that are found do.
+	Cutaway bool    `json:"cutaway,omitempty"`
+	Frame   string  `json:"frame,omitempty"`  // the object, entry or group to look at
+	Radius  float64 `json:"radius,omitempty"` // objects farther from the camera are left out
+
+	Sheet  bool   `json:"sheet,omitempty"`  // adds views from the front, the right and above
+	Levels string `json:"levels,omitempty"` // shows this object alone, at each of its levels
+	Labels bool   `json:"labels,omitempty"`
+	Unlit  bool   `json:"unlit,omitempty"` // shows base colours, with no light
+
+	Pick *image.Point `json:"-"` // the pixel to say more about
+}
+
+// BadRequest is the code of a message whose place is the part of a request that is at fault.
+const BadRequest = "bad-view"
+
+// Validate checks what can be checked without a world.
+func (r *Request) Validate() error {
+	bad := func(field, format string, args ...any) error { return diag.New(BadRequest, "", field, format, args...) }
+	finite := func(p *[3]float64) bool { return p == nil || geom.FromArray(*p).Len() <= farthest }
+	switch {
+	case (r.Width != 0 || r.Height != 0) && (min(r.Width, r.Height) < MinSide || max(r.Width, r.Height) > MaxSide):
+		return bad("size", "must be from %d to %d pixels each way", MinSide, MaxSide)
+	case r.FOV != 0 && !(r.FOV >= MinFOV && r.FOV <= MaxFOV):
+		return bad("fov", "must be from %d to %d degrees", MinFOV, MaxFOV)
+	case !finite(r.Position):
+		return bad("position", "must be three numbers, within %g m of the origin", farthest)
+	case !finite(r.Target):
+		return bad("target", "must be three numbers, within %g m of the origin", farthest)
+	case r.Position != nil && r.Target != nil && !distinct(geom.FromArray(*r.Position), geom.FromArray(*r.Target)):
+		return errSameSpot
+	case !(r.Radius >= 0) || math.IsInf(r.Radius, 0):
+		return bad("radius", "must be a positive number of metres")
+	case r.Levels != "" && (r.Sheet || r.Frame != ""):
+		return bad("levels", "shows one object by itself, so it goes with neither a sheet nor a frame")
+	}
+	return nil
+}
+
+var errSameSpot = diag.New(BadRequest, "", "target", "must differ from the camera's position")
+
+func distinct(a, b geom.Vec3) bool { return a.Sub(b).Len() > 1e-12*max(a.Len(), 1) }
+
+func (r *Request) fov() float64 { return cmp.Or(r.FOV, DefaultFOV) }
+
+// cells divides the picture among some views, in rows of so many. By default each has the usual size.
+func (r *Request) cells(count, columns int, usual image.Point) (cells []image.Rectangle, err error) {
+	rows := (count + columns - 1) / columns
+	size := image.Pt(cmp.Or(r.Width, min(columns*usual.X, MaxSide)), cmp.Or(r.Height, min(rows*usual.Y, MaxSide)))
+	if size.X < columns || size.Y < rows {
+		return nil, diag.New(BadRequest, "", "size", "is too small for %d views", count)
+	}
+	if r.Pick != nil && !r.Pick.In(image.Rectangle{Max: size}) {
+		return nil, diag.New(BadRequest, "", "pick", "must be a pixel of the picture, from 0,0 at the top left to %d,%d", size.X-1, size.Y-1)
+	}
+	for i := range count {
+		x, y := i%columns, i/columns
+		cells = append(cells, image.Rect(x*size.X/columns, y*size.Y/rows, (x+1)*size.X/columns, (y+1)*size.Y/rows))
+	}
+	return cells, nil
+}

@@ -1,0 +1,74 @@
+package scout
+
+import (
+	"context"
+	"math"
+
+	"github.com/thor-world/thorctl/internal/geom"
+)
+
+// wholeShare is how much of the picture a whole world takes up.
+const wholeShare = 0.92
+
+// A bearing is a direction to look from, and how much it is preferred.
+type bearing struct {
+	from   geom.Vec3
+	weight float64
+}
+
+// Whole returns the view of the whole world from a direction, with a room cut open to it.
+func (s Scout) Whole(ctx context.Context, from geom.Vec3) (View, error) {
+	points, err := outline(ctx, s.Loader, s.subject)
+	return s.whole(points, from), err
+}
+
+func (s Scout) whole(points []geom.Vec3, from geom.Vec3) View {
+	view := s.fit(points, from, wholeShare, s.cutsWhere(func(c Cut) bool { return c.Normal.Dot(from) < -0.3 }))
+	view.Cuts = s.Cutaway(view.Position) // so that the camera alone gives the same picture
+	return view
+}
+
+// Opening returns the view of the whole world that shows the most of the most objects.
+func (s Scout) Opening(ctx context.Context) (best View, err error) {
+	points, err := outline(ctx, s.Loader, s.subject)
+	if err != nil {
+		return best, err
+	}
+	most := -1.0
+	for _, b := range s.openings() {
+		view := s.whole(points, b.from)
+		seen, err := s.sketch(ctx, view, s.subject, nil)
+		if err != nil {
+			return best, err
+		}
+		score := 0.0
+		for _, object := range seen {
+			score += math.Sqrt(float64(object.Pixels))
+		}
+		if score *= b.weight; score > most {
+			best, most = view, score
+		}
+	}
+	return best, nil
+}
+
+// openings prefers +Z, which is glTF's front.
+func (s Scout) openings() []bearing {
+	if s.room != nil {
+		corner := func(azimuth, elevation, weight float64) bearing {
+			return bearing{s.room.axes.Apply(toward(azimuth, elevation)), weight}
+		}
+		return []bearing{ // only the steep ones see over the inner walls of a house
+			corner(30, 30, 1), corner(-30, 30, 0.95), corner(150, 30, 0.92), corner(210, 30, 0.92),
+			corner(60, 30, 0.9), corner(-60, 30, 0.9), corner(15, 58, 0.92), corner(75, 58, 0.88),
+		}
+	}
+	bearings := []bearing{{toward(32, 20), 1}, {toward(-32, 20), 0.8}, {toward(212, 20), 0.6}, {toward(20, 50), 0.75}}
+	switch size := s.box.Max.Sub(s.box.Min); {
+	case 6*size.Z < min(size.X, size.Y):
+		bearings = append(bearings, bearing{toward(0, 0), 1.3}, bearing{toward(180, 0), 1})
+	case 6*size.X < min(size.Y, size.Z):
+		bearings = append(bearings, bearing{toward(80, 10), 1}, bearing{toward(-80, 10), 0.9})
+	}
+	return bearings
+}

@@ -1,0 +1,207 @@
+package scout
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/render/frame"
+	"github.com/thor-world/thorctl/internal/render/model"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// A room is a floor with walls that face it, or a house's lowest storey. It is
+// found from the triangles alone, so it may be one mesh, and turned any way.
+type room struct {
+	axes  geom.Mat3 // along the walls, with Y up
+	shell []Cut     // just inside the ceiling and each outer wall that there is
+}
+
+// What a room must have, in metres.
+const (
+	leastHeight    = 1.7
+	leastFloor     = 3 // square metres
+	usualHeight    = 3 // the two below grow with a room that is higher
+	thickestWall   = 0.4
+	deepestFitting = 0.16
+)
+
+// A facet is a triangle, reduced to where it is and which way it faces.
+type facet struct {
+	centre, normal geom.Vec3
+	area, lowest   float64
+	twoSided       bool
+}
+
+// faces reports whether a facet shows to what lies in a direction from it.
+func (f *facet) faces(direction geom.Vec3) bool {
+	cosine := f.normal.Dot(direction)
+	return cosine > 0.9 || f.twoSided && cosine < -0.9
+}
+
+// facetsOf returns the larger triangles of the larger parts, and the corners of those.
+func facetsOf(ctx context.Context, loader *model.Loader, parts []*model.Part) (facets []facet, corners []geom.Vec3, err error) {
+	parts = slices.Clone(parts)
+	slices.SortStableFunc(parts, func(a, b *model.Part) int { return cmp.Compare(b.Box.LongestSide(), a.Box.LongestSide()) })
+	budget := sketchBudget
+	for _, part := range parts {
+		if part.Box.LongestSide() < 0.5 || budget < 0 {
+			break
+		}
+		if part.Mode != scene.Triangles {
+			continue
+		}
+		mesh, err := loader.Mesh(ctx, part.Template, len(part.Levels)-1)
+		if err != nil {
+			return nil, nil, err
+		}
+		budget -= len(mesh.Indices) / 3
+		at := func(i uint32) geom.Vec3 { return part.Place.Apply(geom.At(mesh.Positions, int(i)).Wide()) }
+		for triangle := range slices.Chunk(mesh.Indices, 3) {
+			a, b, c := at(triangle[0]), at(triangle[1]), at(triangle[2])
+			normal := b.Sub(a).Cross(c.Sub(a))
+			if area := float64(normal.Len() / 2); area > 0.0005 {
+				facets = append(facets, facet{a.Add(b).Add(c).Scale(1. / 3), normal.Unit(), area, min(a.Y, b.Y, c.Y), part.Material.DoubleSided})
+				corners = append(corners, a, b, c)
+			}
+		}
+	}
+	return facets, corners, nil
+}
+
+// findRoom returns nil if there is none. A lone box whose faces show both ways is a crate.
+func findRoom(ctx context.Context, loader *model.Loader, parts []*model.Part, furnished bool) (*room, error) {
+	if box := model.Around(parts); box.Max.Y-box.Min.Y < leastHeight {
+		return nil, nil
+	}
+	facets, corners, err := facetsOf(ctx, loader, parts)
+	if len(facets) == 0 {
+		return nil, err
+	}
+	for i := range facets {
+		facets[i].twoSided = facets[i].twoSided && furnished
+	}
+	r, box := &room{axes: wallAxes(facets)}, geom.EmptyBox[float64]()
+	for _, p := range corners {
+		box.Add(geom.V(p.Dot(r.axes.X), p.Y, p.Dot(r.axes.Z)))
+	}
+	size, up := box.Max.Sub(box.Min), r.axes.Y
+	footprint := size.X * size.Z
+	floor, ok := reached(sheets(facets, func(f *facet) (float64, bool) { return f.centre.Y, f.faces(up) }), 0.3*footprint)
+	if !ok || footprint < leastFloor || floor-box.Min.Y > 0.25*size.Y {
+		return nil, nil
+	}
+	headroom := floor + max(leastHeight, float64(0.2*size.Y))
+	top, roofed := reached(sheets(facets, func(f *facet) (float64, bool) {
+		return f.lowest, f.lowest > headroom && math.Abs(f.normal.Y) > 0.5
+	}), 0.35*footprint)
+	if !roofed {
+		top = box.Max.Y
+	}
+	scale := max((top-floor)/usualHeight, 1)
+	cut := func(inward geom.Vec3, offset float64) Cut {
+		return Cut{frame.Plane{Normal: inward, Offset: -offset - float64(0.02*scale)}, deepestFitting * scale}
+	}
+	for _, side := range []struct {
+		inward              geom.Vec3
+		edge, depth, length float64
+	}{
+		{r.axes.X, box.Min.X, size.X, size.Z}, {r.axes.X.Scale(-1), -box.Max.X, size.X, size.Z},
+		{r.axes.Z, box.Min.Z, size.Z, size.X}, {r.axes.Z.Scale(-1), -box.Max.Z, size.Z, size.X},
+	} {
+		outer := sheets(facets, func(f *facet) (float64, bool) {
+			offset := f.centre.Dot(side.inward)
+			return offset, f.faces(side.inward) && f.lowest < top && offset-side.edge < 0.3*side.depth
+		})
+		if offset, ok := innerFace(outer, 0.3*side.length*(top-floor), thickestWall*scale); ok {
+			r.shell = append(r.shell, cut(side.inward, offset))
+		}
+	}
+	if roofed && len(r.shell) > 0 {
+		r.shell = append(r.shell, cut(up.Scale(-1), -top))
+	}
+	if len(r.shell) < 2 {
+		return nil, nil
+	}
+	return r, nil
+}
+
+// wallAxes finds the right angle that upright facets keep to. Four times their
+// bearing is the same for all four walls, so that is what it averages.
+func wallAxes(facets []facet) geom.Mat3 {
+	doubled := func(v geom.Vec3) geom.Vec3 { return geom.V(float64(v.X*v.X)-float64(v.Z*v.Z), 0, float64(2*v.X*v.Z)) }
+	sum := geom.V(1e-9, 0, 1e-12) // so that no walls, or walls at 45°, have an answer
+	for _, f := range facets {
+		if math.Abs(f.normal.Y) < 0.1 {
+			sum = sum.Add(doubled(doubled(f.normal)).Scale(f.area * f.area)) // furniture has the small ones
+		}
+	}
+	x := sum.Unit()
+	for range 2 {
+		x = geom.V(math.Sqrt(max(1+x.X, 0)/2), 0, math.Copysign(math.Sqrt(max(1-x.X, 0)/2), x.Z))
+	}
+	if math.Abs(x.Z) < 0.01 {
+		return geom.Identity3()
+	}
+	return geom.Mat3{X: x, Y: geom.V(0.0, 1, 0), Z: geom.V(-x.Z, 0, x.X)}
+}
+
+// A sheet is some area at an offset along an axis.
+type sheet struct{ offset, area float64 }
+
+// sheets returns the facets that count, by their offsets.
+func sheets(facets []facet, offsetOf func(*facet) (offset float64, counts bool)) (found []sheet) {
+	for i := range facets {
+		if offset, counts := offsetOf(&facets[i]); counts {
+			found = append(found, sheet{offset, facets[i].area})
+		}
+	}
+	slices.SortFunc(found, func(a, b sheet) int { return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.area, b.area)) })
+	return found
+}
+
+// reached returns the offset by which the sheets add up to an area.
+func reached(sheets []sheet, area float64) (offset float64, ok bool) {
+	for _, s := range sheets {
+		if area -= s.area; area <= 0 {
+			return s.offset, true
+		}
+	}
+	return 0, false
+}
+
+// innerFace finds the first layer of a thickness that holds an area, which is a wall,
+// and returns the last offset in it that has a good part of that.
+func innerFace(sheets []sheet, area, thickness float64) (offset float64, ok bool) {
+	start, ok := filled(sheets, area, thickness)
+	if !ok {
+		return 0, false
+	}
+	var inward []sheet
+	for _, s := range slices.Backward(sheets) {
+		if s.offset <= start+thickness {
+			inward = append(inward, sheet{-s.offset, s.area})
+		}
+	}
+	offset, ok = filled(inward, 0.9*area, thickness/8)
+	if !ok { // a scanned wall is nowhere flat
+		offset, _ = reached(inward, area/4)
+	}
+	return -offset, true
+}
+
+// filled returns the offset at which a layer of a thickness first comes to hold an area.
+func filled(sheets []sheet, area, thickness float64) (offset float64, ok bool) {
+	held, first := 0.0, 0
+	for _, s := range sheets {
+		for held += s.area; sheets[first].offset < s.offset-thickness; first++ {
+			held -= sheets[first].area
+		}
+		if held >= area {
+			return s.offset, true
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,132 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"path/filepath"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/render/frame"
+	"github.com/thor-world/thorctl/internal/render/model"
+	"github.com/thor-world/thorctl/internal/render/scout"
+)
+
+// Summary says what a picture shows. Pixels count from the top left of the whole picture.
+type Summary struct {
+	World   string `json:"world"`
+	Version int    `json:"version"`
+	Width   int    `json:"width"`
+	Height  int    `json:"height"`
+	Views   []View `json:"views"`
+	// MissingTextures has the images that the world lacks, and those in view that cannot be decoded.
+	MissingTextures []diag.Message `json:"missing_textures"`
+	Changes         []Change       `json:"changes,omitzero"`
+	Pick            *Pick          `json:"pick,omitempty"`
+}
+
+// Camera looks from Position at Target, with Y up.
+type Camera struct {
+	Position [3]float64 `json:"position"`
+	Target   [3]float64 `json:"target"`
+	FOV      float64    `json:"fov"`
+	Cutaway  bool       `json:"cutaway"`
+}
+
+// Box is the left and top of some pixels, and the column and row after their last.
+type Box [4]int
+
+func boxOf(r image.Rectangle) Box { return Box{r.Min.X, r.Min.Y, r.Max.X, r.Max.Y} }
+
+// View is one camera's part of a picture.
+type View struct {
+	Name    string  `json:"name,omitempty"`
+	Box     Box     `json:"box"`
+	Version int     `json:"version"`
+	Camera  Camera  `json:"camera"`
+	Radius  float64 `json:"radius"`
+	// What was drawn, whether or not other things hide it.
+	Objects   int  `json:"objects"`
+	Triangles int  `json:"triangles"`
+	Coarsened bool `json:"coarsened"` // whether the budget made levels coarser
+
+	LeftOut []LeftOut `json:"left_out"`
+	Visible []Visible `json:"visible"` // those with the most pixels first
+}
+
+// LeftOut is an object that would have been in view.
+type LeftOut struct {
+	ID  string `json:"id"`
+	Why string `json:"why"` // radius, budget or cutaway
+}
+
+// Visible is an object that shows, directly or through glass.
+type Visible struct {
+	ID       string `json:"id"`
+	Box      Box    `json:"box"`
+	Pixels   int    `json:"pixels"`
+	Labelled bool   `json:"labelled,omitempty"`
+}
+
+// Pick is what a pixel shows. Hit is nil for the sky.
+type Pick struct {
+	Pixel [2]int `json:"pixel"`
+	*Hit
+}
+
+// Hit is a point on an object, in metres.
+type Hit struct {
+	ID       string     `json:"id"`
+	Entry    string     `json:"entry"`
+	Point    [3]float64 `json:"point"`
+	Normal   [3]float64 `json:"normal"`
+	Distance float64    `json:"distance"` // from the camera
+}
+
+func (p *panel) describe(f *frame.Frame, shot frame.Shot, cutAway []int) View {
+	w := p.loader.World
+	v := View{
+		Name: p.name, Box: boxOf(p.cell), Version: w.Version, Camera: cameraOf(p.view), Radius: shot.Radius,
+		Objects: f.Objects, Triangles: f.Triangles, Coarsened: f.Coarsened,
+		LeftOut: []LeftOut{},
+	}
+	for _, out := range []struct {
+		why     string
+		objects []int
+	}{{"radius", f.BeyondRadius}, {"budget", f.OverBudget}, {"cutaway", cutAway}} {
+		for _, object := range out.objects {
+			v.LeftOut = append(v.LeftOut, LeftOut{w.Objects[object].ID, out.why})
+		}
+	}
+	return v
+}
+
+// noteMissing adds the images that a frame could not decode, each once.
+func (s *Summary) noteMissing(w *model.World, missing []frame.MissingTexture) {
+	for _, m := range missing {
+		name := cmp.Or(m.Map.Name, fmt.Sprintf("%.12s", m.Map.SHA256))
+		message := diag.New("bad-image", filepath.Base(w.Name), "", "the image %q is %v", name, m.Problem)
+		if !slices.Contains(s.MissingTextures, message) {
+			s.MissingTextures = append(s.MissingTextures, message)
+		}
+	}
+}
+
+func (p *panel) pick(f *frame.Frame, pixel image.Point) *Hit {
+	hit := f.Pick(pixel.Sub(p.cell.Min))
+	if hit == nil {
+		return nil
+	}
+	distance := hit.Point.Sub(p.view.Position).Len()
+	return &Hit{
+		p.loader.Objects[hit.Part.Object].ID, hit.Part.ID,
+		trimmed(hit.Point, distance), trimmed(hit.Normal, 1), trimmed(geom.Vec3{X: distance}, distance)[0],
+	}
+}
+
+// trimmed drops the digits that are far finer than a pixel at a distance.
+func trimmed(v geom.Vec3, distance float64) [3]float64 {
+	return scout.Rounded(v, distance/100).Array()
+}

@@ -1,0 +1,98 @@
+package render
+
+import (
+	"context"
+	"image"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/render/frame"
+	"github.com/thor-world/thorctl/internal/render/scout"
+)
+
+// A shape is all that an opening view depends on, beside its world.
+type shape struct {
+	aspect, fov float64
+}
+
+// scout surveys a world once. Two pictures may both do so, and find the same.
+func (o *outing) scout(ctx context.Context, size image.Point) (s scout.Scout, err error) {
+	o.mutex.Lock()
+	s = scout.Scout{Loader: o.loader, Survey: o.survey, Size: size, FOV: o.fov()}
+	o.mutex.Unlock()
+	if s.Survey == nil {
+		if s.Survey, err = scout.NewSurvey(ctx, o.loader); err == nil {
+			o.mutex.Lock()
+			o.survey = s.Survey
+			o.mutex.Unlock()
+		}
+	}
+	return s, err
+}
+
+// view returns the view that the request asks for.
+func (o *outing) view(ctx context.Context, size image.Point) (view scout.View, err error) {
+	placed := o.Position != nil && o.Target != nil
+	if placed && !o.Cutaway && o.Frame == "" {
+		return o.steered(scout.View{Camera: frame.Camera{FOV: o.fov()}})
+	}
+	s, err := o.scout(ctx, size)
+	switch {
+	case err != nil:
+	case o.Frame != "":
+		view, err = o.closeUp(ctx, s)
+	case placed:
+		view.FOV = s.FOV
+	default:
+		view, err = o.opening(ctx, s)
+	}
+	if err != nil {
+		return view, err
+	}
+	if view, err = o.steered(view); o.Position != nil && o.Cutaway {
+		view.Cuts = s.Cutaway(view.Position)
+	}
+	return view, err
+}
+
+func (o *outing) closeUp(ctx context.Context, s scout.Scout) (scout.View, error) {
+	parts, err := o.named(o.Frame)
+	if err != nil {
+		return scout.View{}, err
+	}
+	return s.CloseUp(ctx, parts, nil)
+}
+
+func (o *outing) opening(ctx context.Context, s scout.Scout) (view scout.View, err error) {
+	const mostKept = 16
+	key := shape{float64(s.Size.X) / float64(s.Size.Y), s.FOV}
+	o.mutex.Lock()
+	view, known := o.openings[key]
+	o.mutex.Unlock()
+	if known {
+		return view, nil
+	}
+	if view, err = s.Opening(ctx); err != nil {
+		return view, err
+	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if len(o.openings) == mostKept {
+		clear(o.openings)
+	}
+	o.openings[key] = view
+	return view, nil
+}
+
+// steered gives a view whatever the request says of the camera.
+func (r *Request) steered(view scout.View) (scout.View, error) {
+	if r.Position != nil {
+		view.Position, view.Cuts, view.Reach = geom.FromArray(*r.Position), nil, 0
+	}
+	if r.Target != nil {
+		view.Target = geom.FromArray(*r.Target)
+	}
+	if !distinct(view.Position, view.Target) {
+		return view, errSameSpot
+	}
+	return view, nil
+}
