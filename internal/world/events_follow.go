@@ -24,7 +24,9 @@ type Follower struct {
 	latest atomic.Pointer[Moment]
 
 	mu      sync.Mutex
-	logFile fs.FileInfo // of the log that is open, if any
+	looks   atomic.Int64 // that have been started
+	failure error        // of the last
+	logFile fs.FileInfo  // of the log that is open, if any
 }
 
 // Moment is how a directory stood when it was looked at.
@@ -62,19 +64,27 @@ func (f *Follower) Close() { f.Latest().Dir.Close() }
 func (f *Follower) Latest() *Moment { return f.latest.Load() }
 
 // Look returns the present moment, which includes every commit that has returned.
-func (f *Follower) Look(ctx context.Context) (_ *Moment, err error) {
-	ctx = context.WithoutCancel(ctx) // an interrupted query costs the connection
+func (f *Follower) Look(ctx context.Context) (*Moment, error) {
+	before := f.looks.Load()
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	// Any look that began after this call did will serve, so a crowd shares a few.
+	if f.looks.CompareAndSwap(before, before+1) {
+		f.failure = f.look(context.WithoutCancel(ctx))
+	}
+	return f.Latest(), f.failure
+}
+
+func (f *Follower) look(ctx context.Context) (err error) {
 	last := f.Latest()
 	now := *last
 	logFile, _ := os.Stat(filepath.Join(f.path, logName))
 	if last.Head == 0 && logFile == nil {
-		return last, nil
+		return nil
 	}
 	if last.Head == 0 || !os.SameFile(logFile, f.logFile) {
 		if now.Dir, err = Open(ctx, f.path); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	now.Seq, now.Head, err = now.Dir.position(ctx)
@@ -86,7 +96,7 @@ func (f *Follower) Look(ctx context.Context) (_ *Moment, err error) {
 		if reopened {
 			now.Dir.Close()
 		}
-		return last, err
+		return err
 	}
 	now.over, f.logFile = make(chan struct{}), logFile
 	f.latest.Store(&now)
@@ -94,7 +104,7 @@ func (f *Follower) Look(ctx context.Context) (_ *Moment, err error) {
 	if reopened {
 		last.Dir.Close()
 	}
-	return &now, nil
+	return nil
 }
 
 // Watch looks whenever the log may have changed, until ctx ends. A look that
