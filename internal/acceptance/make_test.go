@@ -33,6 +33,7 @@ func TestMakeWorld(t *testing.T) {
 	}
 	expect("world/world@1.glb: committed version 1")
 	expect("world/world@1.glb: version 1")
+	expect("thorctl stream [flags]", "stream", "STREAM_ARGS=--help")
 
 	const source = "Ada's $5 tile.obj"
 	check(t, os.WriteFile(filepath.Join(dir, source), []byte("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"), 0o666))
