@@ -69,7 +69,8 @@ func match(before, after Export, old, new *tree) *matching {
 	m.pair(old.root, new.root)
 	describe(old, before.Contents, m.traits)
 	describe(new, after.Contents, m.traits)
-	if before.Recipe.Source.SHA256 == after.Recipe.Source.SHA256 { // the nodes are in the scene file itself
+	// The scene file alone settles the ids, unless it is MJCF, which includes others.
+	if was, now := before.Recipe.Source, after.Recipe.Source; SameSource(was, now) || was.SHA256 == now.SHA256 && now.Kind != "mjcf" {
 		for _, n := range old.nodes {
 			if same := new.byID[n.id]; same != nil {
 				m.pair(n, same)

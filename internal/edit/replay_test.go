@@ -97,6 +97,18 @@ func TestReplay(t *testing.T) {
 	}
 }
 
+func TestCopiesKeepTheirEditsWhenOnlyTheUnitChanges(t *testing.T) {
+	copies := []thing{at("", "a", 1, 0, 0), at("", "a", 2, 0, 0)}
+	before, after := export(t, copies...), export(t, copies...)
+	for i := range after.Recipe.Entries {
+		after.Recipe.Entries[i].Params.T[0] *= 2 // which puts the first where the second was
+	}
+	got := Replay(edited(t, before.Recipe, `{"id":"node_1","move":[0,1,0]}`), before, after)
+	if want := "node_0@2,0,0 node_1@4,1,0"; outline(got.Recipe) != want {
+		t.Errorf("got %s, want %s", outline(got.Recipe), want)
+	}
+}
+
 func reportOf(r *Replayed) string {
 	var said []string
 	for _, line := range []string{

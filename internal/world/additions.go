@@ -3,6 +3,7 @@ package world
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -55,6 +56,9 @@ func (d *Dir) prepareAdditions(ctx context.Context, req *EditRequest, objects *p
 			if name == "" {
 				e.Up, e.UnitScale = cmp.Or(e.Up, r.Up), cmp.Or(e.UnitScale, r.UnitScale)
 			}
+			if len(e.Groups) == 0 {
+				e.Groups = pinOf(r, name).Groups
+			}
 			return compiler.FindSource(ctx, head.pin(r, name), "", "", compiler.SourceOptions{Stored: d.find})
 		}
 		return nil, diag.New("unknown-source", d.path, "", "has no source called %q", e.Add).WithFix("add the file once with `thorctl edit --add`")
@@ -77,13 +81,13 @@ func (f *Files) prepare(ctx context.Context, edits []edit.Edit, world *recipe.Re
 // cannot be built, and the first viewer then finds the meshes in the cache.
 func prepare(ctx context.Context, edits []edit.Edit, world *recipe.Recipe, trial *compiler.Options, open func(*edit.Edit) (*compiler.Source, error)) (*additions, error) {
 	type reading struct {
-		path, object, up string
-		unitScale        float64
+		path, object, up, groups string
+		unitScale                float64
 	}
 	a, known := &additions{edits: slices.Clone(edits)}, map[reading]*recipe.Recipe{}
 	for i := range a.edits {
 		e := &a.edits[i]
-		key := reading{e.Add, e.ID, e.Up, e.UnitScale}
+		key := reading{e.Add, e.ID, e.Up, fmt.Sprint(e.Groups), e.UnitScale}
 		if e.Scene = known[key]; e.Add == "" || e.Scene != nil {
 			continue
 		}
@@ -91,8 +95,9 @@ func prepare(ctx context.Context, edits []edit.Edit, world *recipe.Recipe, trial
 		if err != nil {
 			return nil, err
 		}
-		settings := recipe.Recipe{LODPolicy: world.LODPolicy, Precision: world.Precision, Meshopt: world.Meshopt, Up: e.Up, UnitScale: e.UnitScale}
-		if e.Scene, err = compiler.Derive(ctx, scene, settings); err != nil {
+		settings := *world
+		settings.Source, settings.Edits, settings.Up, settings.UnitScale = recipe.Source{}, nil, e.Up, e.UnitScale
+		if e.Scene, err = (Settings{Groups: e.Groups}).derive(ctx, scene, settings); err != nil {
 			return nil, err
 		}
 		if trial != nil {

@@ -99,6 +99,18 @@ func TestWithoutFilesAnEditAddsOnlyWhatTheWorldHolds(t *testing.T) {
 	}
 }
 
+func TestAnEventSaysWhatWasDoneAndNoMore(t *testing.T) {
+	d := withWedge(t)
+	commit, err := d.Edit(t.Context(), nudge("wedge"))
+	check(t, err)
+	events, err := d.Events(t.Context(), 2, 3)
+	check(t, err)
+	want := `{"note":"","recipe_sha256":"` + commit.RecipeSHA256 + `","kind":"edit","summary":"moved wedge by 1,0,0","entries":["wedge"]}`
+	if got := string(events[0].Payload); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
 func BenchmarkEditAmongTenThousandEntries(b *testing.B) {
 	var scene strings.Builder
 	scene.WriteString("v 0 0 0\nv 1 0 0\nv 0 1 0\n")

@@ -28,7 +28,7 @@ func (d *Dir) Events(ctx context.Context, after, upTo int) ([]Event, error) {
 	events, err := readRows(ctx, d.log, func(e *Event) []any {
 		return []any{&e.Seq, &e.At, &e.Type, &e.Author, &e.Version, (*[]byte)(&e.Payload)}
 	},
-		`SELECT seq, at, type, author, coalesce(version, 0), payload FROM events WHERE seq > ? AND seq <= ? ORDER BY seq`, after, upTo)
+		`SELECT seq, at, type, author, coalesce(version, 0), `+publicPayload+` FROM events WHERE seq > ? AND seq <= ? ORDER BY seq`, after, upTo)
 	return events, d.logFailure(err)
 }
 

@@ -38,6 +38,10 @@ type story struct {
 	LostFrom int `json:"lost_from,omitempty"`
 }
 
+// publicPayload is an event's payload in SQL, without what a story keeps for
+// History and for replays. That can be as long as the recipe.
+const publicPayload = `json_remove(payload, '$.touched', '$.renamed', '$.resumes', '$.lost', '$.lost_from')`
+
 // committed is the payload of a VersionCommitted event.
 type committed struct {
 	Note         string `json:"note"`
