@@ -24,7 +24,7 @@ func (b *build) assemble(ctx context.Context) (*World, error) {
 		Identity: manifest.Identity{World: r.World, Branch: r.Branch, Version: r.Version, SourceSHA256: r.Source.SHA256},
 		Compiler: fmt.Sprint("thorctl/", Revision), Revision: Revision,
 		File: fmt.Sprintf("world@%d.glb", r.Version), SourceBytes: b.inputs[""].source.size(),
-		Templates: []manifest.Template{}, Entries: map[string]manifest.Entry{}, Groups: b.inputs[""].Groups,
+		Templates: []manifest.Template{}, Entries: map[string]manifest.Entry{}, Groups: b.inputs[""].Groups, Rig: b.describeRig(),
 		Dropped: append([]string{}, b.dropped...), Warnings: append([]Warning{}, b.warnings...),
 	}
 	if m.RecipeSHA256, err = r.SHA256(); err != nil {

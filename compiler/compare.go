@@ -114,7 +114,9 @@ func optionsKey(r *recipe.Recipe) provenance.ID {
 	return key.ID()
 }
 
-func samePin(a, b recipe.Source) bool { return a.SHA256 == b.SHA256 && maps.Equal(a.Files, b.Files) }
+func samePin(a, b recipe.Source) bool {
+	return a.SHA256 == b.SHA256 && maps.Equal(a.Files, b.Files) && slices.Equal(a.Groups, b.Groups)
+}
 
 // holdings are what a client has once it has loaded a world.
 type holdings struct {

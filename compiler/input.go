@@ -17,6 +17,7 @@ type input struct {
 	*survey
 	source   *Source
 	file     string
+	groups   []int
 	surveyID provenance.ID
 	pinned   bool // whether surveyID covers every file that the source reads
 
@@ -47,7 +48,7 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 	}
 	pins, _ := source.pins()
 	key := provenance.NewKey("survey").Add("revision", Revision).Add("format", surveyFormat).
-		Add("files", pins).Add("precision", b.recipe.Precision).Add("bakes", bakes)
+		Add("files", pins).Add("groups", groupsOf(pin)).Add("precision", b.recipe.Precision).Add("bakes", bakes)
 
 	var v *survey
 	pinned := true
@@ -57,7 +58,7 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 		v = loadSurvey(b.options.Cache, key)
 	}
 	if v == nil {
-		parsed, err := source.scene(ctx)
+		parsed, err := source.scene(ctx, groupsOf(pin)...)
 		if err != nil {
 			return err
 		}
@@ -66,7 +67,7 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 			saveSurvey(b.options.Cache, key, v)
 		}
 	}
-	in := &input{survey: v, source: source, file: pin.File, surveyID: key.ID(), pinned: pinned, materials: v.Materials}
+	in := &input{survey: v, source: source, file: pin.File, groups: groupsOf(pin), surveyID: key.ID(), pinned: pinned, materials: v.Materials}
 	b.inputs[name], b.warnings = in, append(b.warnings, v.Warnings...)
 	if b.isFlat() {
 		return in.prepareFlat(ctx, b.options.Cache)
@@ -88,7 +89,7 @@ func (all parsedMeshes) read(ctx context.Context, in *input) error {
 	if all[in] != nil {
 		return nil
 	}
-	parsed, err := in.source.scene(ctx)
+	parsed, err := in.source.scene(ctx, in.groups...)
 	if err == nil {
 		all[in], _ = meshesOf(parsed)
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/thor-world/thorctl/provenance"
 )
 
-// Source is a glTF, GLB, STL or OBJ file with the files that it refers to. It is
-// parsed only when needed, which for a build that the cache serves is never.
+// Source is a glTF, GLB, STL, OBJ or MJCF file with the files that it refers to.
+// It is parsed only when needed, which for a build that the cache serves is never.
 // It is safe for concurrent use.
 type Source source.Set
 
@@ -65,8 +65,8 @@ func (s *Source) Files(ctx context.Context) ([]provenance.File, error) { return 
 func (s *Source) Bytes() int64 { return s.files().TotalSize() }
 
 // scene parses the source, once until it is released.
-func (s *Source) scene(ctx context.Context) (*scene.Scene, error) {
-	parsed, _, err := s.files().Parse(ctx)
+func (s *Source) scene(ctx context.Context, groups ...int) (*scene.Scene, error) {
+	parsed, _, err := s.files().Parse(ctx, groups...)
 	return parsed, err
 }
 

@@ -27,7 +27,7 @@ func (in *input) prepareFlat(ctx context.Context, cache *provenance.Cache) error
 		cache = nil
 	}
 	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, &v) != nil {
-		parsed, err := in.source.scene(ctx)
+		parsed, err := in.source.scene(ctx, in.groups...)
 		if err != nil {
 			return err
 		}

@@ -68,6 +68,9 @@ func (f *templateFinder) add(entry *recipe.Entry) error {
 	primitive := &mesh.Primitives[part.Primitive]
 	place, baked := split(&entry.Params)
 	names := manifest.SourceNames{Node: part.Node, Mesh: mesh.Name, Extras: part.Extras, MeshExtras: mesh.Extras, PrimitiveExtras: primitive.Extras}
+	if names.Member = part.Member; part.Member != nil {
+		names.Label = in.Rig.Bodies[part.Member.Body].Label
+	}
 	if primitive.Material != noMaterial {
 		names.Material = in.Materials[primitive.Material].name()
 	}

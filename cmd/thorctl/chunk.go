@@ -15,7 +15,7 @@ func (a *app) chunkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "chunk INPUT -o DIR",
 		Short: "Cut a scene into spatial pieces that mate exactly",
-		Long: `Cut a scene (glTF, GLB, STL or OBJ) into as few compact pieces as can hold at most
+		Long: `Cut a scene (glTF, GLB, STL, OBJ or MJCF) into as few compact pieces as can hold at most
 --target triangles each, and list them in DIR/index.json. "-" is stdin.
 
 Every triangle goes, unchanged, into exactly one piece. The pieces still mate after
@@ -46,6 +46,7 @@ nothing else there is touched.`,
 	}
 	f.register(cmd, "the `folder` for the pieces and their index", "the pieces' `format`: glb, stl or obj (default glb)")
 	_ = cmd.MarkFlagDirname("out")
+	groupsFlag(cmd, &options.Groups)
 	cmd.Flags().IntVar(&options.Target, "target", 100_000, "at most `N` triangles in a piece")
 	return cmd
 }

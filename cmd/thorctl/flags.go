@@ -35,7 +35,7 @@ func completeInputs(_ *cobra.Command, args []string, _ string) ([]string, cobra.
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return []string{"glb", "gltf", "stl", "STL", "obj", "json"}, cobra.ShellCompDirectiveFilterFileExt
+	return []string{"glb", "gltf", "stl", "STL", "obj", "xml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 }
 
 // onlyInput returns the one input that the argument or its flag names, if any.
@@ -68,8 +68,9 @@ func (s *settingsFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, &s.Textures, "textures", "the `mode` of images: keep, flat (mean colours alone), webp or ktx2 (default keep)", "keep", "flat", "webp", "ktx2")
 	flags.IntVar(&s.textureSize, "texture-size", 0, "scale images down to at most `N` texels a side (default 0, no limit)")
 	flags.IntVar(&s.TextureQuality, "texture-quality", 0, "the `quality` of images that are encoded, from 1 to 100 (default 85)")
-	choiceFlag(cmd, &s.Up, "up", "the source's up `axis`: x, y or z (default y)", "x", "y", "z")
+	choiceFlag(cmd, &s.Up, "up", "the source's up `axis`: x, y or z (default y; z for MJCF)", "x", "y", "z")
 	flags.Float64Var(&s.UnitScale, "unit-scale", 0, "`metres` in one unit of the source, such as 0.001 (default 1)")
+	groupsFlag(cmd, &s.Groups)
 	flags.IntVar(&s.chunkAbove, "chunk-above", 0, "limit the pieces of work in meshes of more than `N` triangles")
 	flags.IntVar(&s.chunkTarget, "chunk-target", 0, "to at most `N` triangles each")
 	flags.Lookup("lods").DefValue, flags.Lookup("errors").DefValue = "", "" // or help would add "(default [])"

@@ -16,6 +16,7 @@ func (a *app) inspectCommand() *cobra.Command {
 		Use:   "inspect [DIR|FILE]",
 		Short: "Show what a scene, recipe, world file or world directory holds",
 		Example: `  thorctl inspect room.glb
+  thorctl inspect kitchen.xml --groups 1
   thorctl inspect world/world@1.glb --json
   thorctl inspect`,
 		Args:              cobra.MaximumNArgs(1),
@@ -41,5 +42,6 @@ func (a *app) inspectCommand() *cobra.Command {
 	}
 	dirFlag(cmd, &dir)
 	rootFlag(cmd, &req.Root)
+	groupsFlag(cmd, &req.Settings.Groups)
 	return cmd
 }

@@ -40,7 +40,7 @@ func (a *app) simplifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simplify INPUT -o OUTPUT",
 		Short: "Write a scene with fewer triangles, as plain GLB, STL or OBJ",
-		Long: `Write one coarser level of a scene (glTF, GLB, STL or OBJ). "-" is stdin or stdout.
+		Long: `Write one coarser level of a scene (glTF, GLB, STL, OBJ or MJCF). "-" is stdin or stdout.
 
 --ratio and --triangles count the whole scene's triangles, as drawn, and take them
 from wherever that adds the least error. Together with --error, the work stops at
@@ -68,6 +68,7 @@ whichever comes first. The triangles and the error that are printed are measured
 	}
 	f.register(cmd, "the .glb, .stl or .obj `file` to write, or - for stdout", "the output's `format`: glb, stl or obj (default: by its extension; glb on stdout)")
 	flags := cmd.Flags()
+	groupsFlag(cmd, &f.options.Groups)
 	flags.Float64Var(&f.ratio, "ratio", 0, "keep at most this `share` of the triangles")
 	flags.IntVar(&f.triangles, "triangles", 0, "keep at most `N` triangles")
 	flags.Float64Var(&f.error, "error", 0, "stray at most this many `metres` from the input")

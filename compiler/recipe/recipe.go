@@ -35,7 +35,7 @@ type Recipe struct {
 
 	// Up and UnitScale say how Source was brought to metres with Y up. The
 	// entries' placements already include them.
-	Up        string  `json:"up,omitempty"`         // "y" (or ""), "z" or "x"
+	Up        string  `json:"up,omitempty"`         // "y", "z" or "x"; "" is z for MJCF, and else y
 	UnitScale float64 `json:"unit_scale,omitempty"` // metres in a unit; 0 is 1
 
 	Entries []Entry `json:"entries" recipe:"required"`
@@ -55,7 +55,9 @@ type Source struct {
 	// from this one's folder, or "" for a file that was missing.
 	// Its bakes, if it has any, are under "@bakes/".
 	Files map[string]string `json:"files,omitempty"`
-	Blend *Blend            `json:"blend,omitempty"`
+	// Groups are those of an MJCF model's geoms that are drawn. No other format has any.
+	Groups []int  `json:"groups,omitempty"`
+	Blend  *Blend `json:"blend,omitempty"`
 }
 
 // Blend is the .blend file that a source was exported from. It is a record and
@@ -147,7 +149,7 @@ func (r *Recipe) SHA256() (string, error) {
 // reports false if the key is one that pins the source.
 func (s *Source) SetMeta(key, value string) bool {
 	switch key {
-	case "file", "sha256", "files", "blend":
+	case "file", "sha256", "files", "groups", "blend":
 		return false
 	case "kind":
 		s.Kind = value

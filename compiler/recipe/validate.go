@@ -102,6 +102,9 @@ func (s Source) check() *fault {
 			return require(false, fmt.Sprintf(".files[%q]", name), beSHA256)
 		}
 	}
+	if slices.ContainsFunc(s.Groups, func(group int) bool { return group < 0 || group > 5 }) {
+		return require(false, ".groups", "be numbers from 0 to 5")
+	}
 	return cmp.Or(require(s.File != "", ".file", "name a file"), require(isSHA256(s.SHA256), ".sha256", beSHA256))
 }
 

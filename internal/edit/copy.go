@@ -83,7 +83,7 @@ func (d *draft) gather() string {
 
 // SameSource reports whether two pins are of the same files, under the same names.
 func SameSource(a, b recipe.Source) bool {
-	return a.File == b.File && a.SHA256 == b.SHA256 && maps.Equal(a.Files, b.Files)
+	return a.File == b.File && a.SHA256 == b.SHA256 && maps.Equal(a.Files, b.Files) && slices.Equal(a.Groups, b.Groups)
 }
 
 // pin returns the name of a further source, which it adds if the recipe lacks it.

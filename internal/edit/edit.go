@@ -27,6 +27,7 @@ type Edit struct {
 	As        string  `json:"as,omitempty"`         // the new object's id, or "" to make one up
 	Up        string  `json:"up,omitempty"`         // of the added file
 	UnitScale float64 `json:"unit_scale,omitempty"` // likewise
+	Groups    []int   `json:"groups,omitempty"`     // likewise
 
 	At      []float64 `json:"at,omitempty"`       // where to put its origin
 	Move    []float64 `json:"move,omitempty"`     // an offset in the world
@@ -56,6 +57,7 @@ func (e Edit) Check() error {
 		{!utf8.ValidString(e.As), "as", "must be UTF-8"},
 		{e.Up != "" && e.Add == "", "up", "describes an added file, and there is none"},
 		{e.UnitScale != 0 && e.Add == "", "unit_scale", "describes an added file, and there is none"},
+		{len(e.Groups) > 0 && e.Add == "", "groups", "describes an added file, and there is none"},
 		{!slices.Contains([]string{"", "x", "y", "z"}, e.Up), "up", "must be x, y or z"},
 		{!within(0, math.MaxFloat32, e.UnitScale), "unit_scale", "must be a positive number of metres"},
 		{!isTriple(e.At, -math.MaxFloat64, math.MaxFloat64), "at", "must be three numbers: x, y and z"},

@@ -34,9 +34,12 @@ func File(ctx context.Context, req *world.Request) (Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, kind, err := files.Parse(ctx)
+	parsed, kind, err := files.Parse(ctx, req.Settings.Groups...)
 	if err != nil {
 		return nil, err
+	}
+	if len(req.Settings.Groups) > 0 && parsed.Rig == nil {
+		return nil, source.NoGroups(name)
 	}
 	read, err := files.Files(ctx)
 	if err != nil {

@@ -24,6 +24,8 @@ type sceneContents struct {
 	Images         int              `json:"images"`
 	Lights         int              `json:"lights"`
 	Cameras        int              `json:"cameras"`
+	Bodies         int              `json:"bodies,omitempty"` // with the world
+	Joints         int              `json:"joints,omitempty"`
 	Triangles      int              `json:"triangles"` // each mesh once
 	TrianglesDrawn int              `json:"triangles_drawn"`
 	Bounds         *manifest.Bounds `json:"bounds,omitempty"` // around each placed mesh's own box
@@ -70,6 +72,9 @@ func describeScene(file string, s *scene.Scene) *sceneContents {
 	if !bounds.Empty() {
 		c.Bounds = &manifest.Bounds{Min: bounds.Min.Array(), Max: bounds.Max.Array()}
 	}
+	if s.Rig != nil {
+		c.Bodies, c.Joints = len(s.Rig.Bodies), len(s.Rig.Joints)
+	}
 	c.Materials, c.Images = countMaterials(meshes)
 	return c
 }
@@ -107,6 +112,9 @@ func (c *sceneContents) Print(page *table.Page) {
 	page.Line("%s: %s scene, %s in %s", c.File, c.Format, table.Bytes(c.Bytes), table.Count(len(c.Files), "file"))
 	page.Field("holds", "%s, %s, %s, %s, %s", table.Count(c.Nodes, "node"), table.Count(c.Materials, "material"),
 		table.Count(c.Images, "image"), table.Count(c.Lights, "light"), table.Count(c.Cameras, "camera"))
+	if c.Bodies > 0 {
+		page.Field("bodies", "%s, with %s", table.Number(c.Bodies), table.Count(c.Joints, "joint"))
+	}
 	page.Field("triangles", "%s stored, %s drawn", table.Number(c.Triangles), table.Number(c.TrianglesDrawn))
 	if c.Bounds != nil {
 		page.Field("bounds", "%s to %s", vector(c.Bounds.Min), vector(c.Bounds.Max))

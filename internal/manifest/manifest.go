@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/rig"
 )
 
 // Schema names the format of a Manifest.
@@ -37,6 +38,7 @@ type Manifest struct {
 	Templates      []Template       `json:"templates"`
 	Entries        map[string]Entry `json:"entries"`
 	Groups         map[string]Group `json:"groups,omitempty"`
+	Rig            *rig.Rig         `json:"rig,omitempty"`
 	Dropped        []string         `json:"dropped"`
 	TrianglesLOD0  int              `json:"triangles_lod0"`  // each template once
 	TrianglesDrawn int              `json:"triangles_drawn"` // each instance
@@ -104,6 +106,9 @@ type SourceNames struct {
 	Extras          json.RawMessage `json:"extras,omitempty"`
 	MeshExtras      json.RawMessage `json:"meshExtras,omitempty"`
 	PrimitiveExtras json.RawMessage `json:"primitiveExtras,omitempty"`
+
+	*rig.Member            // nil unless the source is MJCF
+	Label       *rig.Label `json:"label,omitempty"`
 }
 
 // Group is a source node that draws nothing itself, but has extras.

@@ -30,6 +30,7 @@ const (
 type ChunkOptions struct {
 	Target int    `json:"target"` // the most triangles in a piece
 	Format Format `json:"format"`
+	Reading
 }
 
 // Validate says, in terms of flags, what is wrong whatever the input.
@@ -81,7 +82,7 @@ type Chunked struct {
 // Chunk writes a scene's pieces and their index into a folder, in place of any
 // that an earlier run left there.
 func Chunk(ctx context.Context, req *Request, options ChunkOptions) (*Chunked, error) {
-	in, err := req.open(ctx)
+	in, err := req.open(ctx, options.Groups)
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,13 @@ type Request struct {
 	Progress      func(done, total int64)
 }
 
+// Reading has the options that say how the input is read.
+type Reading struct {
+	Groups []int `json:"groups,omitempty"` // of an MJCF model's geoms
+}
+
+func (r Reading) groups() []int { return r.Groups }
+
 // An input is a scene, and the files that it was read from.
 type input struct {
 	*scene.Scene
@@ -36,26 +43,29 @@ type input struct {
 	missing []string          // those that it refers to in vain
 }
 
-func (r *Request) open(ctx context.Context) (*input, error) {
+func (r *Request) open(ctx context.Context, groups []int) (*input, error) {
 	request := world.Request{Input: r.Input, Stdin: r.Stdin}
 	data, err := request.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if name := cmp.Or(request.Path(), "stdin"); source.IsRecipe(name, data) {
-		return nil, diag.New("not-a-scene", name, "", "this is no scene").WithFix("give a glTF, GLB, STL or OBJ file; `thorctl compile` takes recipes")
+		return nil, diag.New("not-a-scene", name, "", "this is no scene").WithFix("give a glTF, GLB, STL, OBJ or MJCF file; `thorctl compile` takes recipes")
 	}
 	set, err := source.Open(ctx, request.Path(), data, source.Options{Root: r.Root})
 	if err != nil {
 		return nil, err
 	}
-	return parse(ctx, set, request.Path())
+	return parse(ctx, set, request.Path(), groups)
 }
 
-func parse(ctx context.Context, set *source.Set, path string) (in *input, err error) {
+func parse(ctx context.Context, set *source.Set, path string, groups []int) (in *input, err error) {
 	in = &input{path: path}
-	if in.Scene, _, err = set.Parse(ctx); err != nil {
+	if in.Scene, _, err = set.Parse(ctx, groups...); err != nil {
 		return nil, err
+	}
+	if len(groups) > 0 && in.Rig == nil {
+		return nil, source.NoGroups(set.Name())
 	}
 	set.PinAll()
 	_, referred, _ := set.Pins(ctx)

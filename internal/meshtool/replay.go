@@ -44,15 +44,20 @@ func digestsOf(files []output.File) (digests []provenance.Digests) {
 	return digests
 }
 
+type replayable interface {
+	Validate() error
+	groups() []int
+}
+
 // recall returns what a statement's command started from.
-func recall[T interface{ Validate() error }](ctx context.Context, r *world.Replay) (*input, T, error) {
+func recall[T replayable](ctx context.Context, r *world.Replay) (*input, T, error) {
 	var record recorded[T]
 	if json.Unmarshal(r.Statement.Options, &record) != nil || record.Options.Validate() != nil || len(r.Statement.Inputs) == 0 {
 		return nil, record.Options, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "lacks its input, or has options that `thorctl %s` refuses", r.Statement.Command).
 			WithFix("make the file again")
 	}
 	main := r.Statement.Inputs[0]
-	pin := recipe.Source{File: main.Name, SHA256: main.Digests.SHA256, Files: map[string]string{}}
+	pin := recipe.Source{File: main.Name, SHA256: main.Digests.SHA256, Files: map[string]string{}, Groups: record.Options.groups()}
 	for _, f := range r.Statement.Inputs[1:] {
 		pin.Files[f.Name] = f.Digests.SHA256
 	}
@@ -77,7 +82,7 @@ func findInput(ctx context.Context, r *world.Replay, pin recipe.Source) (*input,
 		var in *input
 		set, err := source.Find(ctx, pin, "", path, source.Options{Root: r.Root})
 		if err == nil {
-			if in, err = parse(ctx, set, path); err == nil {
+			if in, err = parse(ctx, set, path, pin.Groups); err == nil {
 				return in, nil
 			}
 		}

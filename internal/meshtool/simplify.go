@@ -26,6 +26,7 @@ type SimplifyOptions struct {
 	KeepVertices bool     `json:"keep_vertices,omitempty"`
 	KeepTopology bool     `json:"keep_topology,omitempty"`
 	Format       Format   `json:"format"`
+	Reading
 
 	// Name is set by Simplify: an OBJ file's name, which its text depends on.
 	Name string `json:"name,omitempty"`
@@ -86,7 +87,7 @@ type Simplified struct {
 
 // Simplify writes one coarser level of a scene. The output "-" goes to stdout.
 func Simplify(ctx context.Context, req *Request, options SimplifyOptions, stdout io.Writer) (*Simplified, error) {
-	in, err := req.open(ctx)
+	in, err := req.open(ctx, options.Groups)
 	if err != nil {
 		return nil, err
 	}

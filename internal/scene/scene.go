@@ -8,6 +8,7 @@ import (
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/rig"
 )
 
 // Input is a file to read, with a way to reach the files that it refers to.
@@ -19,6 +20,8 @@ type Input struct {
 	// folder. Its error wraps fs.ErrNotExist if there is no such file; any other
 	// error is a refusal, and ends the reading.
 	Open func(path string) ([]byte, error)
+
+	Groups []int // of MJCF's geoms, those to draw; nil for the default
 }
 
 // Scene is what a file draws.
@@ -30,6 +33,8 @@ type Scene struct {
 	// AssetExtras describe the whole file, and often hold its author and licence.
 	AssetExtras json.RawMessage
 	Warnings    []diag.Message
+
+	Rig *rig.Rig // nil unless the file is MJCF
 }
 
 // Node is a named place in the scene, and what is there.
@@ -46,6 +51,8 @@ type Node struct {
 
 	Camera json.RawMessage // a glTF camera
 	Light  json.RawMessage // a KHR_lights_punctual light
+
+	Member *rig.Member // of the scene's rig, if the node is a body or a geom
 }
 
 // Placements returns each place in the world where the node draws its mesh.

@@ -13,7 +13,7 @@ import (
 
 // folder resolves the references of one input, and keeps them inside its root:
 // the working directory when the input lies under it, else the input's own
-// folder. Links are followed before that is judged.
+// folder; and the whole of a staged tree. Links are followed before that is judged.
 type folder struct {
 	input string   // for messages
 	dir   string   // absolute, with no link in it
@@ -35,6 +35,9 @@ func folderOf(input, widened string) (*folder, error) {
 			return nil, unreadable(widened, err)
 		}
 		f.roots = []string{root, f.roots[0]}
+	}
+	if staged := stagedRoot(dir); staged != "" {
+		f.roots = append(f.roots, staged)
 	}
 	return f, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/thor-world/thorctl/internal/blend"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/format/mjcf"
 	"github.com/thor-world/thorctl/internal/format/obj"
 	"github.com/thor-world/thorctl/internal/format/stl"
 	"github.com/thor-world/thorctl/internal/scene"
@@ -28,6 +29,7 @@ var formats = []format{
 	{"gltf", ".glb", func(data []byte) bool { return bytes.HasPrefix(data, []byte("glTF")) }, gltf.Read},
 	{"stl", ".stl", stl.Sniff, stl.Read},
 	{"gltf", ".gltf", isJSON, gltf.Read},
+	{"mjcf", ".xml", mjcf.Sniff, mjcf.Read},
 	{"obj", ".obj", obj.Sniff, obj.Read},
 }
 
@@ -66,7 +68,12 @@ func formatOf(name string, data []byte) (format, error) {
 			return f, nil
 		}
 	}
-	return format{}, diag.New("unknown-format", name, "", "not a glTF, GLB, STL or OBJ file").WithFix("export the scene as one of those")
+	return format{}, diag.New("unknown-format", name, "", "not a glTF, GLB, STL, OBJ or MJCF file").WithFix("export the scene as one of those")
+}
+
+// NoGroups is the error for groups that were given with a scene of another format.
+func NoGroups(name string) error {
+	return diag.New("bad-option", name, "", "is not MJCF, so --groups does not apply").WithFix("leave it out")
 }
 
 // refusePlaceholder recognises the note that Git leaves in a large file's place.

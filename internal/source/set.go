@@ -40,6 +40,7 @@ type Set struct {
 	parsing sync.Mutex
 	parsed  *scene.Scene
 	kind    string
+	groups  []int // with which it was last parsed
 }
 
 // Size returns the length of the scene file.
@@ -57,10 +58,16 @@ func (s *Set) TotalSize() (size int64) {
 func (s *Set) Name() string { return s.main.name }
 
 // Parse returns the scene, with its bakes, and names its format. It reads it
-// once until the set is released.
-func (s *Set) Parse(ctx context.Context) (parsed *scene.Scene, kind string, err error) {
+// once until the set is released. Groups choose the geoms of MJCF; with none,
+// they stay as they were, which at first is the default.
+func (s *Set) Parse(ctx context.Context, groups ...int) (parsed *scene.Scene, kind string, err error) {
 	s.parsing.Lock()
 	defer s.parsing.Unlock()
+	if len(groups) > 0 && !slices.Equal(groups, s.groups) {
+		if s.groups = groups; s.kind == "mjcf" {
+			s.parsed = nil
+		}
+	}
 	if s.parsed == nil {
 		if parsed, s.kind, err = s.parse(ctx); err == nil {
 			s.parsed, err = s.withBakes(ctx, parsed)
@@ -95,7 +102,9 @@ func (s *Set) parse(ctx context.Context) (parsed *scene.Scene, kind string, err 
 	if err == nil {
 		parallel.Do(ctx,
 			func() { _ = main.check() }, // which is asked again below
-			func() { parsed, err = format.read(ctx, scene.Input{Name: s.main.name, Data: main.data, Open: open}) },
+			func() {
+				parsed, err = format.read(ctx, scene.Input{Name: s.main.name, Data: main.data, Open: open, Groups: s.groups})
+			},
 		)
 	}
 	wrong := parallel.Try(ctx, len(readings), func(i int) error { return readings[i].check() })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/edit"
+	"github.com/thor-world/thorctl/internal/rig"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
@@ -77,6 +78,8 @@ type entryReport struct {
 	Mesh         string          `json:"mesh"`
 	MaterialName string          `json:"material_name"`
 	Extras       json.RawMessage `json:"extras"`
+	*rig.Member
+	Label *rig.Label `json:"label,omitempty"`
 
 	History []world.Change `json:"history"`
 }
@@ -104,6 +107,6 @@ func (l *library) entry(now *world.Moment, version int, id string) (*entryReport
 	history, err := l.history(now, id)
 	return &entryReport{
 		e.ID, e.Src, e.Source, e.Object, append([]string{}, e.Ancestors...), e.Params, e.Material, built.Template,
-		built.Node, built.Mesh, built.Material, built.Extras, history,
+		built.Node, built.Mesh, built.Material, built.Extras, built.Member, built.Label, history,
 	}, err
 }

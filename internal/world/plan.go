@@ -66,8 +66,7 @@ func (p planner) plan(ctx context.Context) (*plan, error) {
 }
 
 func (p planner) derive(ctx context.Context, scene *compiler.Source, settings recipe.Recipe) (*plan, error) {
-	p.Settings.apply(&settings)
-	r, err := compiler.Derive(ctx, scene, settings)
+	r, err := p.Settings.derive(ctx, scene, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +100,11 @@ func (p planner) fromSceneAndHead(ctx context.Context, scene *compiler.Source) (
 // deriveAfter plans the version after the head, with its options and new entries.
 func (p planner) deriveAfter(ctx context.Context, scene *compiler.Source, head *Version, settings recipe.Recipe) (*plan, error) {
 	before := settings.Source.File
-	settings.Version, settings.Source = p.numberAfter(head), recipe.Source{}
+	settings.Version, settings.Source = p.numberAfter(head), recipe.Source{Groups: settings.Source.Groups}
 	fresh, err := p.derive(ctx, scene, settings)
 	if err == nil && fresh.recipe.Source.File != before && p.Settings.inheritsAxes(&settings) {
 		fresh.warnings = append(fresh.warnings, diag.New("axes-kept", fresh.recipe.Source.File, "",
-			"is read with --up %s --unit-scale %v, as %s was", cmp.Or(fresh.recipe.Up, "y"), cmp.Or(fresh.recipe.UnitScale, 1), before).
+			"is read with --up %s --unit-scale %v, as %s was", cmp.Or(fresh.recipe.Up, ownUp(fresh.recipe.Source)), cmp.Or(fresh.recipe.UnitScale, 1), before).
 			WithFix("if it differs, give those options; the defaults are --up y --unit-scale 1"))
 	}
 	return fresh, err

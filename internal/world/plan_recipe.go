@@ -15,7 +15,7 @@ import (
 func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error) {
 	path := cmp.Or(p.Path(), "stdin")
 	if _, moved := p.Settings.apply(r); moved {
-		return nil, diag.New("bad-option", path, "", "a recipe's placements are in metres with Y up already, so --up and --unit-scale do not apply").
+		return nil, diag.New("bad-option", path, "", "a recipe's entries are chosen and placed already, so --groups, --up and --unit-scale do not apply").
 			WithFix("compile the scene itself with those options")
 	}
 	if p.DropEdits {

@@ -36,12 +36,7 @@ func Derive(ctx context.Context, req *Request, seed recipe.Recipe) (*RecipeFile,
 	if scene == nil {
 		return nil, diag.New("not-a-scene", req.Input, "", "this is a recipe already").WithFix("build it with `thorctl compile`")
 	}
-	req.Settings.apply(&seed)
-	return deriveFile(ctx, scene, seed)
-}
-
-func deriveFile(ctx context.Context, scene *compiler.Source, settings recipe.Recipe) (*RecipeFile, error) {
-	r, err := compiler.Derive(ctx, scene, settings)
+	r, err := req.Settings.derive(ctx, scene, seed)
 	if err != nil {
 		return nil, err
 	}

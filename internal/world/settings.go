@@ -2,11 +2,14 @@ package world
 
 import (
 	"cmp"
+	"context"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/source"
 	"github.com/thor-world/thorctl/internal/texture"
 )
 
@@ -22,6 +25,7 @@ type Settings struct {
 	TextureQuality int
 	Up             string
 	UnitScale      float64
+	Groups         []int // sorted
 	ChunkAbove     *int
 	ChunkTarget    *int
 }
@@ -51,7 +55,8 @@ func (s Settings) Validate() error {
 // default makes no new version. It reports whether there was any such thing,
 // and whether that moves the entries.
 func (s Settings) apply(r *recipe.Recipe) (changed, moved bool) {
-	moved = override(&r.Up, s.Up, "y")
+	moved = override(&r.Up, s.Up, ownUp(r.Source))
+	moved = s.applyGroups(&r.Source) || moved
 	moved = override(&r.UnitScale, s.UnitScale, 1) || moved
 	changes := []bool{
 		moved,
@@ -66,6 +71,35 @@ func (s Settings) apply(r *recipe.Recipe) (changed, moved bool) {
 		s.applyChunk(&r.LODPolicy),
 	}
 	return slices.Contains(changes, true), moved
+}
+
+// ownUp returns the up axis of a source's format, or "" if it has yet to be read.
+func ownUp(pin recipe.Source) string {
+	switch {
+	case pin.SHA256 == "":
+		return ""
+	case len(pin.Groups) > 0:
+		return "z"
+	}
+	return "y"
+}
+
+func (s Settings) applyGroups(pin *recipe.Source) bool {
+	if len(s.Groups) == 0 || slices.Equal(s.Groups, pin.Groups) {
+		return false
+	}
+	pin.Groups = s.Groups
+	return true
+}
+
+// derive returns a scene's recipe, with these options over those of another.
+func (s Settings) derive(ctx context.Context, scene *compiler.Source, other recipe.Recipe) (*recipe.Recipe, error) {
+	s.apply(&other)
+	r, err := compiler.Derive(ctx, scene, other)
+	if err == nil && len(s.Groups) > 0 && r.Source.Groups == nil {
+		return nil, source.NoGroups(r.Source.File)
+	}
+	return r, err
 }
 
 // inheritsAxes reports whether r has an up axis or a unit that these settings leave unsaid.

@@ -1,0 +1,86 @@
+package compiler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/rig"
+)
+
+// describeRig returns the main source's bodies and joints, and the controls of
+// every source. It is nil if none has a rig.
+func (b *build) describeRig() *rig.Rig {
+	if !slices.ContainsFunc(b.sortedInputs(), func(in *input) bool { return in.Rig != nil }) {
+		return nil
+	}
+	described := rig.Rig{Bodies: []rig.Body{}, Joints: []rig.Joint{}}
+	if main := b.inputs[""].Rig; main != nil {
+		described = *main
+	}
+	described.Controls = []rig.Control{}
+	for _, name := range slices.Sorted(maps.Keys(b.inputs)) {
+		if b.inputs[name].Rig != nil {
+			described.Controls = append(described.Controls, b.controlsOf(name)...)
+		}
+	}
+	return &described
+}
+
+// controlsOf pairs an entry's ancestors with the bodies above its geom, from the
+// inside out. A copy renames them and an addition may lack the outer ones, but
+// neither changes their order. Joints are numbered parents first, and so are the results.
+func (b *build) controlsOf(source string) (controls []rig.Control) {
+	in := b.inputs[source]
+	jointsOf := make([][]int, len(in.Rig.Bodies))
+	for i, joint := range in.Rig.Joints {
+		if joint.Type == rig.Hinge || joint.Type == rig.Slide {
+			jointsOf[joint.BodyID] = append(jointsOf[joint.BodyID], i)
+		}
+	}
+	type placedBody struct {
+		id   string
+		body int
+	}
+	moved := map[placedBody][]string{}
+	for i := range b.recipe.Entries {
+		entry := &b.recipe.Entries[i]
+		if entry.Source != source || b.isDropped(entry.ID) {
+			continue
+		}
+		body := in.Parts[entry.Src].Member.Body
+		for _, id := range slices.Backward(entry.Ancestors) {
+			if key := (placedBody{id, body}); jointsOf[body] != nil {
+				moved[key] = append(moved[key], entry.ID)
+			}
+			body = in.Rig.Bodies[body].ParentID
+		}
+	}
+	for placed, entries := range moved {
+		origin := rootTransform(b.recipe).Mul(rig.YUp).Mul(in.Rig.Bodies[placed.body].Origin())
+		if params, ok := b.recipe.Origins[placed.id]; ok {
+			origin = affineOf(&params)
+		}
+		slices.Sort(entries)
+		for _, joint := range jointsOf[placed.body] {
+			control := in.Rig.Control(joint, origin)
+			control.ID, control.Source, control.Entries = placed.id, source, entries
+			controls = append(controls, control)
+		}
+	}
+	slices.SortFunc(controls, func(a, b rig.Control) int { return cmp.Or(a.Joint-b.Joint, strings.Compare(a.ID, b.ID)) })
+	return controls
+}
+
+func (b *build) isDropped(id string) bool {
+	_, found := slices.BinarySearch(b.dropped, id)
+	return found
+}
+
+func affineOf(params *recipe.Params) geom.Affine {
+	place, baked := split(params)
+	return place.affine().Mul(geom.Affine{Linear: geom.Mat3FromArray(baked)})
+}

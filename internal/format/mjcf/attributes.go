@@ -1,0 +1,137 @@
+package mjcf
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/geom"
+)
+
+// fields reads an element's attributes over the values that its class gave.
+// An absent one changes nothing, and a bad one goes to the report.
+type fields struct {
+	*element
+	*report
+}
+
+const fixReference = "see MuJoCo's XML reference"
+
+func (f fields) bad(name, format string, args ...any) {
+	args = append([]any{f.tag, name}, args...)
+	f.fail(f.message("bad-attribute", "<%s> %s "+format, args...).WithFix(fixReference))
+}
+
+func (f fields) text(name string, to *string) {
+	if value, ok := f.lookup(name); ok {
+		*to = value
+	}
+}
+
+func (f fields) choice(name string, to *string, choices ...string) {
+	if value, ok := f.lookup(name); ok && slices.Contains(choices, value) {
+		*to = value
+	} else if ok {
+		f.bad(name, "is %s, which is none of %s", quote(value), strings.Join(choices, ", "))
+	}
+}
+
+func (f fields) flag(name string, to *bool) {
+	var value string
+	if f.choice(name, &value, "true", "false"); value != "" {
+		*to = value == "true"
+	}
+}
+
+// list returns however many numbers an attribute has.
+func (f fields) list(name string) (values []float64) {
+	for word := range strings.FieldsSeq(f.get(name)) {
+		x, ok := soup.Float([]byte(word), 64)
+		if !ok {
+			text, fix := soup.NotANumber([]byte(word))
+			f.fail(f.message("bad-number", "<%s> %s: %s", f.tag, name, text).WithFix("%s", fix))
+			return nil
+		}
+		values = append(values, x)
+	}
+	return values
+}
+
+// prefix overrides the start of a vector with at least so many numbers, and reports whether it did.
+func (f fields) prefix(name string, to []float64, least int) bool {
+	values := f.list(name)
+	if n := len(values); n > len(to) || n > 0 && n < least {
+		f.bad(name, "takes %d numbers, and has %d", len(to), n)
+		return false
+	}
+	return copy(to, values) > 0
+}
+
+func (f fields) numbers(name string, to []float64) bool { return f.prefix(name, to, len(to)) }
+
+func (f fields) number(name string, to *float64) bool {
+	var value [1]float64
+	given := f.numbers(name, value[:])
+	if given {
+		*to = value[0]
+	}
+	return given
+}
+
+func (f fields) integer(name string, to *int) {
+	var value float64
+	if f.number(name, &value) {
+		*to = f.whole(name, value)
+	}
+}
+
+func (f fields) whole(name string, value float64) int {
+	if value != math.Round(value) || math.Abs(value) > math.MaxInt32 {
+		f.bad(name, "has %v, which is not a 32-bit integer", value)
+		return 0
+	}
+	return int(value)
+}
+
+func (f fields) vector(name string, to *geom.Vec3) {
+	var values [3]float64
+	if f.numbers(name, values[:]) {
+		*to = geom.FromArray(values)
+	}
+}
+
+const orientations = " quat axisangle euler xyaxes zaxis"
+
+// knownAttributes has, for the elements whose attributes shape the picture, all
+// that MuJoCo 3.5 accepts. Any other is likely a misspelling of one of them.
+var knownAttributes = map[string][]string{
+	"body":      strings.Fields("name childclass pos mocap gravcomp sleep user" + orientations),
+	"frame":     strings.Fields("name childclass pos" + orientations),
+	"replicate": strings.Fields("count offset euler sep childclass"),
+	"attach":    strings.Fields("model body frame prefix"),
+	"freejoint": strings.Fields("name group align"),
+	"joint": strings.Fields(`name class type group pos axis springdamper limited actuatorfrclimited solreflimit solimplimit
+		solreffriction solimpfriction stiffness range actuatorfrcrange actuatorgravcomp margin ref springref armature damping frictionloss user`),
+	"geom": strings.Fields(`name class type contype conaffinity condim group priority size material friction mass density shellinertia
+		solmix solref solimp margin gap fromto pos hfield mesh fitscale rgba fluidshape fluidcoef user` + orientations),
+	"mesh": strings.Fields(`name class content_type file vertex normal texcoord face refpos refquat scale smoothnormal maxhullvert
+		inertia builtin params material`),
+	"material": strings.Fields("name class texture texrepeat texuniform emission specular shininess reflectance metallic roughness rgba"),
+	"texture": strings.Fields(`name type colorspace content_type file gridsize gridlayout fileright fileleft fileup filedown filefront
+		fileback builtin rgb1 rgb2 mark markrgb random width height hflip vflip nchannel`),
+}
+
+func (r *report) fields(e *element) fields {
+	known := knownAttributes[e.tag]
+	for _, a := range e.attributes {
+		if known != nil && !slices.Contains(known, a.name) {
+			r.warn(e, "unknown-attribute", fixReference, "ignored the attribute %s of <%s>", quote(a.name), e.tag)
+		}
+	}
+	return fields{e, r}
+}
+
+func (r *report) unknown(e *element) {
+	r.warn(e, "unknown-element", fixReference, "ignored the element %s, which does not belong there", quote(e.tag))
+}

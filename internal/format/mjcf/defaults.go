@@ -1,0 +1,184 @@
+package mjcf
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/rig"
+)
+
+// A class has the values from which each kind of element starts. It is copied,
+// never linked, so later changes to its parent do not reach it.
+type class struct {
+	geom     geomSpec
+	site     siteSpec
+	joint    jointSpec
+	mesh     meshSpec
+	material materialSpec
+	camera   cameraSpec
+	light    lightSpec
+}
+
+// unsetColor is the rgba that lets a geom's material decide.
+var unsetColor = [4]float64{0.5, 0.5, 0.5, 1}
+
+func builtinClass() *class {
+	return &class{
+		geom:     geomSpec{kind: "sphere", rgba: unsetColor, fitScale: 1},
+		site:     siteSpec{rgba: unsetColor},
+		joint:    jointSpec{kind: rig.Hinge, axis: axes[2], limited: "auto"},
+		mesh:     meshSpec{scale: geom.V(1., 1, 1), inertia: "legacy"},
+		material: materialSpec{rgba: [4]float64{1, 1, 1, 1}, repeat: [2]float64{1, 1}, specular: 0.5, shininess: 0.5, metallic: -1, roughness: -1},
+		camera:   cameraSpec{fovy: 45},
+		light:    lightSpec{kind: "spot", active: true, direction: geom.Vec3{Z: -1}, diffuse: geom.V(0.7, 0.7, 0.7), cutoff: 45},
+	}
+}
+
+func (m *model) readClass(e *element, parent *class) {
+	own, name := m.classes["main"], e.get("class")
+	switch {
+	case parent == nil && cmp.Or(name, "main") != "main":
+		fields{e, m.report}.bad("class", `must be "main" at the top level`)
+	case parent != nil && (name == "" || m.classes[name] != nil):
+		fields{e, m.report}.bad("class", "must be a name that no other class has")
+	case parent != nil:
+		own = new(*parent)
+		m.classes[name] = own
+	}
+	for _, child := range e.children {
+		switch f := m.fields(child); child.tag {
+		case "geom":
+			own.geom.read(f)
+		case "site":
+			own.site.read(f)
+		case "joint":
+			own.joint.read(f)
+		case "mesh":
+			own.mesh.read(f)
+		case "material":
+			own.material.read(f)
+		case "camera":
+			own.camera.read(f)
+		case "light":
+			own.light.read(f)
+		}
+	}
+	for _, child := range e.children {
+		if child.tag == "default" {
+			m.readClass(child, own)
+		}
+	}
+}
+
+// class returns the class that an attribute names, or else the inherited one.
+func (m *model) class(e *element, attribute string, inherited *class) *class {
+	name := e.get(attribute)
+	if name != "" && m.classes[name] == nil {
+		m.fail(undefined(e, "class", name))
+	}
+	return cmp.Or(m.classes[name], inherited, m.classes["main"])
+}
+
+func undefined(at *element, kind, name string) error {
+	return at.message("undefined", "no %s is called %q", kind, name).WithFix("define it, or correct the name")
+}
+
+type geomSpec struct {
+	placing
+	kind           string
+	size           [3]float64
+	fromTo         [6]float64
+	hasFromTo      bool
+	group          int
+	rgba           [4]float64
+	material, mesh string
+	fitScale       float64
+}
+
+func (g *geomSpec) read(f fields) {
+	g.placing.read(f)
+	f.choice("type", &g.kind, "plane", "hfield", "sphere", "capsule", "ellipsoid", "cylinder", "box", "mesh", "sdf")
+	f.prefix("size", g.size[:], 1)
+	g.hasFromTo = f.numbers("fromto", g.fromTo[:]) || g.hasFromTo
+	f.integer("group", &g.group)
+	f.numbers("rgba", g.rgba[:])
+	f.text("material", &g.material)
+	f.text("mesh", &g.mesh)
+	f.number("fitscale", &g.fitScale)
+}
+
+type siteSpec struct {
+	group int
+	rgba  [4]float64
+}
+
+func (s *siteSpec) read(f fields) {
+	f.integer("group", &s.group)
+	f.numbers("rgba", s.rgba[:])
+}
+
+type jointSpec struct {
+	kind, limited  string
+	position, axis geom.Vec3
+	limits         [2]float64
+	ref            float64
+}
+
+func (j *jointSpec) read(f fields) {
+	f.choice("type", &j.kind, rig.Free, rig.Ball, rig.Slide, rig.Hinge)
+	f.choice("limited", &j.limited, "true", "false", "auto")
+	f.vector("pos", &j.position)
+	f.vector("axis", &j.axis)
+	f.numbers("range", j.limits[:])
+	f.number("ref", &j.ref)
+}
+
+type meshSpec struct {
+	scale, refPos     geom.Vec3
+	refQuat           [4]float64
+	smooth            bool
+	inertia, material string
+}
+
+func (m *meshSpec) read(f fields) {
+	f.vector("scale", &m.scale)
+	f.vector("refpos", &m.refPos)
+	f.quat("refquat", &m.refQuat)
+	f.flag("smoothnormal", &m.smooth)
+	f.choice("inertia", &m.inertia, "convex", "exact", "legacy", "shell")
+	f.text("material", &m.material)
+}
+
+// transform takes the file's vertices to the geom's frame.
+func (m *meshSpec) transform() geom.Affine {
+	return geom.Affine{Linear: geom.Diagonal(m.scale)}.Mul(rig.Inverse(pose{m.refPos, quatOf(m.refQuat)}.affine()))
+}
+
+var roles = [...]string{"rgb", "rgba", "normal", "emissive", "orm", "occlusion", "roughness", "metallic", "opacity"}
+
+type materialSpec struct {
+	layers  [len(roles)]string // the name of each role's texture
+	repeat  [2]float64
+	uniform bool
+	rgba    [4]float64
+
+	emission, specular, shininess, metallic, roughness float64
+}
+
+func (m *materialSpec) read(f fields) {
+	f.text("texture", &m.layers[0])
+	f.numbers("texrepeat", m.repeat[:])
+	f.flag("texuniform", &m.uniform)
+	f.numbers("rgba", m.rgba[:])
+	f.number("emission", &m.emission)
+	f.number("specular", &m.specular)
+	f.number("shininess", &m.shininess)
+	f.number("metallic", &m.metallic)
+	f.number("roughness", &m.roughness)
+	for _, child := range f.children {
+		layer, role := fields{child, f.report}, roles[0]
+		layer.choice("role", &role, roles[:]...)
+		layer.text("texture", &m.layers[slices.Index(roles[:], role)])
+	}
+}

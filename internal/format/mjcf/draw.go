@@ -1,0 +1,157 @@
+package mjcf
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/rig"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// A shape is vertices that geoms share. It stays as its file has it, or of unit
+// size, and each node's placement does the rest, so that a shape is the same
+// geometry, and is simplified once, wherever and however large it is drawn.
+type shape struct {
+	*scene.Primitive
+	name string
+}
+
+// A drawing is a geom on its way to a node.
+type drawing struct {
+	*placedGeom
+	shape *shape
+	local geom.Affine // from the shape to the geom's frame
+	look  look
+}
+
+func (d *drawing) world() geom.Affine { return d.pose.affine().Mul(d.local) }
+
+// draw returns the nodes of the visible geoms.
+func (l *loader) draw(ctx context.Context, t *tree) []scene.Node {
+	drawings := l.shapeAll(ctx, t.visible())
+	materials := l.paintAll(ctx, drawings)
+	if l.err != nil {
+		return nil
+	}
+	l.boundPlanes(drawings)
+
+	type mapped struct {
+		shape *shape
+		mapping
+	}
+	type dressed struct {
+		mapped
+		material *scene.Material
+	}
+	var fill []func()
+	vertices, meshes := map[mapped]func() *scene.Primitive{}, map[dressed]*scene.Mesh{}
+	nodes := make([]scene.Node, len(drawings))
+	for i, d := range drawings {
+		key := dressed{mapped{d.shape, d.mapping()}, materials[d.look]}
+		if vertices[key.mapped] == nil {
+			vertices[key.mapped] = sync.OnceValue(func() *scene.Primitive { return key.apply(key.shape.Primitive) })
+		}
+		if meshes[key] == nil {
+			mesh, primitive := &scene.Mesh{Name: d.shape.name}, vertices[key.mapped]
+			meshes[key], fill = mesh, append(fill, func() {
+				mesh.Primitives = []*scene.Primitive{new(*primitive())}
+				mesh.Primitives[0].Material = key.material
+			})
+		}
+		nodes[i] = scene.Node{
+			Name: cmp.Or(d.name, "geom_"+strconv.Itoa(d.id)), Parent: d.body - 1, World: rig.YUp.Mul(d.world()),
+			Mesh: meshes[key], Member: &rig.Member{Body: d.body, Geom: &d.id},
+		}
+	}
+	parallel.Do(ctx, fill...)
+	return nodes
+}
+
+// visible returns the geoms to draw, and warns if there are none.
+func (t *tree) visible() (geoms []*placedGeom) {
+	var hidden []string
+	for _, g := range t.geoms {
+		switch {
+		case g.rgba[3] <= 0:
+		case !t.shows(g.group):
+			if group := strconv.Itoa(min(max(g.group, 0), LastGroup)); !slices.Contains(hidden, group) {
+				hidden = append(hidden, group)
+			}
+		case g.kind == "hfield":
+			t.leaveOut(g.at, "a height field")
+		case g.kind == "sdf":
+			t.leaveOut(g.at, "a signed distance field")
+		default:
+			geoms = append(geoms, g)
+		}
+	}
+	if slices.Sort(hidden); len(geoms) == 0 && len(hidden) > 0 {
+		t.warn(t.geoms[0].at, "nothing-drawn", "the others are in --groups "+strings.Join(hidden, ","), "no geom is in a group that is drawn")
+	}
+	return geoms
+}
+
+// shapeAll gives each geom its shape, and leaves out those that can have none.
+func (l *loader) shapeAll(ctx context.Context, geoms []*placedGeom) (drawings []*drawing) {
+	meshes, solids := l.loadMeshes(ctx, geoms), solids{}
+	fits := map[*meshAsset]*inertiaBox{}
+	for _, g := range geoms {
+		d := &drawing{placedGeom: g}
+		switch loaded := meshes[g.mesh]; {
+		case g.mesh != nil && loaded == nil:
+			continue
+		case g.kind == "mesh":
+			d.shape, d.local = loaded, g.mesh.transform()
+		case g.mesh != nil && g.kind != "plane":
+			if fits[g.mesh] == nil {
+				fits[g.mesh] = l.inertiaBox(g.mesh, loaded)
+			}
+			if l.err != nil {
+				return nil
+			}
+			fits[g.mesh].fit(g)
+			fallthrough
+		default:
+			d.shape, d.local = solids.of(g.kind, g.size)
+		}
+		drawings = append(drawings, d)
+	}
+	return drawings
+}
+
+// boundPlanes lets an infinite plane reach twice as far as anything else does.
+func (l *loader) boundPlanes(drawings []*drawing) {
+	infinite := func(d *drawing) bool { return d.kind == "plane" && min(d.size.X, d.size.Y) <= 0 }
+	if !slices.ContainsFunc(drawings, infinite) {
+		return
+	}
+	all, boxes := geom.EmptyBox[float64](), map[*shape]geom.Box[float32]{}
+	for _, d := range drawings {
+		if _, known := boxes[d.shape]; !known {
+			boxes[d.shape] = geom.Bounds(d.shape.Positions())
+		}
+		for _, corner := range boxes[d.shape].Corners() {
+			all.Add(d.world().Apply(corner.Wide()))
+		}
+	}
+	for _, d := range drawings {
+		if !infinite(d) {
+			continue
+		}
+		reach := 0.5
+		for _, corner := range all.Corners() {
+			reach = max(reach, corner.Sub(d.pose.position).Len())
+		}
+		half := math.Ceil(2 * reach)
+		d.size = geom.V(cmp.Or(max(d.size.X, 0), half), cmp.Or(max(d.size.Y, 0), half), 1)
+		d.local.Linear = geom.Diagonal(d.size)
+		l.warn(d.at, "infinite-plane", "give it a size to choose another", "drew an infinite plane %v by %v m", 2*d.size.X, 2*d.size.Y)
+	}
+}

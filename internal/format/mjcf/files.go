@@ -1,0 +1,140 @@
+package mjcf
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// Reference is a file that a model names.
+type Reference struct {
+	Kind string // the element that names it: include, model, mesh, texture, hfield or skin
+	Path string // slash-separated and cleaned, from the main file's folder
+	// Fallback is where to look if Path is missing: beside the included file that
+	// names it. It is "" if the main file does.
+	Fallback string
+
+	at *element
+}
+
+// Message returns a message that points at the line with the reference.
+func (r Reference) Message(code, format string, args ...any) diag.Message {
+	return r.at.message(code, format, args...)
+}
+
+// A loader reads the XML files of one scene.
+type loader struct {
+	*report
+	input      scene.Input
+	models     map[string]*model // by path; nil while one is being read
+	files      int
+	references []Reference
+}
+
+func join(folder, file string) string {
+	if path.IsAbs(file) {
+		return path.Clean(file)
+	}
+	return path.Join(folder, file)
+}
+
+func slashed(file string) string { return strings.ReplaceAll(file, `\`, "/") }
+
+// refer records a file that lies in a folder, which starts from the model's own.
+func (m *model) refer(at *element, folder, file string) Reference {
+	file = slashed(file)
+	r := Reference{Kind: at.tag, Path: join(join(path.Dir(m.file), slashed(folder)), file), at: at}
+	if beside := join(path.Dir(at.file), file); at.file != m.file && beside != r.Path {
+		r.Fallback = beside
+	}
+	m.references = append(m.references, r)
+	return r
+}
+
+// open returns a file and where it was found. Any goroutine may call it.
+func (l *loader) open(r Reference) (found string, data []byte, err error) {
+	found = r.Path
+	if data, err = l.input.Open(found); errors.Is(err, fs.ErrNotExist) && r.Fallback != "" {
+		found = r.Fallback
+		data, err = l.input.Open(found)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", nil, r.Message(missingFile, "the %s file %q is missing", r.Kind, r.Path).
+			WithFix("put it there, and compile the model's own file")
+	case err != nil:
+		return "", nil, r.blame(err)
+	}
+	return found, data, nil
+}
+
+const missingFile = "missing-file"
+
+// blame moves an error about a file to the line that refers to it.
+func (r Reference) blame(err error) error {
+	problem, ok := errors.AsType[diag.Message](err)
+	if !ok {
+		return err
+	}
+	fix := problem.Fix
+	if problem.Fix = ""; problem.Code == "outside-root" {
+		problem.File = ""
+	}
+	return r.Message(problem.Code, "<%s> %v", r.Kind, problem).WithFix("%s", fix)
+}
+
+// readXML returns nil if it has failed.
+func (l *loader) readXML(r Reference) *element {
+	if l.files++; l.files > maxFiles {
+		l.fail(tooLarge(r.at, "includes or attaches more than %d files", maxFiles))
+	}
+	if l.err != nil {
+		return nil
+	}
+	found, data, err := l.open(r)
+	var root *element
+	if err == nil {
+		root, err = parseXML(found, data)
+	}
+	l.fail(err)
+	return root
+}
+
+// include puts the contents of each included file in the place of its element.
+func (m *model) include(e *element, included map[string]bool, depth int) {
+	if depth > maxDepth {
+		m.fail(tooDeep(e))
+		return
+	}
+	children := e.children
+	e.children = make([]*element, 0, len(children))
+	for _, child := range children {
+		if child.tag != "include" {
+			m.include(child, included, depth+1)
+			e.children = append(e.children, child)
+			continue
+		}
+		root := m.readXML(m.refer(child, "", m.required(child, "file")))
+		if root == nil {
+			return
+		}
+		if included[root.file] {
+			m.fail(child.message("repeated-include", "%q is included a second time", root.file).WithFix("use <attach> or <replicate> for copies"))
+			return
+		}
+		included[root.file] = true
+		m.include(root, included, depth+1)
+		e.children = append(e.children, root.children...)
+	}
+}
+
+func (r *report) required(e *element, name string) string {
+	if e.get(name) == "" {
+		fields{e, r}.bad(name, "is missing")
+	}
+	return e.get(name)
+}

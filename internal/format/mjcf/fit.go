@@ -1,0 +1,134 @@
+package mjcf
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/rig"
+)
+
+// An inertiaBox is the box with a mesh's centre of mass and inertia, to which a
+// primitive that names the mesh is fitted. Its Z is the longest axis.
+type inertiaBox struct {
+	pose   pose
+	half   geom.Vec3
+	bounds geom.Box[float64] // of the mesh, in the box's frame
+}
+
+func (l *loader) inertiaBox(a *meshAsset, s *shape) *inertiaBox {
+	mesh := s.Transformed(a.transform())
+	positions, indices := mesh.Positions(), mesh.Indices
+	if a.inertia == "convex" {
+		var err error
+		indices, err = a.hull(positions)
+		l.fail(err)
+	}
+	m := massOf{positions, indices, a.inertia}
+	center := massOf{positions, indices, "shell"}.center(geom.Vec3{})
+	center = m.center(center)
+	spread, principal := eigen(m.covariance(center))
+	if !(spread.Y > 0 && spread.Z < math.Inf(1)) {
+		l.fail(a.at.message("bad-mesh", "no primitive can be fitted to a mesh with no volume").WithFix(`give the geom type="mesh", or a size`))
+		return nil
+	}
+	box := &inertiaBox{pose: pose{center, rotationOf(principal)}, bounds: geom.EmptyBox[float64]()}
+	box.half = geom.V(math.Sqrt(3*max(spread.X, 0)), math.Sqrt(3*spread.Y), math.Sqrt(3*spread.Z))
+	inward := rig.Inverse(box.pose.affine())
+	for i := range len(positions) / 3 {
+		box.bounds.Add(inward.Apply(geom.At(positions, i).Wide()))
+	}
+	return box
+}
+
+func (b *inertiaBox) fit(g *placedGeom) {
+	half, place := b.half, b.pose
+	radius, ball := float64((half.X+half.Y)*0.5), (half.X+half.Y+half.Z)/3
+	caps := float64(radius * 0.5)
+	if g.fitAABB {
+		half = b.bounds.Max.Sub(b.bounds.Min).Scale(0.5)
+		place = place.then(pose{b.bounds.Min.Add(half), noTurn})
+		radius, ball = max(half.X, half.Y), max(half.X, half.Y, half.Z)
+		caps = radius
+	}
+	switch g.kind {
+	case "sphere":
+		half.X = ball
+	case "capsule":
+		half.X, half.Y = radius, max(half.Z-caps, 0)
+	case "cylinder":
+		half.X, half.Y = radius, half.Z
+	}
+	g.size, g.pose = half.Scale(max(g.fitScale, 1e-9)), g.pose.then(place)
+}
+
+// massOf spreads a mass over a mesh by one of MuJoCo's rules for inertia.
+type massOf struct {
+	positions []float32
+	indices   []uint32
+	rule      string
+}
+
+// each visits the simplices that hold the mass: the triangles of a shell, or
+// else the tetrahedra between them and an apex. Corners are given from the apex.
+func (m massOf) each(apex geom.Vec3, visit func(corners [3]geom.Vec3, weight float64)) (vertices, total float64) {
+	for triangle := range slices.Chunk(m.indices, 3) {
+		var c [3]geom.Vec3
+		for k, v := range triangle {
+			c[k] = geom.At(m.positions, int(v)).Wide().Sub(apex)
+		}
+		normal := c[1].Sub(c[0]).Cross(c[2].Sub(c[0]))
+		weight := normal.Dot(c[0])
+		switch m.rule {
+		case "shell":
+			weight = normal.Len()
+		case "legacy":
+			weight = math.Abs(weight)
+		}
+		visit(c, weight)
+		total += weight
+	}
+	if m.rule == "shell" {
+		return 3, total
+	}
+	return 4, total
+}
+
+func (m massOf) center(apex geom.Vec3) geom.Vec3 {
+	var sum geom.Vec3
+	vertices, total := m.each(apex, func(c [3]geom.Vec3, weight float64) { sum = sum.Add(c[0].Add(c[1]).Add(c[2]).Scale(weight)) })
+	return apex.Add(sum.Scale(1 / (vertices * total)))
+}
+
+// covariance uses that a simplex of n vertices has the second moment
+// (Σ v vᵀ + (Σ v)(Σ v)ᵀ) / n(n+1).
+func (m massOf) covariance(center geom.Vec3) geom.Mat3 {
+	var sum geom.Mat3
+	vertices, total := m.each(center, func(c [3]geom.Vec3, weight float64) {
+		for _, v := range [4]geom.Vec3{c[0], c[1], c[2], c[0].Add(c[1]).Add(c[2])} {
+			w := v.Scale(weight)
+			sum = geom.Mat3{X: sum.X.Add(w.Scale(v.X)), Y: sum.Y.Add(w.Scale(v.Y)), Z: sum.Z.Add(w.Scale(v.Z))}
+		}
+	})
+	return sum.Mul(geom.Diagonal(geom.V(1., 1, 1).Scale(1 / (vertices * (vertices + 1) * total))))
+}
+
+// eigen returns a symmetric matrix's eigenvalues, rising, and their vectors, by
+// Jacobi's method: each rotation zeroes one entry off the diagonal.
+func eigen(m geom.Mat3) (values geom.Vec3, vectors geom.Mat3) {
+	v := axes
+	entry := func(i, j int) float64 { return v[i].Dot(m.Apply(v[j])) }
+	for step := range 36 {
+		i, j := step%3, (step+1)%3
+		off, gap := entry(i, j), entry(j, j)-entry(i, i)
+		if !(math.Abs(off) > 1e-12*(entry(i, i)+entry(j, j))) {
+			continue
+		}
+		theta := gap / (off + off)
+		tan := math.Copysign(1, theta) / (math.Abs(theta) + math.Sqrt(float64(theta*theta)+1))
+		v[i], v[j] = v[i].Sub(v[j].Scale(tan)).Unit(), v[j].Add(v[i].Scale(tan)).Unit()
+	}
+	slices.SortStableFunc(v[:], func(a, b geom.Vec3) int { return cmp.Compare(a.Dot(m.Apply(a)), b.Dot(m.Apply(b))) })
+	return geom.V(entry(0, 0), entry(1, 1), entry(2, 2)), geom.Mat3{X: v[0], Y: v[1], Z: v[0].Cross(v[1])}
+}

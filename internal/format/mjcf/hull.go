@@ -1,0 +1,88 @@
+package mjcf
+
+import (
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+)
+
+// maxHullPoints bounds the time, which can grow with the square of their number.
+const maxHullPoints = 20_000
+
+type hullFace struct {
+	corners [3]uint32
+	normal  geom.Vec3
+	offset  float64
+}
+
+// hull returns the triangles of the points' convex hull. It adds each point in
+// turn, in place of the faces that it sees.
+func (a *meshAsset) hull(positions []float32) (indices []uint32, err error) {
+	count := uint32(len(positions) / 3)
+	if count > maxHullPoints {
+		return nil, tooLarge(a.at, "needs the convex hull of more than %d points", maxHullPoints)
+	}
+	point := func(i uint32) geom.Vec3 { return geom.At(positions, int(i)).Wide() }
+	face := func(i, j, k uint32) hullFace {
+		normal := point(j).Sub(point(i)).Cross(point(k).Sub(point(i))).Unit()
+		return hullFace{[3]uint32{i, j, k}, normal, normal.Dot(point(i))}
+	}
+	flat := a.at.message("bad-mesh", "the mesh's points have no convex hull, since they enclose no volume").WithFix("give it faces")
+	tolerance := float64(float64(geom.Bounds(positions).LongestSide()) * 1e-10)
+	seed, ok := tetrahedron(count, point, tolerance)
+	if !ok {
+		return nil, flat
+	}
+	// Start from a triangle seen from both sides; the fourth point opens it up.
+	faces := []hullFace{face(seed[0], seed[1], seed[2]), face(seed[0], seed[2], seed[1])}
+	add := func(i uint32) {
+		var edges [][2]uint32
+		seen := map[[2]uint32]bool{}
+		faces = slices.DeleteFunc(faces, func(f hullFace) bool {
+			if f.normal.Dot(point(i))-f.offset <= tolerance {
+				return false
+			}
+			for k, from := range f.corners {
+				edge := [2]uint32{from, f.corners[(k+1)%3]}
+				edges, seen[edge] = append(edges, edge), true
+			}
+			return true
+		})
+		for _, edge := range edges {
+			if !seen[[2]uint32{edge[1], edge[0]}] {
+				faces = append(faces, face(edge[0], edge[1], i))
+			}
+		}
+	}
+	add(seed[3])
+	for i := range count {
+		if add(i); len(faces) > 2*int(count) { // more than Euler allows, so rounding has torn it
+			return nil, flat
+		}
+	}
+	for _, f := range faces {
+		indices = append(indices, f.corners[:]...)
+	}
+	return indices, nil
+}
+
+// tetrahedron picks each corner as far as it can from the span of those before.
+func tetrahedron(count uint32, point func(uint32) geom.Vec3, tolerance float64) (corners [4]uint32, ok bool) {
+	var span [3]geom.Vec3
+	for k := range span {
+		var farthest geom.Vec3
+		for i := range count {
+			rest := point(i).Sub(point(0))
+			for _, axis := range span {
+				rest = rest.Sub(axis.Scale(axis.Dot(rest)))
+			}
+			if rest.Len() > farthest.Len() {
+				farthest, corners[k+1] = rest, i
+			}
+		}
+		if span[k] = farthest.Unit(); farthest.Len() <= tolerance {
+			return corners, false
+		}
+	}
+	return corners, true
+}

@@ -1,0 +1,203 @@
+package mjcf
+
+import (
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// A mapping makes the texture coordinates that MuJoCo has the GPU work out. The
+// zero value keeps those that a shape has, if any.
+type mapping struct {
+	cubeFaces int // in the image: 1 or 6 for a cube map, and 0 for a projection along Z
+	// space takes a vertex to where the picture runs from -1 to 1.
+	space geom.Affine
+}
+
+func (d *drawing) mapping() (m mapping) {
+	t := d.look.mapped()
+	if t == nil || !t.cube && d.shape.Attribute(uvs).Values != nil {
+		return m
+	}
+	size := geom.V(d.local.Linear.X.X, d.local.Linear.Y.Y, d.local.Linear.Z.Z)
+	m.space = geom.Identity()
+	switch {
+	case d.kind == "mesh":
+		m.space, size = d.meshSpace(t.cube)
+	case d.kind == "plane" && t.cube:
+		m.space.Translation.Z = 1
+	case d.kind == "capsule":
+		m.space.Linear.Z.Z, size.Z = d.size.X/(d.size.X+d.size.Y), d.size.X+d.size.Y
+	}
+	if !d.material.uniform {
+		size = geom.V(1., 1, 1)
+	}
+	if m.cubeFaces = t.cubeFaces(); !t.cube {
+		size = geom.V(float64(size.X*d.material.repeat[0]), float64(size.Y*d.material.repeat[1]), 0)
+	}
+	m.space = geom.Affine{Linear: geom.Diagonal(size)}.Mul(m.space)
+	return m
+}
+
+// meshSpace centres a mesh and, unless it is for a cube map, makes its bounds a
+// unit box. It takes the scale out first, so that a uniform one changes no bit.
+func (d *drawing) meshSpace(cube bool) (space geom.Affine, size geom.Vec3) {
+	spec := d.mesh.meshSpec
+	s := spec.scale
+	largest := max(math.Abs(s.X), math.Abs(s.Y), math.Abs(s.Z), tiny)
+	spec.scale = geom.V(s.X/largest, s.Y/largest, s.Z/largest)
+	space = spec.transform()
+	box := geom.EmptyBox[float64]()
+	for position := range slices.Chunk(d.shape.Positions(), 3) {
+		box.Add(space.Apply(geom.At(position, 0).Wide()))
+	}
+	half := box.Max.Sub(box.Min).Scale(0.5)
+	space.Translation = space.Translation.Sub(box.Min.Add(half))
+	if !cube {
+		space = geom.Affine{Linear: geom.Diagonal(geom.V(1/max(half.X, tiny), 1/max(half.Y, tiny), 1))}.Mul(space)
+	}
+	return space, half.Scale(largest)
+}
+
+const tiny = 1e-15
+
+func (m mapping) apply(p *scene.Primitive) *scene.Primitive {
+	switch {
+	case m == mapping{}:
+		return p
+	case m.cubeFaces > 0:
+		return m.wrapCube(p)
+	}
+	values := make([]float32, 0, 2*p.VertexCount())
+	for position := range slices.Chunk(p.Positions(), 3) {
+		at := m.space.Apply(geom.At(position, 0).Wide())
+		values = append(values, fromZeroToOne(at.X), fromZeroToOne(-at.Y))
+	}
+	return with(p, scene.Attribute{Name: uvs, Width: 2, Values: values})
+}
+
+func fromZeroToOne(x float64) float32 { return float32(min(max(x+1, -1e9), 1e9) * 0.5) }
+
+// cubeFaces has each face's outward axis, and the axes along which its picture
+// runs right and down. The order and the axes are OpenGL's.
+var cubeFaces = [6]struct {
+	letter           byte
+	attribute        string
+	out, right, down geom.Vec3
+}{
+	{'R', "fileright", geom.Vec3{X: 1}, geom.Vec3{Z: -1}, geom.Vec3{Y: -1}},
+	{'L', "fileleft", geom.Vec3{X: -1}, geom.Vec3{Z: 1}, geom.Vec3{Y: -1}},
+	{'U', "fileup", geom.Vec3{Y: 1}, geom.Vec3{X: 1}, geom.Vec3{Z: 1}},
+	{'D', "filedown", geom.Vec3{Y: -1}, geom.Vec3{X: 1}, geom.Vec3{Z: -1}},
+	{'F', "filefront", geom.Vec3{Z: 1}, geom.Vec3{X: 1}, geom.Vec3{Y: -1}},
+	{'B', "fileback", geom.Vec3{Z: -1}, geom.Vec3{X: -1}, geom.Vec3{Y: -1}},
+}
+
+// seams are the normals of the planes through the cube's edges.
+var seams = [6]geom.Vec3{{X: 1, Y: 1}, {X: 1, Y: -1}, {Y: 1, Z: 1}, {Y: 1, Z: -1}, {X: 1, Z: 1}, {X: 1, Z: -1}}
+
+// wrapCube cuts the mesh at the cube's seams, and projects each triangle onto its face.
+func (m mapping) wrapCube(p *scene.Primitive) *scene.Primitive {
+	direction := func(position []float32) geom.Vec3 { return m.space.Apply(geom.At(position, 0).Wide()).Unit() }
+	for _, seam := range seams {
+		p = cut(p, func(position []float32) float64 {
+			const onSeam = 1e-3 // nearer cuts would only leave slivers
+			at := m.space.Apply(geom.At(position, 0).Wide())
+			if math.Abs(seam.Dot(at.Unit())) < onSeam {
+				return 0
+			}
+			return seam.Dot(at)
+		})
+	}
+	var picks, indices []uint32
+	var values []float32
+	positions, numbers := p.Positions(), map[[2]uint32]uint32{}
+	for triangle := range slices.Chunk(p.Indices, 3) {
+		var middle geom.Vec3
+		for _, v := range triangle {
+			middle = middle.Add(direction(positions[3*v:]))
+		}
+		face := faceToward(middle)
+		for _, v := range triangle {
+			key := [2]uint32{v, uint32(face)}
+			if _, known := numbers[key]; !known {
+				numbers[key], picks = uint32(len(picks)), append(picks, v)
+				values = append(values, m.onFace(face, direction(positions[3*v:]))...)
+			}
+			indices = append(indices, numbers[key])
+		}
+	}
+	return with(p.WithVertices(picks, indices), scene.Attribute{Name: uvs, Width: 2, Values: values})
+}
+
+func faceToward(direction geom.Vec3) (best int) {
+	for i := range cubeFaces {
+		if cubeFaces[i].out.Dot(direction) > cubeFaces[best].out.Dot(direction) {
+			best = i
+		}
+	}
+	return best
+}
+
+func (m mapping) onFace(face int, direction geom.Vec3) []float32 {
+	depth := max(cubeFaces[face].out.Dot(direction), tiny)
+	along := func(axis geom.Vec3) float32 { return fromZeroToOne(min(max(axis.Dot(direction)/depth, -1), 1)) }
+	u, v := along(cubeFaces[face].right), along(cubeFaces[face].down)
+	if m.cubeFaces == len(cubeFaces) {
+		v = (float32(face) + float32(v)) / float32(len(cubeFaces))
+	}
+	return []float32{u, v}
+}
+
+// cut splits the triangles that cross a plane, given each position's height over it.
+func cut(p *scene.Primitive, height func(position []float32) float64) *scene.Primitive {
+	out := *p
+	out.Indices, out.Attributes = nil, slices.Clone(p.Attributes)
+	heights := make([]float64, 0, p.VertexCount())
+	for position := range slices.Chunk(p.Positions(), 3) {
+		heights = append(heights, height(position))
+	}
+	for i := range out.Attributes {
+		out.Attributes[i].Values = slices.Clip(out.Attributes[i].Values)
+	}
+	made := map[[2]uint32]uint32{}
+	// Going always from below to above gives both sides of a crease the same point.
+	crossing := func(below, above uint32) uint32 {
+		if _, known := made[[2]uint32{below, above}]; !known {
+			made[[2]uint32{below, above}] = uint32(out.VertexCount())
+			share := float32(heights[below] / (heights[below] - heights[above]))
+			for i, a := range out.Attributes {
+				for k := range a.Width {
+					from, to := a.Values[int(below)*a.Width+k], a.Values[int(above)*a.Width+k]
+					out.Attributes[i].Values = append(out.Attributes[i].Values, from+float32((to-from)*share))
+				}
+			}
+		}
+		return made[[2]uint32{below, above}]
+	}
+	for t := range slices.Chunk(p.Indices, 3) {
+		if a, b, c := heights[t[0]], heights[t[1]], heights[t[2]]; min(a, b, c) >= 0 || max(a, b, c) <= 0 {
+			out.Indices = append(out.Indices, t...)
+			continue
+		}
+		for _, side := range [2]float64{-1, 1} {
+			var polygon []uint32
+			for k, v := range t {
+				if heights[v]*side >= 0 {
+					polygon = append(polygon, v)
+				}
+				if next := t[(k+1)%3]; heights[v] < 0 && heights[next] > 0 {
+					polygon = append(polygon, crossing(v, next))
+				} else if heights[v] > 0 && heights[next] < 0 {
+					polygon = append(polygon, crossing(next, v))
+				}
+			}
+			for k := 2; k < len(polygon); k++ {
+				out.Indices = append(out.Indices, polygon[0], polygon[k-1], polygon[k])
+			}
+		}
+	}
+	return &out
+}

@@ -1,0 +1,203 @@
+package mjcf
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/obj"
+	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/format/stl"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// A meshReading is one mesh file, which several assets may share.
+type meshReading struct {
+	*meshAsset
+	faces *scene.Primitive
+	more  bool // whether the file has further shapes
+}
+
+// loadMeshes reads the geoms' meshes side by side. It has no shape for one that is left out.
+func (l *loader) loadMeshes(ctx context.Context, geoms []*placedGeom) map[*meshAsset]*shape {
+	type source struct {
+		file   Reference
+		smooth bool
+	}
+	var readings []*meshReading
+	var assets []*meshAsset
+	bySource, byAsset := map[source]*meshReading{}, map[*meshAsset]*meshReading{}
+	for _, g := range geoms {
+		a := g.mesh
+		if a == nil || byAsset[a] != nil || !l.canRead(a) {
+			continue
+		}
+		from := source{a.file, a.smooth}
+		if a.file.Path != "" {
+			from.file.at = nil
+		}
+		if bySource[from] == nil {
+			bySource[from] = &meshReading{meshAsset: a}
+			readings = append(readings, bySource[from])
+		}
+		byAsset[a], assets = bySource[from], append(assets, a)
+	}
+	if l.fail(parallel.Try(ctx, len(readings), func(i int) error { return l.readMesh(ctx, readings[i]) })); l.err != nil {
+		return nil
+	}
+	shapes := make(map[*meshAsset]*shape, len(assets))
+	for _, a := range assets {
+		if shapes[a] = (&shape{byAsset[a].faces, a.name}); byAsset[a].more {
+			l.warn(a.at, "first-shape", "give each its own file", "drew only the first object or group of an OBJ file, as MuJoCo does")
+		}
+	}
+	return shapes
+}
+
+func (a *meshAsset) format() string {
+	if given := a.at.get("content_type"); given != "" {
+		return strings.TrimPrefix(given, "model/")
+	}
+	return strings.ToLower(strings.TrimPrefix(path.Ext(a.file.Path), "."))
+}
+
+func (l *loader) canRead(a *meshAsset) bool {
+	switch {
+	case a.at.get("builtin") != "" || len(a.at.children) > 0:
+		l.leaveOut(a.at, "a built-in or plugin mesh")
+	case a.file.Path != "" && a.format() != "obj" && a.format() != "stl":
+		l.leaveOut(a.at, "a mesh that is neither OBJ nor STL")
+	default:
+		return true
+	}
+	return false
+}
+
+func (a *meshAsset) smoothing() soup.Smoothing {
+	if a.smooth {
+		return soup.FirstGroup
+	}
+	return soup.ByAngle
+}
+
+// readMesh runs beside others, so it leaves the loader's report alone.
+func (l *loader) readMesh(ctx context.Context, r *meshReading) error {
+	if r.file.Path == "" {
+		return r.readInline(ctx)
+	}
+	name, data, err := l.open(r.file)
+	if err != nil {
+		return err
+	}
+	in := scene.Input{Name: name, Data: data}
+	if r.format() == "stl" {
+		return r.file.blame(r.readSTL(ctx, in))
+	}
+	read, err := obj.ReadShape(ctx, in, r.smoothing())
+	if r.faces, r.more = read.Faces, read.More; err == nil && r.faces == nil {
+		return r.wrap(ctx, read.Points)
+	}
+	return r.file.blame(err)
+}
+
+func (r *meshReading) readSTL(ctx context.Context, in scene.Input) error {
+	const header, facet = 84, 50
+	if len(in.Data) < header || int64(len(in.Data)) < header+facet*int64(binary.LittleEndian.Uint32(in.Data[header-4:])) {
+		return diag.New("bad-mesh", in.Name, "", "is not a whole binary STL file").WithFix("MuJoCo reads no ASCII STL: export it as binary")
+	}
+	read, err := stl.Read(ctx, in)
+	if err != nil {
+		return err
+	}
+	r.faces = read.Nodes[0].Mesh.Primitives[0]
+	if r.faces.Attributes = slices.DeleteFunc(r.faces.Attributes, isColor); r.smooth {
+		r.faces.Attributes = r.faces.Attributes[:1]
+		r.faces = shaded(ctx, r.faces, r.smoothing())
+	}
+	return nil
+}
+
+func isColor(a scene.Attribute) bool { return strings.HasPrefix(a.Name, scene.Color) }
+
+// readInline reads vertices that the element itself lists.
+func (r *meshReading) readInline(ctx context.Context) error {
+	f := fields{r.at, &report{}}
+	narrow := func(name string) (values []float32) {
+		for _, x := range f.list(name) {
+			values = append(values, float32(x))
+		}
+		return values
+	}
+	positions := narrow("vertex")
+	count := len(positions) / 3
+	if count == 0 || len(positions)%3 != 0 {
+		f.bad("vertex", "must list whole points, if there is no file")
+	}
+	p := &scene.Primitive{Mode: scene.Triangles, Attributes: []scene.Attribute{{Name: scene.Position, Width: 3, Values: positions}}}
+	add := func(from, name string, width int) {
+		if values := narrow(from); len(values) == width*count {
+			p.Attributes = append(p.Attributes, scene.Attribute{Name: name, Width: width, Values: values})
+		} else if values != nil {
+			f.bad(from, "must have %d numbers for each vertex", width)
+		}
+	}
+	add("normal", scene.Normal, 3)
+	add("texcoord", uvs, 2)
+	corners := f.list("face")
+	for _, corner := range corners {
+		index := f.whole("face", corner)
+		if p.Indices = append(p.Indices, uint32(index)); index < 0 || index >= count || len(corners)%3 != 0 {
+			f.bad("face", "must list whole triangles of the %d vertices", count)
+			break
+		}
+	}
+	if f.err == nil && corners == nil {
+		p.Indices, f.err = r.hull(positions)
+	}
+	if f.err == nil {
+		r.faces = shaded(ctx, p.WithIndices(p.Indices), r.smoothing())
+	}
+	return f.err
+}
+
+// wrap draws bare points as their convex hull.
+func (r *meshReading) wrap(ctx context.Context, positions []float32) error {
+	indices, err := r.hull(positions)
+	if err == nil {
+		p := scene.Primitive{Mode: scene.Triangles, Attributes: []scene.Attribute{{Name: scene.Position, Width: 3, Values: positions}}}
+		r.faces = shaded(ctx, p.WithIndices(indices), r.smoothing())
+	}
+	return err
+}
+
+// shaded gives a primitive normals, if it has none.
+func shaded(ctx context.Context, p *scene.Primitive, smoothing soup.Smoothing) *scene.Primitive {
+	if p.Attribute(scene.Normal).Values != nil {
+		return p
+	}
+	positions := p.Positions()
+	position := func(c int) []float32 { return positions[3*p.Indices[c]:] }
+	points, firsts := soup.Number(ctx, len(p.Indices), func(c int) soup.Key { return soup.PointKey(geom.At(position(c), 0)) })
+	normals, fans := soup.Surface{
+		Points: soup.Gather(ctx, firsts, 3, position), Corners: points, Smoothing: slices.Repeat([]soup.Smoothing{smoothing}, len(points)/3),
+	}.Normals(ctx)
+	indices, corners := soup.Number(ctx, len(fans), func(c int) soup.Key { return soup.Key{A: fans[c], B: p.Indices[c]} })
+	out := p.WithVertices(parallel.Gather(ctx, p.Indices, 1, corners), indices)
+	return with(out, scene.Attribute{Name: scene.Normal, Width: 3, Values: parallel.Gather(ctx, normals, 3, corners)})
+}
+
+const uvs = scene.TexCoord + "0"
+
+// with returns a primitive that has the attribute, in place of any of that name.
+func with(p *scene.Primitive, added scene.Attribute) *scene.Primitive {
+	out := *p
+	out.Attributes = append(slices.DeleteFunc(slices.Clone(p.Attributes), func(a scene.Attribute) bool { return a.Name == added.Name }), added)
+	slices.SortFunc(out.Attributes[1:], func(a, b scene.Attribute) int { return cmp.Compare(a.Name, b.Name) })
+	return &out
+}

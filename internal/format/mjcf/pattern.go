@@ -1,0 +1,119 @@
+package mjcf
+
+import (
+	"image"
+	"math"
+	"math/rand/v2"
+
+	"github.com/thor-world/thorctl/internal/format/png"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/texture"
+)
+
+// A pattern is a built-in texture.
+type pattern struct {
+	builtin, mark       string
+	rgb1, rgb2, markRGB [3]float64
+	random              float64
+	width, height       int // of one face
+}
+
+func (p *pattern) read(f fields, cube bool) {
+	*p = pattern{builtin: "none", rgb1: [3]float64{0.8, 0.8, 0.8}, rgb2: [3]float64{0.5, 0.5, 0.5}, random: 0.01}
+	f.choice("builtin", &p.builtin, "none", "gradient", "checker", "flat")
+	f.choice("mark", &p.mark, "none", "edge", "cross", "random")
+	f.numbers("rgb1", p.rgb1[:])
+	f.numbers("rgb2", p.rgb2[:])
+	f.numbers("markrgb", p.markRGB[:])
+	f.number("random", &p.random)
+	f.integer("width", &p.width)
+	if f.integer("height", &p.height); cube {
+		p.height = p.width
+	}
+	if p.builtin != "none" && min(p.width, p.height) < 1 {
+		f.bad("builtin", "needs a positive width and height")
+	}
+}
+
+// paint returns a PNG, with a cube's faces one above the other.
+func (p *pattern) paint(at *element, cube bool) ([]byte, error) {
+	faces := []int{flatFace}
+	if cube {
+		faces = []int{0, 1, 2, 3, 4, 5}
+	}
+	if p.width > texture.MaxSide || p.height > texture.MaxSide/len(faces) || p.width*p.height*len(faces) > maxPixels {
+		return nil, tooLarge(at, "a built-in texture of %d by %d pixels is too large", p.width, p.height)
+	}
+	pixels := image.NewNRGBA(image.Rect(0, 0, p.width, p.height*len(faces)))
+	dice := rand.NewPCG(0, 0)
+	for i, face := range faces {
+		for y := range p.height {
+			for x := range p.width {
+				color := p.markRGB
+				if !p.marks(x, y, dice) {
+					color = p.color(face, x, y)
+				}
+				pixels.SetNRGBA(x, i*p.height+y, toPixel(color))
+			}
+		}
+	}
+	return png.Encode(pixels), nil
+}
+
+// Numbers of faces: those of cubeFaces, or flatFace for a 2D texture.
+const (
+	flatFace  = -1
+	downFace  = 3
+	frontFace = 4
+)
+
+func (p *pattern) marks(x, y int, dice *rand.PCG) bool {
+	switch p.mark {
+	case "edge":
+		return x == 0 || y == 0 || x == p.width-1 || y == p.height-1
+	case "cross":
+		return x == p.width/2 || y == p.height/2
+	case "random":
+		return float64(dice.Uint64()>>11) < p.random*(1<<53)
+	}
+	return false
+}
+
+func (p *pattern) color(face, x, y int) [3]float64 {
+	first := face != downFace
+	switch p.builtin {
+	case "gradient":
+		// A sigmoid that reaches both colours at ±1.
+		t := p.gradient(face, x, y)
+		share := unit(float64((1 + float64(t/math.Sqrt(1+float64(t*t))*math.Sqrt2)) * 0.5))
+		return geom.FromArray(p.rgb1).Scale(share).Add(geom.FromArray(p.rgb2).Scale(1 - share)).Array()
+	case "checker":
+		first = (x < p.width/2) == (y < p.height/2) != (face >= frontFace)
+	}
+	if first {
+		return p.rgb1
+	}
+	return p.rgb2
+}
+
+// gradient falls from 1 with the distance from a flat picture's middle, or from a cube's top.
+func (p *pattern) gradient(face, x, y int) float64 {
+	across, down := float64(2*x)/float64(max(p.width-1, 1))-1, float64(2*y)/float64(max(p.height-1, 1))-1
+	if face == flatFace {
+		return 1 - float64(2*geom.V(across, down, 0).Len())
+	}
+	f := cubeFaces[face]
+	d := f.out.Add(f.right.Scale(across)).Add(f.down.Scale(down))
+	return elevation(d.Y, geom.V(d.X, 0, d.Z).Len()) / (math.Pi / 2)
+}
+
+// elevation is atan(rise / run). Halving the angle four times leaves one for
+// which three terms of the series are finer than a pixel's eight bits.
+func elevation(rise, run float64) float64 {
+	for range 4 {
+		run += geom.V(rise, run, 0).Len()
+	}
+	t := rise / run
+	square := float64(t * t)
+	return float64(16 * t * (1 - square/3 + float64(square*square)/5))
+}

@@ -1,0 +1,144 @@
+package mjcf
+
+import (
+	"math"
+
+	"github.com/thor-world/thorctl/internal/geom"
+)
+
+// A pose is a rigid placement.
+type pose struct {
+	position geom.Vec3
+	rotation geom.Quat
+}
+
+var (
+	noTurn = geom.Quat{W: 1}
+	atRest = pose{rotation: noTurn}
+	axes   = [3]geom.Vec3{{X: 1}, {Y: 1}, {Z: 1}}
+)
+
+// then returns where a pose that is given within p lies outside it.
+func (p pose) then(inner pose) pose {
+	return pose{p.affine().Apply(inner.position), p.rotation.Mul(inner.rotation).Unit()}
+}
+
+func (p pose) affine() geom.Affine {
+	return geom.Affine{Linear: p.rotation.Matrix(), Translation: p.position}
+}
+
+// A placing is a pose as it is written. MuJoCo keeps a quaternion and one other
+// form side by side, and the other wins even if it came from a class.
+type placing struct {
+	position geom.Vec3
+	quat     [4]float64 // w, x, y, z; zeros if none is given
+	form     string
+	values   [6]float64
+}
+
+var otherForms = []struct {
+	name   string
+	length int
+}{{"axisangle", 4}, {"xyaxes", 6}, {"zaxis", 3}, {"euler", 3}}
+
+func (p *placing) read(f fields) {
+	f.vector("pos", &p.position)
+	given := f.quat("quat", &p.quat)
+	for _, form := range otherForms {
+		if f.numbers(form.name, p.values[:form.length]) {
+			if given {
+				f.bad(form.name, "is a second orientation")
+			}
+			p.form, given = form.name, true
+		}
+	}
+}
+
+func (f fields) quat(name string, to *[4]float64) bool {
+	given := f.numbers(name, to[:])
+	if given && *to == [4]float64{} {
+		f.bad(name, "is zero, which is no rotation")
+	}
+	return given
+}
+
+func quatOf(wxyz [4]float64) geom.Quat {
+	return geom.Quat{W: wxyz[0], X: wxyz[1], Y: wxyz[2], Z: wxyz[3]}.Unit()
+}
+
+// angles is how a model writes them.
+type angles struct {
+	radians  bool
+	sequence string
+}
+
+func (a angles) inDegrees(angle float64) float64 {
+	if a.radians {
+		return float64(angle * (180 / math.Pi))
+	}
+	return angle
+}
+
+func (a angles) inRadians(angle float64) float64 {
+	if a.radians {
+		return angle
+	}
+	return float64(angle * (math.Pi / 180))
+}
+
+// euler turns about moving axes for lower-case letters, and fixed ones for capitals.
+func (a angles) euler(turns geom.Vec3) geom.Quat {
+	q := noTurn
+	for i, angle := range turns.Array() {
+		if letter := a.sequence[i]; letter >= 'x' {
+			q = q.Mul(geom.AxisAngle(axes[letter-'x'], a.inDegrees(angle)))
+		} else {
+			q = geom.AxisAngle(axes[letter-'X'], a.inDegrees(angle)).Mul(q)
+		}
+	}
+	return q
+}
+
+func (p *placing) resolve(f fields, a angles) pose {
+	first, rotation := geom.At(p.values[:], 0), quatOf(p.quat)
+	switch p.form {
+	case "euler":
+		rotation = a.euler(first)
+	case "axisangle":
+		rotation = geom.AxisAngle(f.direction(p.form, first), a.inDegrees(p.values[3]))
+	case "zaxis":
+		rotation = turnFromZ(f.direction(p.form, first))
+	case "xyaxes":
+		x, y := f.direction(p.form, first), geom.At(p.values[:], 1)
+		y = f.direction(p.form, y.Sub(x.Scale(x.Dot(y))))
+		rotation = rotationOf(geom.Mat3{X: x, Y: y, Z: x.Cross(y)})
+	}
+	return pose{p.position, rotation}
+}
+
+func rotationOf(m geom.Mat3) geom.Quat {
+	q, _, _ := m.Decompose()
+	return q
+}
+
+// direction returns a unit vector, and refuses one that is too short to have any.
+func (f fields) direction(name string, v geom.Vec3) geom.Vec3 {
+	if v.Len() < 1e-14 {
+		f.bad(name, "gives no direction")
+		return axes[2]
+	}
+	return v.Unit()
+}
+
+// turnFromZ is the shortest turn from +Z to a unit vector. Within MuJoCo's
+// tolerance of -Z, where every axis would do, it is about X.
+func turnFromZ(z geom.Vec3) geom.Quat {
+	axis := axes[2].Cross(z)
+	switch {
+	case z.Z >= 0:
+		return geom.Quat{X: axis.X, Y: axis.Y, W: 1 + z.Z}.Unit()
+	case axis.Len() < 1e-7:
+		return geom.Quat{X: 1}
+	}
+	return geom.Quat{X: axis.X, Y: axis.Y, W: axis.Dot(axis) / (1 - z.Z)}.Unit() // 1 + z.Z would cancel
+}

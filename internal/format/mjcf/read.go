@@ -1,0 +1,100 @@
+// Package mjcf reads MuJoCo's XML models as scenes, with their bodies and joints.
+//
+// It follows MuJoCo's XML reference and, where that is silent or wrong, the
+// answers of MuJoCo 3.5.0 that testdata records. Reading has three steps: load
+// the XML files (model.go), expand the tree of bodies (tree.go), and draw the
+// geoms that are visible (draw.go), which alone opens meshes and textures.
+package mjcf
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/rig"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// LastGroup is the highest group that can be shown or hidden.
+const LastGroup = 5
+
+// DefaultGroups returns the groups that MuJoCo's viewer draws.
+func DefaultGroups() []int { return []int{0, 1, 2} }
+
+// Sniff reports whether data is XML whose root is that of a model, or of part of one.
+func Sniff(data []byte) bool {
+	const reach = 1 << 16 // past any licence in a comment
+	s := newScanner("", data[:min(len(data), reach)])
+	s.skipBlanks()
+	return strings.HasPrefix(s.rest, "<") && s.nextTag() && strings.HasPrefix(s.name(), "mujoco")
+}
+
+// Read returns a node for each body but the world, then for each drawn geom, then
+// for each camera and light. The scene has Y up.
+func Read(ctx context.Context, in scene.Input) (*scene.Scene, error) {
+	m, err := load(in)
+	if err != nil {
+		return nil, err
+	}
+	if in.Groups == nil {
+		in.Groups = DefaultGroups()
+	}
+	t := m.expand(in.Groups)
+	if m.err == nil {
+		m.readMetadata().label(&t.Rig)
+	}
+	if m.err != nil {
+		return nil, m.err
+	}
+	nodes := slices.Concat(t.bodyNodes(), m.draw(ctx, t), t.fixtureNodes())
+	if m.err != nil {
+		return nil, m.err
+	}
+	for i := range nodes {
+		nodes[i].Index = i
+	}
+	return &scene.Scene{Name: m.name, Nodes: nodes, Rig: &t.Rig, Warnings: m.warnings(in.Name)}, nil
+}
+
+func load(in scene.Input) (*model, error) {
+	root, err := parseXML(in.Name, in.Data)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{report: &report{}, input: in, models: map[string]*model{}}
+	m := l.loadModel(root)
+	return m, l.err
+}
+
+// bodyNodes gives body i the node i-1, so that the world's is the -1 of no parent.
+func (t *tree) bodyNodes() (nodes []scene.Node) {
+	for id := 1; id < len(t.Bodies); id++ {
+		body := &t.Bodies[id]
+		nodes = append(nodes, scene.Node{
+			Name: cmp.Or(body.Name, "body_"+strconv.Itoa(id)), Parent: body.ParentID - 1,
+			World: rig.YUp.Mul(body.Origin()), Member: &rig.Member{Body: id},
+		})
+	}
+	return nodes
+}
+
+// References lists every file that MuJoCo would open for a model, drawn or not,
+// once each and by path. It opens only included and attached XML, and through
+// in.Open, which a model of one file never calls. The metadata is not listed;
+// see MetadataName.
+func References(in scene.Input) ([]Reference, error) {
+	m, err := load(in)
+	if err != nil {
+		return nil, err
+	}
+	compare := func(a, b Reference) int {
+		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Fallback, b.Fallback))
+	}
+	slices.SortStableFunc(m.references, compare)
+	return slices.CompactFunc(m.references, func(a, b Reference) bool { return compare(a, b) == 0 }), nil
+}
+
+func quote(name string) string { return soup.Quote([]byte(name)) }

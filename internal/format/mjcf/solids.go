@@ -1,0 +1,132 @@
+package mjcf
+
+import (
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// segments go round each curved solid, which then lies at most 1% of its radius
+// inside the true one. A multiple of 8 puts edges on the seams of a cube map.
+const segments = 32
+
+// solids has the primitive shapes made so far, at unit size.
+type solids map[solid]*shape
+
+type solid struct {
+	kind    string
+	stretch float64 // a capsule's half-length over its radius
+}
+
+// of returns a primitive's shape, and the scale that gives it its size.
+func (made solids) of(kind string, size geom.Vec3) (*shape, geom.Affine) {
+	key := solid{kind: kind}
+	switch kind {
+	case "plane":
+		size = geom.V(max(size.X, 0), max(size.Y, 0), 1)
+	case "ellipsoid":
+		key.kind = "sphere"
+	case "cylinder":
+		size = geom.V(size.X, size.X, size.Y)
+	case "capsule":
+		key.stretch = geom.RoundToNineDecimals(min(size.Y/size.X, 1e9))
+		fallthrough
+	case "sphere":
+		size = geom.V(size.X, size.X, size.X)
+	}
+	if made[key] == nil {
+		made[key] = &shape{key.build(), key.kind}
+	}
+	return made[key], geom.Affine{Linear: geom.Diagonal(size)}
+}
+
+func (s solid) build() *scene.Primitive {
+	var b builder
+	switch up, down := (geom.Vec3{Z: 1}), (geom.Vec3{Z: -1}); s.kind {
+	case "plane":
+		b.square(geom.Vec3{}, axes[0], axes[1])
+	case "box":
+		for i, out := range axes {
+			u, v := axes[(i+1)%3], axes[(i+2)%3]
+			b.square(out, u, v)
+			b.square(geom.Vec3{}.Sub(out), v, u)
+		}
+	case "cylinder":
+		b.lathe([]ring{{0, -1, down}, {1, -1, down}})
+		b.lathe([]ring{{1, -1, axes[0]}, {1, 1, axes[0]}})
+		b.lathe([]ring{{1, 1, up}, {0, 1, up}})
+	default:
+		b.lathe(capsuleRings(s.stretch))
+	}
+	return &scene.Primitive{Mode: scene.Triangles, Indices: b.indices, Attributes: []scene.Attribute{
+		{Name: scene.Position, Width: 3, Values: b.positions}, {Name: scene.Normal, Width: 3, Values: b.normals},
+	}}
+}
+
+// A ring is a circle about Z, with the normal that it has on the side of +X.
+type ring struct {
+	radius, z float64
+	normal    geom.Vec3
+}
+
+func capsuleRings(stretch float64) (rings []ring) {
+	for step := -segments / 4; step <= segments/4; step++ {
+		sin, cos := geom.SinCosDegrees(float64(step*360) / segments)
+		if step <= 0 {
+			rings = append(rings, ring{cos, sin - stretch, geom.Vec3{X: cos, Z: sin}})
+		}
+		if step > 0 || step == 0 && stretch > 0 {
+			rings = append(rings, ring{cos, sin + stretch, geom.Vec3{X: cos, Z: sin}})
+		}
+	}
+	return rings
+}
+
+type builder struct {
+	positions, normals []float32
+	indices            []uint32
+}
+
+func (b *builder) vertex(position, normal geom.Vec3) uint32 {
+	p, n := position.Narrow(), normal.Narrow()
+	b.positions, b.normals = append(b.positions, p.X, p.Y, p.Z), append(b.normals, n.X, n.Y, n.Z)
+	return uint32(len(b.positions)/3 - 1)
+}
+
+// quad takes corners counter-clockwise, of which two may be the same.
+func (b *builder) quad(c [4]uint32) {
+	if c[0] != c[1] {
+		b.indices = append(b.indices, c[0], c[1], c[2])
+	}
+	if c[2] != c[3] {
+		b.indices = append(b.indices, c[0], c[2], c[3])
+	}
+}
+
+func (b *builder) square(center, u, v geom.Vec3) {
+	var corners [4]uint32
+	for i, sign := range [4][2]float64{{-1, -1}, {1, -1}, {1, 1}, {-1, 1}} {
+		corners[i] = b.vertex(center.Add(u.Scale(sign[0])).Add(v.Scale(sign[1])), u.Cross(v))
+	}
+	b.quad(corners)
+}
+
+// lathe joins rings that rise.
+func (b *builder) lathe(rings []ring) {
+	var below, around [segments]uint32
+	for i, r := range rings {
+		for k := range around {
+			if r.radius == 0 && k > 0 {
+				around[k] = around[0]
+				continue
+			}
+			sin, cos := geom.SinCosDegrees(float64(k*360) / segments)
+			out := geom.Vec3{X: cos, Y: sin}
+			around[k] = b.vertex(out.Scale(r.radius).Add(geom.Vec3{Z: r.z}), out.Scale(r.normal.X).Add(geom.Vec3{Z: r.normal.Z}))
+		}
+		for k := 0; k < segments && i > 0; k++ {
+			next := (k + 1) % segments
+			b.quad([4]uint32{below[k], below[next], around[next], around[k]})
+		}
+		below = around
+	}
+}

@@ -1,0 +1,3 @@
+<mujocoinclude>
+  <geom type="mesh" mesh="beside this file"/>
+</mujocoinclude>

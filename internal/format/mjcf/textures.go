@@ -1,0 +1,209 @@
+package mjcf
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/png"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
+)
+
+type textureAsset struct {
+	at   *element
+	cube bool
+	pattern
+
+	file          Reference
+	sides         [len(cubeFaces)]Reference
+	rows, columns int
+	layout        string
+	hFlip, vFlip  bool
+	channels      int
+}
+
+func (m *model) readTexture(f fields) *textureAsset {
+	t := &textureAsset{at: f.element, channels: 3}
+	kind, grid := "cube", [2]float64{1, 1}
+	if f.choice("type", &kind, "2d", "cube", "skybox"); kind == "skybox" {
+		m.leaveOut(f.element, "the skybox")
+	}
+	t.cube = kind != "2d"
+	if t.pattern.read(f, t.cube); t.builtin != "none" {
+		return t
+	}
+	t.file = m.assetFile(f.element, m.textureDir, "file")
+	for i := 0; i < len(cubeFaces) && t.file.Path == ""; i++ {
+		t.sides[i] = m.assetFile(f.element, m.textureDir, cubeFaces[i].attribute)
+	}
+	f.numbers("gridsize", grid[:])
+	t.rows, t.columns, t.layout = f.whole("gridsize", grid[0]), f.whole("gridsize", grid[1]), f.get("gridlayout")
+	if t.rows < 1 || t.columns < 1 || grid[0]*grid[1] > 12 || t.layout != "" && len(t.layout) != t.rows*t.columns {
+		f.bad("gridsize", "must have from 1 to 12 cells, one for each letter of gridlayout")
+	}
+	f.flag("hflip", &t.hFlip)
+	f.flag("vflip", &t.vFlip)
+	f.integer("nchannel", &t.channels)
+	return t
+}
+
+// cubeFaces returns how many faces the image has, one above the other.
+func (t *textureAsset) cubeFaces() int {
+	switch {
+	case !t.cube:
+		return 0
+	case t.file.Path != "" && t.rows*t.columns == 1:
+		return 1
+	}
+	return len(cubeFaces)
+}
+
+// develop gives a picture its image or, if it can be done without, the reason
+// why it has none. It runs beside others.
+func (l *loader) develop(p *picture) error {
+	data, err := l.imageFile(p)
+	if err != nil {
+		if p.problem = diag.From(err); p.problem.Code == missingFile || p.problem.Code == badImage {
+			return nil
+		}
+		return err
+	}
+	mime, _ := texture.Type(data)
+	if p.image = (&scene.Image{MIME: mime, Data: data}); p.file.Path != "" {
+		p.image.Name = path.Base(p.file.Path)
+	}
+	return nil
+}
+
+const badImage = "bad-image"
+
+// imageFile passes a file through untouched whenever it can.
+func (l *loader) imageFile(p *picture) (data []byte, err error) {
+	var pixels *image.NRGBA
+	switch {
+	case p.builtin != "none":
+		return p.paint(p.at, p.cube)
+	case p.cubeFaces() == len(cubeFaces):
+		pixels, err = l.stackFaces(p.textureAsset)
+	case !p.hFlip && !p.vFlip && !p.blended && p.channels != 4:
+		return l.openImage(p.file)
+	default:
+		pixels, data, err = l.decode(p.textureAsset, p.file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.translucent = p.channels == 4 && !pixels.Opaque(); !p.translucent && !pixels.Opaque() {
+		for i := 3; i < len(pixels.Pix); i += 4 {
+			pixels.Pix[i] = 255
+		}
+	} else if data != nil && !p.hFlip && !p.vFlip {
+		return data, nil
+	}
+	return png.Encode(pixels), nil
+}
+
+func unusable(r Reference, why any) error {
+	return r.Message(badImage, "%q is %v", r.Path, why).WithFix("save it as PNG")
+}
+
+func (l *loader) openImage(r Reference) ([]byte, error) {
+	if r.Path == "" {
+		return nil, r.Message(badImage, "there is neither a file nor a builtin").WithFix(fixReference)
+	}
+	_, data, err := l.open(r)
+	if err != nil {
+		return nil, err
+	}
+	if mime, _ := texture.Type(data); mime != "image/png" && mime != "image/jpeg" {
+		return nil, unusable(r, "neither PNG nor JPEG")
+	}
+	if _, _, err := texture.Size(data); err != nil {
+		return nil, unusable(r, err)
+	}
+	return data, nil
+}
+
+// decode returns a file's pixels, flipped as the texture asks, and its bytes.
+func (l *loader) decode(t *textureAsset, r Reference) (*image.NRGBA, []byte, error) {
+	data, err := l.openImage(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	if width, height, _ := texture.Size(data); width*height > maxPixels {
+		return nil, nil, unusable(r, "too large to rearrange")
+	}
+	pixels, err := texture.Decode(data)
+	if err != nil {
+		return nil, nil, unusable(r, err)
+	}
+	if t.hFlip || t.vFlip {
+		pixels = flipped(pixels, t.hFlip, t.vFlip)
+	}
+	return pixels, data, nil
+}
+
+func flipped(from *image.NRGBA, across, over bool) *image.NRGBA {
+	to, last := image.NewNRGBA(from.Rect), from.Rect.Max.Sub(image.Pt(1, 1))
+	mirror := func(i, last int, flip bool) int {
+		if flip {
+			return last - i
+		}
+		return i
+	}
+	for y := range last.Y + 1 {
+		for x := range last.X + 1 {
+			to.SetNRGBA(x, y, from.NRGBAAt(mirror(x, last.X, across), mirror(y, last.Y, over)))
+		}
+	}
+	return to
+}
+
+// stackFaces gathers a cube's faces from a grid or from their own files. One
+// that is not given is filled with rgb1.
+func (l *loader) stackFaces(t *textureAsset) (*image.NRGBA, error) {
+	var faces [len(cubeFaces)]*image.NRGBA
+	var grid *image.NRGBA
+	var err error
+	if t.file.Path != "" {
+		grid, _, err = l.decode(t, t.file)
+	}
+	side := 1
+	for i := 0; i < len(faces) && err == nil; i++ {
+		if cell := strings.LastIndexByte(t.layout, cubeFaces[i].letter); grid != nil && cell >= 0 {
+			size := image.Pt(grid.Rect.Dx()/t.columns, grid.Rect.Dy()/t.rows)
+			corner := image.Pt(cell%t.columns*size.X, cell/t.columns*size.Y)
+			faces[i] = grid.SubImage(image.Rectangle{corner, corner.Add(size)}).(*image.NRGBA)
+		} else if t.sides[i].Path != "" {
+			faces[i], _, err = l.decode(t, t.sides[i])
+		}
+		if faces[i] != nil {
+			side = max(side, faces[i].Rect.Dx())
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	misfit := func(face *image.NRGBA) bool { return face != nil && face.Rect.Size() != image.Pt(side, side) }
+	if slices.ContainsFunc(faces[:], misfit) || side*len(faces) > texture.MaxSide {
+		return nil, t.at.message(badImage, "the faces are not equal squares of at most %d pixels a side", texture.MaxSide/len(faces)).WithFix("resize them")
+	}
+	fill := toPixel(t.rgb1)
+	stack := image.NewNRGBA(image.Rect(0, 0, side, side*len(faces)))
+	stack.Pix = bytes.Repeat([]byte{fill.R, fill.G, fill.B, fill.A}, side*side*len(faces))
+	for i, face := range faces {
+		for y := 0; y < side && face != nil; y++ {
+			copy(stack.Pix[(i*side+y)*stack.Stride:][:stack.Stride], face.Pix[y*face.Stride:])
+		}
+	}
+	return stack, nil
+}
+
+func toPixel(c [3]float64) color.NRGBA {
+	return color.NRGBA{uint8(255 * unit(c[0])), uint8(255 * unit(c[1])), uint8(255 * unit(c[2])), 255}
+}

@@ -1,0 +1,214 @@
+package mjcf
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/rig"
+)
+
+// A tree is a model's bodies with all that they hold, at the reset pose. There
+// every joint sits at its ref, so a pose is the product of those written above it.
+type tree struct {
+	*report
+	rig.Rig
+	groups []int // that are drawn
+
+	geoms    []*placedGeom
+	fixtures []fixture
+	aligned  []alignment
+}
+
+// A scope is what an element takes from those around it.
+type scope struct {
+	model          *model
+	class          *class
+	body           int
+	pose           pose // in the world
+	prefix, suffix string
+}
+
+func (s scope) name(e *element) string {
+	if e.get("name") == "" {
+		return ""
+	}
+	if len(s.prefix)+len(e.get("name"))+len(s.suffix) > maxName {
+		s.model.fail(tooLarge(e, "its name is longer than %d bytes", maxName))
+		return ""
+	}
+	return s.prefix + e.get("name") + s.suffix
+}
+
+// A placedGeom has its final size, and its pose in the world.
+type placedGeom struct {
+	at       *element
+	name     string
+	id, body int
+	kind     string
+	size     geom.Vec3
+	pose     pose
+	group    int
+	rgba     [4]float64
+	mesh     *meshAsset
+	material *materialAsset
+	fitScale float64
+	fitAABB  bool
+}
+
+// An alignment is a free joint that asks to move its body to the inertial frame.
+type alignment struct {
+	at   *element
+	body int
+}
+
+func (m *model) expand(groups []int) *tree {
+	t := &tree{report: m.report, groups: groups}
+	t.Bodies, t.Joints = []rig.Body{{Name: "world", XQuat: [4]float64{1}}}, []rig.Joint{}
+	m.measure(&m.world, map[*element]extent{})
+	t.walk(&m.world, scope{model: m, pose: atRest})
+
+	// A body's own joints and geoms come before those of its children.
+	slices.SortStableFunc(t.Joints, func(a, b rig.Joint) int { return a.BodyID - b.BodyID })
+	slices.SortStableFunc(t.geoms, func(a, b *placedGeom) int { return a.body - b.body })
+	for id, g := range t.geoms {
+		g.id = id
+	}
+	for _, a := range t.aligned {
+		if next := a.body + 1; next == len(t.Bodies) || t.Bodies[next].ParentID != a.body {
+			t.refuse(a.at, "aligning a free body with its inertia (align, alignfree)")
+		}
+	}
+	return t
+}
+
+func (t *tree) walk(parent *element, s scope) {
+	if len(s.prefix)+len(s.suffix) > maxName {
+		t.fail(tooLarge(parent, "the prefixes and suffixes of names are longer than %d bytes", maxName))
+	}
+	for _, e := range parent.children {
+		if t.err == nil {
+			t.visit(e, s)
+		}
+	}
+}
+
+func (t *tree) visit(e *element, s scope) {
+	switch f := t.fields(e); e.tag {
+	case "body", "frame":
+		var own placing
+		own.read(f)
+		s.class, s.pose = s.model.class(e, "childclass", s.class), s.pose.then(own.resolve(f, s.model.angles))
+		if e.tag == "body" {
+			s.body = t.addBody(s.name(e), s)
+		}
+		t.walk(e, s)
+	case "replicate":
+		t.replicate(f, s)
+	case "attach":
+		t.attach(f, s)
+	case "geom":
+		t.addGeom(f, s)
+	case "joint":
+		spec := s.model.class(e, "class", s.class).joint
+		spec.read(f)
+		t.addJoint(f, s, spec)
+	case "freejoint":
+		t.addJoint(f, s, jointSpec{kind: rig.Free})
+	case "camera":
+		t.addCamera(f, s)
+	case "light":
+		t.addLight(f, s)
+	case "site":
+		spec := s.model.class(e, "class", s.class).site
+		if spec.read(f); t.shows(spec.group) && spec.rgba[3] > 0 {
+			t.leaveOut(e, "a site")
+		}
+	case "composite", "flexcomp":
+		t.refuse(e, "<"+e.tag+">")
+	case "inertial", "plugin":
+	default:
+		t.unknown(e)
+	}
+}
+
+// shows clamps a group as MuJoCo's viewer does.
+func (t *tree) shows(group int) bool { return slices.Contains(t.groups, min(max(group, 0), LastGroup)) }
+
+func (t *tree) addBody(name string, s scope) (id int) {
+	q, round := s.pose.rotation, geom.RoundToNineDecimals
+	t.Bodies = append(t.Bodies, rig.Body{
+		Name: name, ParentID: s.body, XPos: rig.Round(s.pose.position), XQuat: [4]float64{round(q.W), round(q.X), round(q.Y), round(q.Z)},
+	})
+	return len(t.Bodies) - 1
+}
+
+func (t *tree) addJoint(f fields, s scope, spec jointSpec) {
+	if s.body == 0 {
+		t.fail(f.message("bad-joint", "the world cannot have a joint").WithFix("put it in a <body>"))
+	}
+	j := rig.Joint{Name: s.name(f.element), BodyID: s.body, Type: spec.kind, Range: spec.limits}
+	j.Limited = spec.kind != rig.Free && (spec.limited == "true" || spec.limited == "auto" && spec.limits[0] < spec.limits[1])
+	if j.Limited && spec.kind != rig.Slide {
+		j.Range = [2]float64{s.model.inRadians(j.Range[0]), s.model.inRadians(j.Range[1])}
+	}
+	body, place := t.Bodies[s.body].Pose(), s.pose.affine()
+	j.XAnchor = rig.Round(place.Apply(spec.position))
+	switch spec.kind {
+	case rig.Free:
+		j.XAnchor, j.XAxis = rig.Round(body.Translation), axes[2].Array()
+		if align := cmp.Or(f.get("align"), "auto"); align == "true" || align == "auto" && s.model.alignFree {
+			t.aligned = append(t.aligned, alignment{f.element, s.body})
+		}
+	case rig.Ball:
+		j.XAxis = rig.Round(body.Linear.Z)
+	case rig.Hinge:
+		spec.ref = s.model.inRadians(spec.ref)
+		fallthrough
+	case rig.Slide:
+		j.Ref, j.XAxis = &spec.ref, rig.Round(place.Linear.Apply(f.direction("axis", spec.axis)))
+	}
+	t.Joints = append(t.Joints, j)
+}
+
+// sizesOf is how many sizes each solid needs.
+var sizesOf = map[string]int{"sphere": 1, "capsule": 2, "cylinder": 2, "ellipsoid": 3, "box": 3}
+
+func (t *tree) addGeom(f fields, s scope) {
+	m := s.model
+	spec := m.class(f.element, "class", s.class).geom
+	spec.read(f)
+	own := spec.resolve(f, m.angles)
+	if spec.hasFromTo {
+		own = spec.span(f)
+	}
+	g := &placedGeom{
+		at: f.element, name: s.name(f.element), body: s.body, kind: spec.kind, size: geom.FromArray(spec.size), pose: s.pose.then(own),
+		group: spec.group, rgba: spec.rgba, mesh: find(m, m.meshes, f.element, "mesh", spec.mesh), fitScale: spec.fitScale, fitAABB: m.fitAABB,
+	}
+	if g.mesh != nil {
+		spec.material = cmp.Or(spec.material, g.mesh.material)
+	} else if g.kind == "mesh" {
+		f.bad("mesh", "is missing")
+	} else if needed := spec.size[:sizesOf[g.kind]]; slices.ContainsFunc(needed, func(x float64) bool { return x <= 0 }) {
+		f.bad("size", "must have %d positive numbers for a %s", len(needed), g.kind)
+	}
+	if g.material = find(m, m.materials, f.element, "material", spec.material); g.material != nil && g.rgba == unsetColor {
+		g.rgba = g.material.rgba
+	}
+	t.geoms = append(t.geoms, g)
+}
+
+// span applies fromto, whose Z runs from the second point to the first.
+func (g *geomSpec) span(f fields) pose {
+	from, to := geom.At(g.fromTo[:], 0), geom.At(g.fromTo[:], 1)
+	switch half := float64(from.Sub(to).Len() * 0.5); g.kind {
+	case "capsule", "cylinder":
+		g.size[1] = half
+	case "box", "ellipsoid":
+		g.size[1], g.size[2] = g.size[0], half
+	default:
+		f.bad("fromto", "does not apply to a %s", g.kind)
+	}
+	return pose{from.Add(to).Scale(0.5), turnFromZ(f.direction("fromto", from.Sub(to)))}
+}

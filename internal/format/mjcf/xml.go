@@ -1,0 +1,179 @@
+package mjcf
+
+import (
+	"fmt"
+	"html"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/soup"
+)
+
+// An element is an XML element without its text, which MJCF never uses.
+type element struct {
+	tag        string
+	attributes []attribute
+	children   []*element
+	file       string // from the main file's folder
+	line       int
+}
+
+type attribute struct{ name, value string }
+
+func (e *element) lookup(name string) (value string, ok bool) {
+	for _, a := range e.attributes {
+		if a.name == name {
+			return a.value, true
+		}
+	}
+	return "", false
+}
+
+func (e *element) get(name string) string {
+	value, _ := e.lookup(name)
+	return value
+}
+
+func (e *element) message(code, format string, args ...any) diag.Message {
+	return diag.New(code, e.file, fmt.Sprintf("line %d", e.line), format, args...)
+}
+
+// scanner reads XML as leniently as MuJoCo does. encoding/xml refuses what real
+// models hold: "--" in a comment, a bare "&" or "<" in a value, Latin-1.
+type scanner struct {
+	file, rest string
+	line       int
+}
+
+const blanks = " \t\r\n"
+
+func newScanner(file string, data []byte) *scanner {
+	return &scanner{file: file, rest: string(soup.TrimBOM(data)), line: 1}
+}
+
+func (s *scanner) take(n int) string {
+	taken := s.rest[:n]
+	s.rest, s.line = s.rest[n:], s.line+strings.Count(taken, "\n")
+	return taken
+}
+
+func (s *scanner) accept(prefix string) bool {
+	found := strings.HasPrefix(s.rest, prefix)
+	if found {
+		s.take(len(prefix))
+	}
+	return found
+}
+
+// until takes the text before an end marker, and the marker.
+func (s *scanner) until(end string) (text string, ok bool) {
+	at := strings.Index(s.rest, end)
+	if at < 0 {
+		return "", false
+	}
+	return s.take(at + len(end))[:at], true
+}
+
+func (s *scanner) skipBlanks() { s.take(len(s.rest) - len(strings.TrimLeft(s.rest, blanks))) }
+
+func (s *scanner) name() string {
+	if end := strings.IndexAny(s.rest, blanks+`=/<>"'`); end >= 0 {
+		return s.take(end)
+	}
+	return s.take(len(s.rest))
+}
+
+// nextTag stops just inside the next start or end tag, if there is one.
+func (s *scanner) nextTag() bool {
+	for {
+		_, ok := s.until("<")
+		switch {
+		case !ok:
+		case s.accept("!--"):
+			_, ok = s.until("-->")
+		case s.accept("![CDATA["):
+			_, ok = s.until("]]>")
+		case s.accept("?"), s.accept("!"):
+			_, ok = s.until(">")
+		default:
+			return true
+		}
+		if !ok {
+			return false
+		}
+	}
+}
+
+// startTag reads a tag from its name on, and reports whether it awaits an end tag.
+func (s *scanner) startTag() (e *element, open bool, err error) {
+	e = &element{file: s.file, line: s.line, tag: s.name()}
+	for e.tag != "" && len(e.attributes) < maxAttributes {
+		if s.skipBlanks(); s.accept("/>") {
+			return e, false, nil
+		} else if s.accept(">") {
+			return e, true, nil
+		}
+		a, ok := s.attribute()
+		if _, repeated := e.lookup(a.name); !ok || repeated {
+			break
+		}
+		e.attributes = append(e.attributes, a)
+	}
+	return nil, false, syntaxError(e, "the tag %s is malformed, or repeats an attribute", quote(e.tag))
+}
+
+func (s *scanner) attribute() (a attribute, ok bool) {
+	a.name = s.name()
+	if s.skipBlanks(); a.name == "" || !s.accept("=") {
+		return a, false
+	}
+	if s.skipBlanks(); s.accept(`"`) {
+		a.value, ok = s.until(`"`)
+	} else if s.accept("'") {
+		a.value, ok = s.until("'")
+	}
+	if strings.Contains(a.value, ";") {
+		a.value = html.UnescapeString(a.value)
+	}
+	a.value = strings.ToValidUTF8(a.value, "\uFFFD")
+	return a, ok
+}
+
+func syntaxError(at *element, format string, args ...any) error {
+	return at.message("syntax", format, args...).WithFix("correct the XML, or copy the file again")
+}
+
+// parseXML returns a file's root element.
+func parseXML(file string, data []byte) (*element, error) {
+	s := newScanner(file, data)
+	document := &element{file: file, line: 1}
+	open := []*element{document}
+	for s.nextTag() {
+		parent := open[len(open)-1]
+		if s.accept("/") {
+			end := &element{file: file, line: s.line, tag: s.name()}
+			if s.skipBlanks(); parent == document || end.tag != parent.tag || !s.accept(">") {
+				return nil, syntaxError(end, "the end tag %s does not match the start tag on line %d", quote(end.tag), parent.line)
+			}
+			open = open[:len(open)-1]
+			continue
+		}
+		e, isOpen, err := s.startTag()
+		if err != nil {
+			return nil, err
+		}
+		if parent.children = append(parent.children, e); isOpen {
+			open = append(open, e)
+		}
+		if len(open) > maxDepth {
+			return nil, tooDeep(e)
+		}
+	}
+	switch last := open[len(open)-1]; {
+	case last != document:
+		return nil, syntaxError(last, "the file ends before %s is closed", quote(last.tag))
+	case len(document.children) == 0:
+		return nil, syntaxError(document, "there is no XML element")
+	}
+	return document.children[0], nil
+}

@@ -1,0 +1,94 @@
+// Package rig describes the bodies and joints of an articulated scene, as
+// manifests and MuJoCo's recorded poses list them. docs/mjcf.md explains them.
+package rig
+
+import "github.com/thor-world/thorctl/internal/geom"
+
+// Rig is a model at its reset pose. Bodies and Joints are in MuJoCo's id order
+// and frame, where Z is up, and no edit changes them.
+type Rig struct {
+	Bodies []Body  `json:"bodies"`
+	Joints []Joint `json:"joints"`
+	// Controls are the hinges and slides as one version of a world has them.
+	Controls []Control `json:"controls"`
+}
+
+// Body is a rigid part. The first is the world, which is its own parent.
+type Body struct {
+	Name     string     `json:"name"`
+	ParentID int        `json:"parentId"`
+	XPos     [3]float64 `json:"xpos"`
+	XQuat    [4]float64 `json:"xquat"` // w, x, y, z
+	Label    *Label     `json:"label,omitempty"`
+}
+
+// The types of joint.
+const (
+	Free  = "free"
+	Ball  = "ball"
+	Slide = "slide"
+	Hinge = "hinge"
+)
+
+// Joint lets a body move against its parent. Values are in metres or radians.
+type Joint struct {
+	Name    string     `json:"name"`
+	BodyID  int        `json:"bodyId"`
+	Type    string     `json:"type"`
+	Limited bool       `json:"limited"`
+	Range   [2]float64 `json:"range"`
+	Ref     *float64   `json:"ref"` // the value at the reset pose of a hinge or a slide
+	XAnchor [3]float64 `json:"xanchor"`
+	XAxis   [3]float64 `json:"xaxis"`
+	Part    string     `json:"part,omitempty"` // its original name
+}
+
+// Label is what to call a body, with the exact ids that its source gives it.
+type Label struct {
+	Text string `json:"text"`           // the object's category and a number: "Doorway 2"
+	Part string `json:"part,omitempty"` // the body's original name
+
+	Category string `json:"category,omitempty"`
+	Object   string `json:"object"` // the name of the object's root body
+	Body     string `json:"body"`
+	ObjectID string `json:"object_id,omitempty"`
+	AssetID  string `json:"asset_id,omitempty"`
+}
+
+// Member says which part of a rig a node or an entry is.
+type Member struct {
+	Body int  `json:"body"`
+	Geom *int `json:"geom,omitempty"` // nil for the body itself
+}
+
+// YUp takes MuJoCo's frame to a world's: (x, y, z) to (x, z, -y).
+var YUp = geom.Affine{Linear: geom.Mat3{X: geom.Vec3{X: 1}, Y: geom.Vec3{Z: -1}, Z: geom.Vec3{Y: 1}}}
+
+// Pose returns the body's placement in MuJoCo's frame.
+func (b *Body) Pose() geom.Affine {
+	q := geom.Quat{W: b.XQuat[0], X: b.XQuat[1], Y: b.XQuat[2], Z: b.XQuat[3]}
+	return geom.Affine{Linear: q.Unit().Matrix(), Translation: geom.FromArray(b.XPos)}
+}
+
+// Origin returns the frame, in MuJoCo's, on which an edit of the body pivots.
+// Its Y is whichever of the body's Y and Z points further up, so that a turn
+// about it leaves both a THOR prefab and a robot standing.
+func (b *Body) Origin() geom.Affine {
+	pose := b.Pose()
+	if axes := pose.Linear; axes.Y.Z <= axes.Z.Z {
+		return pose.Mul(Inverse(YUp))
+	}
+	return pose
+}
+
+// Inverse undoes a rigid placement.
+func Inverse(a geom.Affine) geom.Affine {
+	m := a.Linear
+	back := geom.Mat3{X: geom.V(m.X.X, m.Y.X, m.Z.X), Y: geom.V(m.X.Y, m.Y.Y, m.Z.Y), Z: geom.V(m.X.Z, m.Y.Z, m.Z.Z)}
+	return geom.Affine{Linear: back, Translation: back.Apply(a.Translation).Scale(-1)}
+}
+
+// Round gives a vector the digits that a manifest keeps.
+func Round(v geom.Vec3) [3]float64 {
+	return [3]float64{geom.RoundToNineDecimals(v.X), geom.RoundToNineDecimals(v.Y), geom.RoundToNineDecimals(v.Z)}
+}
