@@ -31,6 +31,7 @@ type verifyFlags struct {
 	request             world.Request
 	file, dir, recipe   string
 	golden, writeGolden string
+	poses               string
 	rebuild             bool
 }
 
@@ -46,14 +47,21 @@ against its provenance statement. --rebuild also makes the outputs again.
 of every stage. --golden builds it again, perhaps on another machine, and names
 the first stage that differs. --recipe alone builds a recipe twice and compares.
 
+--poses holds an MJCF model, or a world's manifest, against MuJoCo's own reset
+pose. A folder, or a file of several records, checks a whole batch.
+
 No build here uses the cache. The exit code is 1 if a check fails.`,
 		Example: `  thorctl verify --rebuild
   thorctl verify part.glb --rebuild --source models/part.stl
   thorctl verify room.glb --write-golden room.golden
   thorctl verify room.glb --golden room.golden
-  thorctl verify --recipe room.json --source room.glb`,
+  thorctl verify --recipe room.json --source room.glb
+  thorctl verify --poses test_0.poses.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("poses") {
+				return a.verifyPoses(cmd, args, &f)
+			}
 			if err := f.resolve(cmd, args); err != nil {
 				return err
 			}
@@ -69,6 +77,7 @@ No build here uses the cache. The exit code is 1 if a check fails.`,
 	flags.BoolVar(&f.rebuild, "rebuild", false, "make the outputs again, and compare")
 	flags.StringVar(&f.writeGolden, "write-golden", "", "build, and record every stage's hash in this `file`")
 	flags.StringVar(&f.golden, "golden", "", "build, and compare every stage with this `file`")
+	flags.StringVar(&f.poses, "poses", "", "compare MJCF with the poses that MuJoCo recorded in this `file` or folder")
 	dirFlag(cmd, &f.dir)
 	flags.StringVar(&f.recipe, "recipe", "", "the recipe `file` to build, or that FILE was built from")
 	flags.StringVar(&f.request.Source, "source", "", "the source `file`, if it is not beside the recipe or FILE")
@@ -76,6 +85,9 @@ No build here uses the cache. The exit code is 1 if a check fails.`,
 	f.register(cmd)
 	flags.SortFlags = false
 	cmd.MarkFlagsMutuallyExclusive("golden", "write-golden")
+	for _, other := range []string{"rebuild", "golden", "write-golden", "recipe", "source"} {
+		cmd.MarkFlagsMutuallyExclusive("poses", other)
+	}
 	return cmd
 }
 
@@ -139,7 +151,7 @@ func (v verdict) Print(page *table.Page) {
 }
 
 func (a *app) printReport(r *world.Report) error {
-	v := verdict{len(r.Problems) == 0, world.Report{Passed: orEmpty(r.Passed), Notes: orEmpty(r.Notes), Problems: orEmpty(r.Problems)}}
+	v := verdict{len(r.Problems) == 0, world.Report{Scope: r.Scope, Passed: orEmpty(r.Passed), Notes: orEmpty(r.Notes), Problems: orEmpty(r.Problems)}}
 	err := a.print(v)
 	a.tell("note", r.Notes...)
 	a.tell("error", r.Problems...)

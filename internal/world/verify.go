@@ -22,9 +22,10 @@ import (
 
 // Report is what a check found.
 type Report struct {
-	Passed   []string       `json:"passed"`   // what holds, a line each
-	Notes    []diag.Message `json:"notes"`    // what is odd but no damage
-	Problems []diag.Message `json:"problems"` // what fails the check
+	Scope    string         `json:"scope,omitempty"` // of a check of poses: "model" or "batch"
+	Passed   []string       `json:"passed"`          // what holds, a line each
+	Notes    []diag.Message `json:"notes"`           // what is odd but no damage
+	Problems []diag.Message `json:"problems"`        // what fails the check
 }
 
 func (r *Report) pass(format string, args ...any) {
