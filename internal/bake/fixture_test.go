@@ -2,7 +2,6 @@ package bake
 
 import (
 	"fmt"
-	"image"
 	"image/color"
 	"strings"
 	"testing"
@@ -23,25 +22,16 @@ var (
 
 // stripes returns a PNG of upright stripes, each four texels wide.
 func stripes(colors ...color.NRGBA) []byte {
-	picture := image.NewNRGBA(image.Rect(0, 0, 4*len(colors), 4))
-	for x := range picture.Rect.Dx() {
-		for y := range 4 {
-			picture.SetNRGBA(x, y, colors[x/4])
-		}
-	}
-	return png.Encode(picture)
+	return png.Encode(scenetest.Picture(4*len(colors), 4, func(x, _ int) [4]byte {
+		c := colors[x/4]
+		return [4]byte{c.R, c.G, c.B, c.A}
+	}))
 }
 
 // quad shows the texture from u0 to u1, in a grey material of that name.
 func quad(material string, u0, u1 float32) *scene.Primitive {
-	return &scene.Primitive{
-		Mode: scene.Triangles, Indices: []uint32{0, 1, 2, 0, 2, 3},
-		Attributes: []scene.Attribute{
-			{Name: scene.Position, Width: 3, Values: []float32{0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0}},
-			{Name: "TEXCOORD_0", Width: 2, Values: []float32{u0, 0, u1, 0, u1, 1, u0, 1}},
-		},
-		Material: scenetest.Material(fmt.Sprintf(`{"name": %q, "pbrMetallicRoughness": {"baseColorFactor": [0.6, 0.6, 0.6, 1], "metallicFactor": 0}}`, material)),
-	}
+	const grey = `{"name": %q, "pbrMetallicRoughness": {"baseColorFactor": [0.6, 0.6, 0.6, 1], "metallicFactor": 0}}`
+	return scenetest.Wearing(scenetest.Material(fmt.Sprintf(grey, material)), scenetest.Quad(u0, 0, u1, 1))
 }
 
 func object(name string, primitives ...*scene.Primitive) scene.Node {

@@ -1,0 +1,161 @@
+package report
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"image"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/format/png"
+	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+const thumbnailSide = 96
+
+// Picture is an image in one role.
+type Picture struct {
+	SHA256  string `json:"sha256"`
+	File    string `json:"file,omitempty"`
+	Width   int    `json:"width"`
+	Height  int    `json:"height"`
+	Bytes   Bytes  `json:"bytes"`
+	Problem string `json:"problem,omitempty"` // why it cannot be read
+
+	number    int
+	data      []byte
+	role      texture.Role
+	worn      bool   // and not only rejected
+	thumbnail []byte // a PNG
+}
+
+// A gallery knows each image by its content.
+type gallery struct {
+	Subject
+	options  texture.Options
+	hashes   map[*scene.Image]string
+	pictures []*Picture
+	byKey    map[pictureKey]*Picture
+}
+
+type pictureKey struct {
+	sha256 string
+	role   texture.Role
+}
+
+func newGallery(s Subject, options texture.Options) *gallery {
+	return &gallery{Subject: s, options: options, hashes: map[*scene.Image]string{}, byKey: map[pictureKey]*Picture{}}
+}
+
+func (g *gallery) hash(image *scene.Image) string {
+	if g.hashes[image] == "" {
+		g.hashes[image] = fmt.Sprintf("%x", sha256.Sum256(image.Data))
+	}
+	return g.hashes[image]
+}
+
+func (g *gallery) picture(image *scene.Image, role texture.Role) *Picture {
+	key := pictureKey{g.hash(image), role}
+	if g.byKey[key] == nil {
+		g.byKey[key] = &Picture{SHA256: key.sha256, File: image.File, number: len(g.pictures), data: image.Data, role: role}
+		g.pictures = append(g.pictures, g.byKey[key])
+	}
+	return g.byKey[key]
+}
+
+// rejected returns the picture of a failed bake, with its alpha showing. image may be nil.
+func (g *gallery) rejected(image *scene.Image) *Picture {
+	if image == nil {
+		return nil
+	}
+	return g.picture(image, texture.Role{Coverage: true})
+}
+
+// worn returns the pictures that have thumbnails, and what those in the world add up to.
+func (g *gallery) worn() (shown []*Picture, total Bytes) {
+	kept := map[string]bool{} // whose roles do not matter, unless it is resized
+	for _, p := range g.pictures {
+		if !kept[p.SHA256] || g.options.Size > 0 {
+			total.Keep += p.Bytes.Keep
+		}
+		kept[p.SHA256] = kept[p.SHA256] || p.worn
+		total.WebP, total.KTX2 = total.WebP+p.Bytes.WebP, total.KTX2+p.Bytes.KTX2
+	}
+	return slices.DeleteFunc(slices.Clone(g.pictures), func(p *Picture) bool { return p.thumbnail == nil }), total
+}
+
+// override returns as much of a recipe's material as bears on its colour.
+func (g *gallery) override(from *recipe.Material) *scene.Material {
+	m := soup.Plain([3]float64(from.BaseColorFactor[:]))
+	if from.BaseColorTexture == "" {
+		return m
+	}
+	if image := g.find(from.BaseColorTexture); image != nil {
+		soup.Member(m.JSON, map[string]any{}, "pbrMetallicRoughness")["baseColorTexture"] = map[string]any{"index": 0.0}
+		m.Textures = []scene.Texture{{Images: map[string]*scene.Image{"": {MIME: image.MIME, Data: image.Data}}}}
+	}
+	return m
+}
+
+func (g *gallery) find(sha256 string) *scene.Image {
+	for _, o := range g.Outcomes {
+		for _, part := range o.Scene.Parts() {
+			for _, m := range part.Node.Mesh.Primitives[part.Primitive].Materials() {
+				for _, use := range texture.Uses(m) {
+					if image := use.Image(); image != nil && g.hash(image) == sha256 {
+						return image
+					}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// look decodes the picture for the time that use runs, and makes its thumbnail.
+func (p *Picture) look(ctx context.Context, use func(*image.NRGBA)) {
+	err := texture.With(p.data, func(pixels *image.NRGBA) {
+		p.Width, p.Height = pixels.Rect.Dx(), pixels.Rect.Dy()
+		fit := func(side int) int { return max(1, side*thumbnailSide/max(p.Width, p.Height, thumbnailSide)) }
+		small := *texture.Resize(ctx, pixels, fit(p.Width), fit(p.Height), p.role)
+		if small.Pix = slices.Clone(small.Pix); !p.role.Coverage {
+			for i := 3; i < len(small.Pix); i += 4 {
+				small.Pix[i] = 255
+			}
+		}
+		p.thumbnail = png.Encode(&small)
+		use(pixels)
+	})
+	if err != nil {
+		p.Problem = err.Error()
+	}
+}
+
+// weigh encodes a picture in each mode, as the compiler would.
+func (g *gallery) weigh(ctx context.Context, p *Picture) error {
+	key := provenance.NewKey("texture bytes").Add("revision", g.Revision).Add("image", p.SHA256).Add("role", p.role).Add("options", g.options)
+	if entry, ok := g.Cache.Get(key); ok && json.Unmarshal(entry, &p.Bytes) == nil {
+		return nil
+	}
+	modes, sizes := []texture.Mode{texture.KTX2, texture.WebP, texture.Keep}, []*int{&p.Bytes.KTX2, &p.Bytes.WebP, &p.Bytes.Keep}
+	err := parallel.Try(ctx, len(modes), func(i int) error {
+		options := g.options
+		options.Mode = modes[i]
+		converted, err := texture.Convert(ctx, p.data, p.role, options)
+		if converted.Solid == nil { // which becomes a factor
+			*sizes[i] = len(converted.Data)
+		}
+		return err
+	})
+	if err == nil {
+		entry, _ := json.Marshal(p.Bytes) // four numbers
+		g.Cache.Put(key, entry)
+	}
+	return err
+}

@@ -1,0 +1,220 @@
+package report
+
+import (
+	"context"
+	"image"
+	"math"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/thor-world/thorctl/internal/bake"
+	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
+)
+
+// A patch is a primitive at one scale, in one material. Entries that differ by
+// a move or a turn share one, so it is measured once.
+type patch struct {
+	patchKey
+	area   float64
+	tint   [3]float64 // the mean vertex colour
+	layers []*layer
+}
+
+type patchKey struct {
+	primitive *scene.Primitive
+	material  *scene.Material
+	linear    geom.Mat3
+}
+
+// A layer is one texture of a patch.
+type layer struct {
+	*patch
+	use     texture.Use
+	picture *Picture
+	layout  *layout
+	uvArea  float64
+	sum     texture.Sum
+}
+
+func (l *layer) isColor() bool {
+	return l.use.Key == "baseColorTexture" || l.use.Key == "diffuseTexture"
+}
+
+type measurer struct {
+	gallery *gallery
+	entries []*entry
+	ofEntry []*patch
+	patches []*patch
+	layouts layouts
+}
+
+func newMeasurer(g *gallery, entries []*entry) *measurer {
+	m, known := &measurer{gallery: g, entries: entries}, map[patchKey]*patch{}
+	for _, e := range entries {
+		key := patchKey{e.primitive, e.material, geom.Diagonal(geom.FromArray(e.Params.S))}
+		if e.Params.Shear != nil {
+			key.linear = key.linear.Mul(geom.Mat3FromArray(*e.Params.Shear))
+		}
+		if known[key] == nil {
+			known[key] = m.addPatch(key, e.mesh)
+		}
+		m.ofEntry = append(m.ofEntry, known[key])
+		for _, f := range e.verdict.Failures {
+			g.rejected(f.Image)
+		}
+	}
+	return m
+}
+
+func (m *measurer) addPatch(key patchKey, mesh *scene.Mesh) *patch {
+	p := &patch{patchKey: key}
+	if m.patches = append(m.patches, p); key.material == nil {
+		return p
+	}
+	for _, use := range texture.Uses(key.material) {
+		if image := use.Image(); image != nil {
+			l := &layer{patch: p, use: use, picture: m.gallery.picture(image, use.Role), layout: m.layouts.add(mesh, key.primitive, use)}
+			l.picture.worn, p.layers = true, append(p.layers, l)
+		}
+	}
+	return p
+}
+
+func (m *measurer) run(ctx context.Context) error {
+	colored := map[*Picture][]*layer{}
+	for _, p := range m.patches {
+		for _, l := range p.layers {
+			if l.isColor() {
+				colored[l.picture] = append(colored[l.picture], l)
+			}
+		}
+	}
+	parallel.For(ctx, len(m.patches), func(i int) { m.patches[i].measure() })
+	m.layouts.measure(ctx)
+
+	var done atomic.Int64
+	pictures := m.gallery.pictures
+	return parallel.Try(ctx, len(pictures), func(i int) (err error) {
+		p := pictures[i]
+		p.look(ctx, func(pixels *image.NRGBA) {
+			parallel.For(ctx, len(colored[p]), func(k int) {
+				l := colored[p][k]
+				l.sum = texture.SumOver(l.primitive, l.linear, pixels, l.use)
+			})
+		})
+		if p.worn {
+			err = m.gallery.weigh(ctx, p)
+		}
+		if m.gallery.Progress != nil {
+			m.gallery.Progress(done.Add(1), int64(len(pictures)))
+		}
+		return err
+	})
+}
+
+func (p *patch) measure() {
+	positions, colors := p.primitive.Positions(), p.primitive.Attribute(scene.Color+"0")
+	var sum [3]float64
+	for i := range p.primitive.TriangleCount() {
+		corners := p.primitive.Indices[3*i:][:3]
+		area := bake.AreaOf(positions, corners, p.linear)
+		p.area += area
+		for k := range min(colors.Width, 3) {
+			for _, vertex := range corners {
+				sum[k] += float64(area * float64(colors.Values[int(vertex)*colors.Width+k]))
+			}
+		}
+	}
+	if p.tint = [3]float64{1, 1, 1}; colors.Width > 0 && p.area > 0 {
+		p.tint = [3]float64{sum[0] / (3 * p.area), sum[1] / (3 * p.area), sum[2] / (3 * p.area)}
+	}
+	for _, l := range p.layers {
+		l.uvArea = bake.AreasOf(p.primitive, p.linear, l.use.Mapping).UV
+	}
+}
+
+// color returns the layer that colours the patch, or nil.
+func (p *patch) color() *layer {
+	if i := slices.IndexFunc(p.layers, func(l *layer) bool { return l.isColor() && l.picture.Problem == "" }); i >= 0 {
+		return p.layers[i]
+	}
+	return nil
+}
+
+// surfaces describes each entry.
+func (m *measurer) surfaces(mode texture.Mode) []*Surface {
+	// A flat world has one colour for a material, wherever it is worn.
+	pooled := map[*scene.Material]texture.Sum{}
+	for _, p := range m.ofEntry {
+		if l := p.color(); l != nil {
+			sum := pooled[p.material]
+			sum.Add(l.sum, 1)
+			pooled[p.material] = sum
+		}
+	}
+	surfaces := make([]*Surface, len(m.entries))
+	for i, e := range m.entries {
+		p := m.ofEntry[i]
+		s := &Surface{Entry: e.ID, Material: bake.MaterialName(e.primitive.Material), Tier: p.tier(e, mode), Area: significant(p.area), Textures: []*Texture{}}
+		if flat := e.verdict.Flat; flat != nil {
+			s.Slot, s.Flat = &flat.Slot, &flat.RGB8
+		}
+		texels := pooled[p.material]
+		if l := p.color(); l != nil && mode != texture.Flat {
+			texels = l.sum
+		}
+		s.Mean = p.mean(texels.Mean())
+		for _, l := range p.layers {
+			s.Textures = append(s.Textures, &Texture{l.use.Key, l.picture, l.density(), l.layout.overlap})
+		}
+		surfaces[i] = s
+	}
+	return surfaces
+}
+
+func (p *patch) tier(e *entry, mode texture.Mode) Tier {
+	switch textured := p.color() != nil; {
+	case e.Material != nil:
+		return TierOverride
+	case e.verdict.IsFlat, textured && mode == texture.Flat:
+		return TierFlat
+	case textured:
+		return TierTexture
+	case p.tint != [3]float64{1, 1, 1}:
+		return TierVertex
+	case p.material != nil:
+		return TierPlain
+	}
+	return TierNone
+}
+
+func (p *patch) mean(texels [4]float64) (rgb8 [3]uint8) {
+	factor := []float64{1, 1, 1}
+	if p.material != nil {
+		glossy := scene.Extension(p.material.JSON, "KHR_materials_pbrSpecularGlossiness")
+		factor = soup.Numbers(glossy, soup.BaseColor(p.material), "diffuseFactor")
+	}
+	for k := range rgb8 {
+		rgb8[k] = texture.SRGB(float32(texels[k] * factor[k] * p.tint[k]))
+	}
+	return rgb8
+}
+
+// density returns texels per metre.
+func (l *layer) density() float64 {
+	if l.area == 0 {
+		return 0
+	}
+	return significant(math.Sqrt(l.uvArea * float64(l.picture.Width*l.picture.Height) / l.area))
+}
+
+// significant keeps four digits, which is as much as anyone reads.
+func significant(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(min(x, math.MaxFloat32), 'g', 4, 64), 64)
+	return rounded
+}

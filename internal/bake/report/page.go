@@ -1,0 +1,69 @@
+package report
+
+import (
+	"bytes"
+	_ "embed" // for the page
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"strings"
+	"sync"
+
+	"github.com/thor-world/thorctl/internal/bake"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/table"
+)
+
+//go:embed page.html
+var pageText string
+
+var page = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{
+		"text":    diag.Printable,
+		"hex":     bake.Hex,
+		"count":   table.Count,
+		"bytes":   func(n int) string { return table.Bytes(int64(n)) },
+		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
+		"tiers":   func() []Tier { return Tiers },
+		"use":     func(key string) string { return strings.TrimSuffix(key, "Texture") },
+	}).Parse(pageText))
+})
+
+// HTML returns the report as one page, which loads nothing and runs nothing.
+func (r *Report) HTML() ([]byte, error) {
+	var text bytes.Buffer
+	err := page().Execute(&text, r)
+	return text.Bytes(), err
+}
+
+// Thumbnails returns a CSS class for each picture, so that the page holds it once.
+func (r *Report) Thumbnails() template.CSS {
+	var rules strings.Builder
+	for _, p := range r.pictures {
+		fmt.Fprintf(&rules, ".%s{--picture:url(data:image/png;base64,%s)}\n", p.Class(), base64.StdEncoding.EncodeToString(p.thumbnail))
+	}
+	return template.CSS(rules.String())
+}
+
+// Class names the picture's thumbnail, or is "" if it has none. p may be nil.
+func (p *Picture) Class() string {
+	if p == nil || p.thumbnail == nil {
+		return ""
+	}
+	return fmt.Sprint("p", p.number)
+}
+
+// FailedObjects counts the objects that Failures names.
+func (r *Report) FailedObjects() int {
+	failed := map[string]bool{}
+	for _, f := range r.Failures {
+		failed[f.Object] = true
+	}
+	return len(failed)
+}
+
+// Rejected returns the image that failed, or nil.
+func (f *Failure) Rejected() *Picture { return f.rejected }
+
+// Shown returns what the object shows for all that, or nil if the scene lacks it.
+func (f *Failure) Shown() *Surface { return f.shown }
