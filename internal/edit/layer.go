@@ -83,7 +83,7 @@ func (l *layer) changed(n *node) bool {
 		return l.kept[n.parent]
 	case edited == nil:
 		return false
-	case edited.material() != nil && !(n.isPart() && l.edited[n.parent].material() != nil):
+	case edited.material() != nil && (!n.isPart() || l.edited[n.parent].material() == nil):
 		return true
 	}
 	return edited.placed && !nearlySamePlace(edited.place, l.inherited(n, func(*node) bool { return true }).apply(n.place))
