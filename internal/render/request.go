@@ -13,7 +13,7 @@ import (
 const (
 	DefaultWidth, DefaultHeight = 640, 360
 	MinSide, MaxSide            = 16, 4096
-	DefaultFOV, MinFOV, MaxFOV  = 40, 20, 120
+	DefaultFOV, MinFOV, MaxFOV  = 35, 20, 120
 
 	Budget       = 1 << 20 // triangles in a view
 	beyondTarget = 64      // metres

@@ -23,6 +23,7 @@ type draw struct {
 	textures     [model.Slots]*model.Texture // nil where there is none, or none is needed
 	view         geom.Affine                 // the lens's, for decoded positions
 	forNormals   geom.Mat3
+	sliced       bool // whether a cut has opened it, so that its inside shows
 	firstID, ids uint32
 }
 

@@ -66,7 +66,7 @@ type lens struct {
 	view        geom.Affine
 	perspective bool
 	sides       []Plane // around what can be seen
-	cuts        []Plane // where triangles are clipped
+	cuts        []Plane // where triangles are clipped; in perspective, the first is the near plane
 }
 
 func newLens(grid raster.Grid, origin, column, row, ahead geom.Vec3, perspective bool, cuts []Plane) lens {

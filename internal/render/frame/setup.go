@@ -47,9 +47,10 @@ func (l *lens) setUp(ctx context.Context, d *draw) []batch {
 	*spare = slices.Grow((*spare)[:0], count)[:count]
 	s := setup{lens: l, draw: d, vertices: *spare}
 	margin := d.Levels[d.level].Error * d.Scale() // the coarsest level may leave the box
-	for _, cut := range l.cuts {
+	for i, cut := range l.cuts {
 		if lowest, _ := cut.Span(d.Box); lowest <= float64(2*margin)+float64(d.Box.LongestSide()/1024) {
 			s.planes = append(s.planes, cut.before(d.Place))
+			d.sliced = d.sliced || l.perspective && i > 0 && lowest < 0 && d.isSolid()
 		}
 	}
 	parallel.Ranges(ctx, count, 1<<13, s.place)
@@ -64,6 +65,10 @@ func (l *lens) setUp(ctx context.Context, d *draw) []batch {
 
 func (d *draw) position(vertex uint32) geom.Vec3 {
 	return geom.At(d.mesh.Positions, int(vertex)).Wide()
+}
+
+func (d *draw) isSolid() bool {
+	return d.Mode == scene.Triangles && !d.Material.DoubleSided && !d.Material.SeeThrough()
 }
 
 func (d *draw) cornerCount() int {
@@ -118,8 +123,8 @@ func (s *setup) batch(lo, hi int) batch {
 		case a.outside&b.outside&c.outside != 0:
 		case a.outside|b.outside|c.outside >= firstCut:
 			list = s.appendClipped(list, corners, id)
-		case !s.culls() || raster.Area(a.Point, b.Point, c.Point) > 0:
-			list = s.Append(list, a.Point, b.Point, c.Point, id)
+		default:
+			list = s.appendFacing(list, a.Point, b.Point, c.Point, id)
 		}
 	}
 	b := batch{s.draw, append([]raster.Triangle(nil), list...), math.MaxInt32, 0}
@@ -129,15 +134,22 @@ func (s *setup) batch(lo, hi int) batch {
 	return b
 }
 
-// culls reports whether back faces are dropped. A sheet casts a shadow whichever side the sun is on.
-func (s *setup) culls() bool { return s.perspective && !s.Material.DoubleSided }
+// appendFacing drops back faces. A sheet casts a shadow whichever side the sun is on.
+func (s *setup) appendFacing(list []raster.Triangle, a, b, c raster.Point, id uint32) []raster.Triangle {
+	if s.perspective && !s.Material.DoubleSided && raster.Area(a, b, c) <= 0 {
+		if !s.sliced {
+			return list
+		}
+		const sunk = 0.9995 // behind a face that lies back to back with it
+		a.Depth, b.Depth, c.Depth = a.Depth*sunk, b.Depth*sunk, c.Depth*sunk
+	}
+	return s.Append(list, a, b, c, id)
+}
 
 func (s *setup) appendClipped(list []raster.Triangle, corners []uint32, id uint32) []raster.Triangle {
 	polygon := s.clipped(s.position(corners[0]), s.position(corners[1]), s.position(corners[2]))
 	for i := 2; i < len(polygon); i++ {
-		if a, b, c := polygon[0], polygon[i-1], polygon[i]; !s.culls() || raster.Area(a, b, c) > 0 {
-			list = s.Append(list, a, b, c, id)
-		}
+		list = s.appendFacing(list, polygon[0], polygon[i-1], polygon[i], id)
 	}
 	return list
 }

@@ -6,8 +6,14 @@ import (
 	"github.com/thor-world/thorctl/internal/scene"
 )
 
+// section is the inside of what has been cut. With no shading, it passes for the face of the cut.
+var section = geom.V[float32](0.085, 0.09, 0.105)
+
 // shade returns a surface's look at a point of the picture.
 func (p *painter) shade(s *surface, x, y float64) (out shade) {
+	if s.sliced && s.volume > 0 {
+		return shade{color: section}
+	}
 	at := s.weigh(x, y)
 	color, alpha := s.baseColor(&at)
 	if p.light == nil || s.Material.Unlit || s.Mode != scene.Triangles && s.mesh.Normals == nil {
@@ -69,7 +75,7 @@ func (p *painter) lit(s *surface, at *weights, color geom.Vec3f, x, y float64) s
 	if m.Transmission > 0 {
 		factor, _ := s.sample(model.Transmission, at)
 		// Nothing is bent or blurred, so a rim and some frost stand in for what would be.
-		clear := float32(m.Transmission * factor.X * mix(0.55, 0.94, ramp(0, 0.6, f.facing)) * (1 - float32(0.5*square(rough))))
+		clear := float32(m.Transmission * factor.X * mix(0.45, 0.9, ramp(0.05, 0.7, f.facing)) * (1 - float32(0.5*square(rough))))
 		through, body = times(body, m.Tint).Scale(clear), times(body, blend(grey(1), m.Tint, clear)).Scale(1-clear)
 	}
 	body = body.Add(m.Sheen.Scale(0.08 + float32(0.6*square(1-f.facing))))
@@ -96,8 +102,9 @@ func (f *finish) receive(from, light geom.Vec3f) {
 }
 
 // toneMap is Khronos PBR Neutral, which leaves colours alone until they near white.
+// It takes off half as much for reflections, as this sky is half as bright as white.
 func toneMap(c geom.Vec3f) geom.Vec3f {
-	const reflected, knee, paling = 0.04, 0.76, 0.15
+	const reflected, knee, paling = 0.02, 0.76, 0.15
 	if least := min(c.X, c.Y, c.Z); least < 2*reflected {
 		c = c.Sub(grey(least - square(least)/(4*reflected)))
 	} else {

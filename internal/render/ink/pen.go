@@ -119,7 +119,7 @@ func (p Pen) Outline(owners []int32, colors map[int32]color.NRGBA) {
 			}
 			for y := max(i/size.X-reach, 0); y <= min(i/size.X+reach, size.Y-1); y++ {
 				for x := max(i%size.X-reach, 0); x <= min(i%size.X+reach, size.X-1); x++ {
-					if dx, dy := x-i%size.X, y-i/size.X; dx*dx+dy*dy <= reach*reach && owners[y*size.X+x] != owners[i] {
+					if dx, dy := x-i%size.X, y-i/size.X; dx*dx+dy*dy <= reach*reach && colors[owners[y*size.X+x]] != colors[owners[i]] {
 						p.dab(image.Pt(x, y), c)
 					}
 				}

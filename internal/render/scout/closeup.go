@@ -42,7 +42,7 @@ func (s Scout) CloseUp(ctx context.Context, parts []*model.Part, further []geom.
 			return View{}, err
 		}
 		clear := min(float64(pixels)/float64(c.pixels), 1)
-		if worth := c.worth * clear * clear * clear; worth > most {
+		if worth := c.worth * clear * clear; worth > most {
 			best, most, clearest = c, worth, clear
 		}
 	}
@@ -92,13 +92,16 @@ func (s Scout) candidates(ctx context.Context, parts []*model.Part, points []geo
 	if inward := middle(s.box).Sub(middle(model.Around(parts))); s.room != nil {
 		front = geom.V(inward.X, 0, inward.Z).Add(front.Scale(s.box.LongestSide() / 20)).Unit()
 	}
-	for _, ring := range []struct{ elevation, step, weight float64 }{{22, 45, 1}, {50, 90, 0.8}, {3, 90, 0.7}, {-35, 180, 0.3}} {
+	for _, ring := range []struct{ elevation, step, weight float64 }{{25, 45, 1}, {50, 90, 0.8}, {3, 90, 0.7}, {-35, 180, 0.3}} {
 		for azimuth := 25.0; azimuth < 360; azimuth += ring.step {
 			c := candidate{View: s.around(parts, points, toward(azimuth, ring.elevation))}
 			if c.pixels, err = s.PixelsOf(ctx, c.View, parts, parts); err != nil {
 				return nil, err
 			}
-			c.worth = math.Sqrt(float64(c.pixels)) * ring.weight * (4 + front.Dot(toward(azimuth, 0)))
+			c.worth = math.Sqrt(float64(c.pixels)) * ring.weight * (3 + front.Dot(toward(azimuth, 0)))
+			if slices.ContainsFunc(c.Cuts, func(cut Cut) bool { return cut.Normal.Y == 0 }) {
+				c.worth *= 0.6 // through a wall, it would show the side that nobody sees
+			}
 			candidates = append(candidates, c)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // wholeShare is how much of the picture a whole world takes up.
-const wholeShare = 0.92
+const wholeShare = 0.9
 
 // A bearing is a direction to look from, and how much it is preferred.
 type bearing struct {
@@ -24,6 +24,9 @@ func (s Scout) Whole(ctx context.Context, from geom.Vec3) (View, error) {
 
 func (s Scout) whole(points []geom.Vec3, from geom.Vec3) View {
 	view := s.fit(points, from, wholeShare, s.cutsWhere(func(c Cut) bool { return c.Normal.Dot(from) < -0.3 }))
+	for _, corner := range s.box.Corners() {
+		view.Reach = max(view.Reach, corner.Sub(view.Position).Len())
+	}
 	view.Cuts = s.Cutaway(view.Position) // so that the camera alone gives the same picture
 	return view
 }
@@ -33,6 +36,9 @@ func (s Scout) Opening(ctx context.Context) (best View, err error) {
 	points, err := outline(ctx, s.Loader, s.subject)
 	if err != nil {
 		return best, err
+	}
+	if s.room != nil {
+		points = s.furnished(points)
 	}
 	most := -1.0
 	for _, b := range s.openings() {
@@ -52,6 +58,26 @@ func (s Scout) Opening(ctx context.Context) (best View, err error) {
 	return best, nil
 }
 
+// furnished draws a room's outline in, as far as its contents allow, since its corners show nothing.
+func (s Scout) furnished(points []geom.Vec3) []geom.Vec3 {
+	size, centre := s.box.Max.Sub(s.box.Min), middle(s.box)
+	var contents []geom.Vec3
+	for _, part := range s.subject {
+		box := s.Objects[part.Object].Box
+		if span := box.Max.Sub(box.Min); span.X < 0.6*size.X && span.Z < 0.6*size.Z {
+			corners := part.Box.Corners()
+			contents = append(contents, corners[:]...)
+		}
+	}
+	if contents == nil {
+		return points
+	}
+	for _, p := range points {
+		contents = append(contents, centre.Add(p.Sub(centre).Scale(0.6)))
+	}
+	return contents
+}
+
 // openings prefers +Z, which is glTF's front.
 func (s Scout) openings() []bearing {
 	if s.room != nil {
@@ -63,7 +89,7 @@ func (s Scout) openings() []bearing {
 			corner(60, 30, 0.9), corner(-60, 30, 0.9), corner(15, 58, 0.92), corner(75, 58, 0.88),
 		}
 	}
-	bearings := []bearing{{toward(32, 20), 1}, {toward(-32, 20), 0.8}, {toward(212, 20), 0.6}, {toward(20, 50), 0.75}}
+	bearings := []bearing{{toward(30, 25), 1}, {toward(-30, 25), 0.8}, {toward(210, 25), 0.6}, {toward(20, 50), 0.65}}
 	switch size := s.box.Max.Sub(s.box.Min); {
 	case 6*size.Z < min(size.X, size.Y):
 		bearings = append(bearings, bearing{toward(0, 0), 1.3}, bearing{toward(180, 0), 1})

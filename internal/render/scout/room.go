@@ -22,10 +22,12 @@ type room struct {
 // What a room must have, in metres.
 const (
 	leastHeight    = 1.7
+	highestHouse   = 20
 	leastFloor     = 3 // square metres
-	usualHeight    = 3 // the two below grow with a room that is higher
+	usualHeight    = 3 // those below grow with a room that is higher
 	thickestWall   = 0.4
-	deepestFitting = 0.16
+	deepestFitting = 0.14
+	clearance      = 0.04
 )
 
 // A facet is a triangle, reduced to where it is and which way it faces.
@@ -43,10 +45,8 @@ func (f *facet) faces(direction geom.Vec3) bool {
 
 // facetsOf returns the larger triangles of the larger parts, and the corners of those.
 func facetsOf(ctx context.Context, loader *model.Loader, parts []*model.Part) (facets []facet, corners []geom.Vec3, err error) {
-	parts = slices.Clone(parts)
-	slices.SortStableFunc(parts, func(a, b *model.Part) int { return cmp.Compare(b.Box.LongestSide(), a.Box.LongestSide()) })
 	budget := sketchBudget
-	for _, part := range parts {
+	for _, part := range largestFirst(parts) {
 		if part.Box.LongestSide() < 0.5 || budget < 0 {
 			break
 		}
@@ -62,7 +62,7 @@ func facetsOf(ctx context.Context, loader *model.Loader, parts []*model.Part) (f
 		for triangle := range slices.Chunk(mesh.Indices, 3) {
 			a, b, c := at(triangle[0]), at(triangle[1]), at(triangle[2])
 			normal := b.Sub(a).Cross(c.Sub(a))
-			if area := float64(normal.Len() / 2); area > 0.0005 {
+			if area := float64(normal.Len() / 2); area > 0.0001 {
 				facets = append(facets, facet{a.Add(b).Add(c).Scale(1. / 3), normal.Unit(), area, min(a.Y, b.Y, c.Y), part.Material.DoubleSided})
 				corners = append(corners, a, b, c)
 			}
@@ -100,9 +100,12 @@ func findRoom(ctx context.Context, loader *model.Loader, parts []*model.Part, fu
 	if !roofed {
 		top = box.Max.Y
 	}
-	scale := max((top-floor)/usualHeight, 1)
+	scale, yard, wall := max((top-floor)/usualHeight, 1), 0.3, 0.3
+	if size.Y > highestHouse { // its unit is not the metre, so only a plain box is sure to be a room
+		yard, wall = 0.03, 0.7
+	}
 	cut := func(inward geom.Vec3, offset float64) Cut {
-		return Cut{frame.Plane{Normal: inward, Offset: -offset - float64(0.02*scale)}, deepestFitting * scale}
+		return Cut{frame.Plane{Normal: inward, Offset: -offset - float64(clearance*scale)}, deepestFitting * scale}
 	}
 	for _, side := range []struct {
 		inward              geom.Vec3
@@ -113,9 +116,9 @@ func findRoom(ctx context.Context, loader *model.Loader, parts []*model.Part, fu
 	} {
 		outer := sheets(facets, func(f *facet) (float64, bool) {
 			offset := f.centre.Dot(side.inward)
-			return offset, f.faces(side.inward) && f.lowest < top && offset-side.edge < 0.3*side.depth
+			return offset, f.faces(side.inward) && f.lowest < top && offset-side.edge < yard*side.depth
 		})
-		if offset, ok := innerFace(outer, 0.3*side.length*(top-floor), thickestWall*scale); ok {
+		if offset, ok := innerFace(outer, wall*side.length*(top-floor), thickestWall*scale); ok {
 			r.shell = append(r.shell, cut(side.inward, offset))
 		}
 	}
@@ -132,13 +135,18 @@ func findRoom(ctx context.Context, loader *model.Loader, parts []*model.Part, fu
 // bearing is the same for all four walls, so that is what it averages.
 func wallAxes(facets []facet) geom.Mat3 {
 	doubled := func(v geom.Vec3) geom.Vec3 { return geom.V(float64(v.X*v.X)-float64(v.Z*v.Z), 0, float64(2*v.X*v.Z)) }
-	sum := geom.V(1e-9, 0, 1e-12) // so that no walls, or walls at 45°, have an answer
-	for _, f := range facets {
-		if math.Abs(f.normal.Y) < 0.1 {
-			sum = sum.Add(doubled(doubled(f.normal)).Scale(f.area * f.area)) // furniture has the small ones
+	var x geom.Vec3
+	for _, alike := range []float64{-1, 0.8, 0.97} { // each round leaves out more of the furniture
+		sum := geom.V(1e-9, 0, 1e-12) // so that no walls, or walls at 45°, have an answer
+		for i := range facets {
+			if f := &facets[i]; math.Abs(f.normal.Y) < 0.1 {
+				if bearing := doubled(doubled(f.normal)); bearing.Dot(x) > alike {
+					sum = sum.Add(bearing.Scale(f.area))
+				}
+			}
 		}
+		x = sum.Unit()
 	}
-	x := sum.Unit()
 	for range 2 {
 		x = geom.V(math.Sqrt(max(1+x.X, 0)/2), 0, math.Copysign(math.Sqrt(max(1-x.X, 0)/2), x.Z))
 	}

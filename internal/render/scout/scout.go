@@ -3,6 +3,7 @@
 package scout
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"math"
@@ -85,11 +86,11 @@ func toward(azimuth, elevation float64) geom.Vec3 {
 	return geom.V(x*level, up, z*level)
 }
 
-// outline returns points that span some parts: their vertices if they are few, or else the corners of their boxes.
+// outline returns points that span some parts: the vertices of the largest, and the corners of the others' boxes.
 func outline(ctx context.Context, loader *model.Loader, parts []*model.Part) (points []geom.Vec3, err error) {
-	const fewParts, mostPoints = 32, 1 << 13
-	for _, part := range parts {
-		if len(parts) > fewParts {
+	const fewParts, mostPoints = 48, 1 << 11
+	for i, part := range largestFirst(parts) {
+		if i >= fewParts {
 			corners := part.Box.Corners()
 			points = append(points, corners[:]...)
 			continue
@@ -104,6 +105,10 @@ func outline(ctx context.Context, loader *model.Loader, parts []*model.Part) (po
 		}
 	}
 	return points, nil
+}
+
+func largestFirst(parts []*model.Part) []*model.Part {
+	return slices.SortedStableFunc(slices.Values(parts), func(a, b *model.Part) int { return cmp.Compare(b.Box.LongestSide(), a.Box.LongestSide()) })
 }
 
 // fit returns the nearest view from a direction in which the points, less what
