@@ -40,9 +40,13 @@ of its source.
 The head's edits are replayed on a new export of its scene, as offsets from the
 new placements. Those that find no object, or several, are reported.
 
+A .blend file is baked and exported by Blender, from PATH or $BLENDER.
+
 With -o X.glb, or -o - for stdout, one file is written and no directory.`,
 		Example: `  thorctl compile room.glb
   thorctl compile room.glb --watch
+  thorctl compile room.glb --bakes bakes
+  thorctl compile room.blend
   thorctl compile --lods 1,0.3,0.05
   thorctl compile part.stl --up z --unit-scale 0.001 -o part.glb
   thorctl build --recipe room.json --source room.glb --out build`,
@@ -69,6 +73,8 @@ With -o X.glb, or -o - for stdout, one file is written and no directory.`,
 	flags.IntVar(&f.request.Version, "version", 0, "with no INPUT, build the stored version `N` in place of the head")
 	rootFlag(cmd, &f.request.Root)
 	f.register(cmd)
+	bakesFlag(cmd, &f.request)
+	blendFlags(cmd, &f.request)
 	flags.BoolVar(&f.request.DropEdits, "drop-edits", false, "take the scene as it is, and replay none of the head's edits")
 	flags.BoolVar(&f.watch, "watch", false, "compile again whenever INPUT, or a file that it refers to, is saved")
 	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the step cache")
@@ -119,12 +125,17 @@ func (a *app) compile(ctx context.Context, f *compileFlags) error {
 	cache, cacheWarnings := openCache(f.noCache)
 	report, finish := a.progress("compiling")
 	req.Stdin, req.Options.Cache, req.Options.Progress = a.stdin, cache, report
+	stopBaking := a.watchBaking(req)
 	result, err := run(ctx, req)
+	stopBaking()
 	if finish(); err != nil {
 		return err
 	}
 	if f.out != "" {
 		result.Path = f.out
+		if err := req.SaveExport(ctx, f.out); err != nil {
+			return err
+		}
 		if err := a.write(result.Statement, output.File{Path: f.out, Data: result.World.GLB, Digests: result.World.Digests}); err != nil {
 			return err
 		}

@@ -20,6 +20,17 @@ func dirFlag(cmd *cobra.Command, dir *string) {
 	_ = cmd.MarkFlagDirname("dir")
 }
 
+// worldOf reads an argument that is a world directory, or a file that may lie in one.
+func worldOf(cmd *cobra.Command, dir, argument string) (home, file string) {
+	if info, err := os.Stat(argument); err == nil && info.IsDir() {
+		return argument, ""
+	}
+	if beside := filepath.Dir(argument); argument != "" && world.Exists(beside) && !cmd.Flags().Changed("dir") {
+		return beside, argument
+	}
+	return dir, argument
+}
+
 func rootFlag(cmd *cobra.Command, root *string) {
 	cmd.Flags().StringVar(root, "root", "", "a further `folder` that the input may refer into")
 	_ = cmd.MarkFlagDirname("root")
@@ -35,7 +46,7 @@ func completeInputs(_ *cobra.Command, args []string, _ string) ([]string, cobra.
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return []string{"glb", "gltf", "stl", "STL", "obj", "xml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+	return []string{"glb", "gltf", "stl", "STL", "obj", "blend", "xml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 }
 
 // onlyInput returns the one input that the argument or its flag names, if any.
@@ -65,15 +76,23 @@ func (s *settingsFlags) register(cmd *cobra.Command) {
 	flags.Float64SliceVar(&s.Errors, "errors", nil, "each level's largest error, as `shares` of the mesh's longest side (default 0,0.01,0.025,0.06)")
 	flags.Float64Var(&s.precision, "precision", 0, "the largest `step` of positions, in mesh units (default: the longest side / 16383)")
 	choiceFlag(cmd, &s.Meshopt, "meshopt", "the compression `extension`: ext, or khr, which is smaller and newer (default ext)", "ext", "khr")
-	choiceFlag(cmd, &s.Textures, "textures", "the `mode` of images: keep, flat (mean colours alone), webp or ktx2 (default keep)", "keep", "flat", "webp", "ktx2")
-	flags.IntVar(&s.textureSize, "texture-size", 0, "scale images down to at most `N` texels a side (default 0, no limit)")
-	flags.IntVar(&s.TextureQuality, "texture-quality", 0, "the `quality` of images that are encoded, from 1 to 100 (default 85)")
-	choiceFlag(cmd, &s.Up, "up", "the source's up `axis`: x, y or z (default y; z for MJCF)", "x", "y", "z")
-	flags.Float64Var(&s.UnitScale, "unit-scale", 0, "`metres` in one unit of the source, such as 0.001 (default 1)")
+	s.registerTextures(cmd)
+	s.registerAxes(cmd)
 	groupsFlag(cmd, &s.Groups)
 	flags.IntVar(&s.chunkAbove, "chunk-above", 0, "limit the pieces of work in meshes of more than `N` triangles")
 	flags.IntVar(&s.chunkTarget, "chunk-target", 0, "to at most `N` triangles each")
 	flags.Lookup("lods").DefValue, flags.Lookup("errors").DefValue = "", "" // or help would add "(default [])"
+}
+
+func (s *settingsFlags) registerTextures(cmd *cobra.Command) {
+	choiceFlag(cmd, &s.Textures, "textures", "the `mode` of images: keep, flat (mean colours alone), webp or ktx2 (default keep)", "keep", "flat", "webp", "ktx2")
+	cmd.Flags().IntVar(&s.textureSize, "texture-size", 0, "scale images down to at most `N` texels a side (default 0, no limit)")
+	cmd.Flags().IntVar(&s.TextureQuality, "texture-quality", 0, "the `quality` of images that are encoded, from 1 to 100 (default 85)")
+}
+
+func (s *settingsFlags) registerAxes(cmd *cobra.Command) {
+	choiceFlag(cmd, &s.Up, "up", "the source's up `axis`: x, y or z (default y; z for MJCF)", "x", "y", "z")
+	cmd.Flags().Float64Var(&s.UnitScale, "unit-scale", 0, "`metres` in one unit of the source, such as 0.001 (default 1)")
 }
 
 // settings returns what was given, checked.

@@ -42,12 +42,7 @@ every file that it pins.`,
 			if f.request.Input == "" {
 				return a.storedRecipe(cmd.Context(), &f)
 			}
-			f.request.Stdin = a.stdin
-			derived, err := world.Derive(cmd.Context(), &f.request, f.seed)
-			if err != nil {
-				return err
-			}
-			return a.writeRecipe(derived, f.out)
+			return a.deriveRecipe(cmd.Context(), &f)
 		},
 	}
 	flags := cmd.Flags()
@@ -57,6 +52,8 @@ every file that it pins.`,
 	flags.StringArrayVar(&f.meta, "meta", nil, "a `key=value` to record about the source; may be repeated")
 	rootFlag(cmd, &f.request.Root)
 	f.register(cmd)
+	bakesFlag(cmd, &f.request)
+	blendFlags(cmd, &f.request)
 	dirFlag(cmd, &f.dir)
 	flags.StringVar(&f.export, "export", "", "write a stored version and its source files to this `folder`")
 	flags.SortFlags = false
@@ -74,7 +71,7 @@ func (f *recipeFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 	}
 	for _, pair := range f.meta {
 		if key, value, ok := strings.Cut(pair, "="); !ok || key == "" || !f.seed.Source.SetMeta(key, value) {
-			return usagef("--meta %q must be key=value, with a key other than file, files and sha256", pair)
+			return usagef("--meta %q must be key=value, with a key other than blend, file, files and sha256", pair)
 		}
 	}
 	switch {
@@ -82,10 +79,26 @@ func (f *recipeFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 		return usagef("--version must be at least 1")
 	case req.Input != "" && f.export != "":
 		return usagef("--export writes a stored version, so it goes with no SCENE")
-	case req.Input == "" && (req.Settings.Given() || f.meta != nil):
+	case req.Input == "" && (req.Settings.Given() || f.meta != nil || req.Bakes != ""):
 		return usagef("those options are for deriving a recipe: name a SCENE")
 	}
 	return checkDistinct(f.out, req.Input)
+}
+
+func (a *app) deriveRecipe(ctx context.Context, f *recipeFlags) error {
+	req := &f.request
+	cache, cacheWarnings := openCache(false)
+	req.Stdin, req.Options.Cache = a.stdin, cache
+	stopBaking := a.watchBaking(req)
+	derived, err := world.Derive(ctx, req, f.seed)
+	if stopBaking(); err != nil {
+		return err
+	}
+	if err := req.SaveExport(ctx, cmp.Or(f.out, "-")); err != nil {
+		return err
+	}
+	a.tell("warning", cacheWarnings()...)
+	return a.writeRecipe(derived, f.out)
 }
 
 func (a *app) storedRecipe(ctx context.Context, f *recipeFlags) error {

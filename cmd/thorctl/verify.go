@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -16,14 +14,16 @@ import (
 
 // replayers has an entry for each command that writes provenance.
 var replayers = map[string]world.Replayer{
-	"compile":  world.ReplayCompile,
-	"recipe":   world.ReplayRecipe,
-	"edit":     world.ReplayEdit,
-	"delta":    world.ReplayDelta,
-	"render":   render.Replay,
-	"demo":     replayDemo,
-	"simplify": meshtool.ReplaySimplify,
-	"chunk":    meshtool.ReplayChunk,
+	"compile":     world.ReplayCompile,
+	"bake-report": world.ReplayBakeReport,
+	"export":      world.ReplayExport,
+	"recipe":      world.ReplayRecipe,
+	"edit":        world.ReplayEdit,
+	"delta":       world.ReplayDelta,
+	"render":      render.Replay,
+	"demo":        replayDemo,
+	"simplify":    meshtool.ReplaySimplify,
+	"chunk":       meshtool.ReplayChunk,
 }
 
 type verifyFlags struct {
@@ -83,6 +83,7 @@ No build here uses the cache. The exit code is 1 if a check fails.`,
 	flags.StringVar(&f.request.Source, "source", "", "the source `file`, if it is not beside the recipe or FILE")
 	rootFlag(cmd, &f.request.Root)
 	f.register(cmd)
+	bakesFlag(cmd, &f.request)
 	flags.SortFlags = false
 	cmd.MarkFlagsMutuallyExclusive("golden", "write-golden")
 	for _, other := range []string{"rebuild", "golden", "write-golden", "recipe", "source"} {
@@ -95,11 +96,7 @@ func (f *verifyFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 	if len(args) > 0 {
 		f.file = args[0]
 	}
-	if info, err := os.Stat(f.file); err == nil && info.IsDir() {
-		f.dir, f.file = f.file, ""
-	} else if beside := filepath.Dir(f.file); f.file != "" && world.Exists(beside) && !cmd.Flags().Changed("dir") {
-		f.dir = beside
-	}
+	f.dir, f.file = worldOf(cmd, f.dir, f.file)
 	req := &f.request
 	if req.Settings, err = f.settings(cmd); err != nil {
 		return err
@@ -127,7 +124,7 @@ func verify(ctx context.Context, f *verifyFlags) (*world.Report, error) {
 	case f.golden != "":
 		return dir.VerifyGolden(ctx, req, f.golden)
 	case f.file != "":
-		replay := world.Replay{Path: f.file, Dir: dir, Source: req.Source, Recipe: f.recipe, Root: req.Root}
+		replay := world.Replay{Path: f.file, Dir: dir, Source: req.Source, Recipe: f.recipe, Root: req.Root, Bakes: req.Bakes}
 		if !f.rebuild {
 			return world.VerifyFile(ctx, replay, nil)
 		}

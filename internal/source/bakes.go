@@ -15,6 +15,7 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/provenance"
 )
 
 // bakesPrefix stands for the folder of bakes among a scene's files. Under it
@@ -36,6 +37,11 @@ func SplitBakes(pins map[string]string) (bakes, others map[string]string) {
 		(*part)[name] = sum
 	}
 	return bakes, others
+}
+
+// WithoutBakes returns the files that are no bakes.
+func WithoutBakes(files []provenance.File) []provenance.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f provenance.File) bool { return isBake(f.Name) })
 }
 
 // Bakes returns the pins of the set's bakes.
@@ -72,6 +78,30 @@ func (s *Set) AddBakes(ctx context.Context, dir string) error {
 	return nil
 }
 
+// bakeNames lists what a folder's bakes may be called. The error is about its textures.
+func bakeNames(dir string) ([]string, error) {
+	names := []string{bake.FlatColorsFile, bake.ReportFile}
+	textures, err := os.ReadDir(filepath.Join(dir, bake.TexturesFolder))
+	for _, entry := range textures {
+		if bake.IsTexture(entry.Name()) {
+			names = append(names, bake.TexturesFolder+"/"+entry.Name())
+		}
+	}
+	return names, err
+}
+
+// BakePaths returns the files to watch in a folder of bakes, which may be "".
+func BakePaths(dir string) (paths []string) {
+	if dir == "" {
+		return nil
+	}
+	names, _ := bakeNames(dir) // compiling says what is wrong
+	for _, name := range names {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
 func listBakes(ctx context.Context, dir, root string) (files []*file, hasTextures bool, err error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, false, unreadable(dir, err)
@@ -81,15 +111,9 @@ func listBakes(ctx context.Context, dir, root string) (files []*file, hasTexture
 		return nil, false, err
 	}
 	home.input = dir
-	textures, err := os.ReadDir(filepath.Join(dir, bake.TexturesFolder))
+	names, err := bakeNames(dir)
 	if hasTextures = err == nil; !hasTextures && !errors.Is(err, fs.ErrNotExist) {
 		return nil, false, unreadable(filepath.Join(dir, bake.TexturesFolder), err)
-	}
-	names := []string{bake.FlatColorsFile, bake.ReportFile}
-	for _, entry := range textures {
-		if bake.IsTexture(entry.Name()) {
-			names = append(names, bake.TexturesFolder+"/"+entry.Name())
-		}
 	}
 	for _, name := range names {
 		at, err := home.find(name)
@@ -131,7 +155,10 @@ func (s *Set) KeepBakes(pins map[string]string) error {
 }
 
 // Baked reads the scene afresh, and judges the colour of its objects even if it has no bakes.
-func (s *Set) Baked(ctx context.Context) (*bake.Outcome, error) {
+func (s *Set) Baked(ctx context.Context, groups []int) (*bake.Outcome, error) {
+	s.parsing.Lock()
+	defer s.parsing.Unlock()
+	s.parsed, s.groups = nil, groups
 	parsed, _, err := s.parse(ctx)
 	if err != nil {
 		return nil, err

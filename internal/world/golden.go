@@ -56,13 +56,20 @@ func (g *golden) add(name string, digest provenance.Digest) {
 }
 
 func (d *Dir) buildOrReplay(ctx context.Context, req *Request) (*Result, error) {
-	if req.Input != "" && !req.Settings.Given() && output.HasStatement(req.Input) {
-		if how, err := output.Check(ctx, req.Input); err == nil && how.Command == "compile" && filepath.Ext(req.Input) == ".glb" {
-			replay := Replay{Path: req.Input, Statement: how, Dir: d, Source: req.Source, Root: req.Root}
-			return replay.compile(ctx, req.Options)
-		}
+	if replay := d.replayOf(ctx, req); replay != nil {
+		return replay.compile(ctx, req.Options)
 	}
 	return d.Build(ctx, req)
+}
+
+// replayOf returns nil unless the request names an output of compile, and no options.
+func (d *Dir) replayOf(ctx context.Context, req *Request) *Replay {
+	if req.Input != "" && !req.Settings.Given() && output.HasStatement(req.Input) {
+		if how, err := output.Check(ctx, req.Input); err == nil && how.Command == "compile" && filepath.Ext(req.Input) == ".glb" {
+			return &Replay{Path: req.Input, Statement: how, Dir: d, Source: req.Source, Root: req.Root, Bakes: req.Bakes}
+		}
+	}
+	return nil
 }
 
 // WriteGolden records a request in a file, indented so that a change shows well in review.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/blend"
 	"github.com/thor-world/thorctl/internal/source"
 )
 
@@ -19,13 +20,16 @@ type Request struct {
 	Version int       // the stored version; 0 is the head
 	Source  string    // where a recipe's source is, if not beside it
 	Root    string    // a further folder that references may reach into
+	Bakes   string    // a folder of bakes, NoBakes, or "" to keep those of the recipe or the head
+	Blend   Blending
 
 	Settings     Settings
 	DropEdits    bool // take the entries from the scene, and replay no edit on them
 	Options      compiler.Options
 	Author, Note string // for the log
 
-	piped []byte // the input, if it cannot be read again
+	piped  []byte  // the input, if it cannot be read again
+	export *export // of the input, if that is a .blend file
 }
 
 // Path returns the input's path, which is "" for standard input.
@@ -52,16 +56,25 @@ func (r *Request) Read(ctx context.Context) (data []byte, err error) {
 	return r.piped, err
 }
 
-// open returns the input as a recipe or else as a scene.
-func (r *Request) open(ctx context.Context, opts compiler.SourceOptions) (*recipe.Recipe, *compiler.Source, error) {
+// open returns the input as a recipe or else as a scene. The directory, which
+// may be nil, can spare a .blend file its bake.
+func (r *Request) open(ctx context.Context, d *Dir, opts compiler.SourceOptions) (*recipe.Recipe, *compiler.Source, error) {
 	data, err := r.Read(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	if blend.Sniff(data) {
+		scene, err := r.openBlend(ctx, data, d, opts)
+		return nil, scene, err
+	}
+	r.export = nil
 	if name := cmp.Or(r.Path(), "stdin"); source.IsRecipe(name, data) {
 		parsed, err := recipe.Parse(name, data)
 		return parsed, nil, err
 	}
 	scene, err := compiler.NewSource(ctx, r.Path(), data, opts)
-	return nil, scene, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return nil, scene, r.addBakes(ctx, scene)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/source"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -49,7 +50,7 @@ func (p planner) plan(ctx context.Context) (*plan, error) {
 	if p.Input == "" {
 		return p.fromLog(ctx)
 	}
-	r, scene, err := p.open(ctx, p.sourceOptions())
+	r, scene, err := p.open(ctx, p.dir, p.sourceOptions())
 	switch {
 	case err != nil:
 		return nil, err
@@ -66,6 +67,7 @@ func (p planner) plan(ctx context.Context) (*plan, error) {
 }
 
 func (p planner) derive(ctx context.Context, scene *compiler.Source, settings recipe.Recipe) (*plan, error) {
+	p.noteOrigin(&settings)
 	r, err := p.Settings.derive(ctx, scene, settings)
 	if err != nil {
 		return nil, err
@@ -81,30 +83,40 @@ func (p planner) fromSceneAndHead(ctx context.Context, scene *compiler.Source) (
 	if err != nil {
 		return nil, err
 	}
+	warnings, err := p.keepBakes(ctx, scene, r.Source)
+	if err != nil {
+		return nil, err
+	}
 	fresh, err := p.deriveAfter(ctx, scene, head, *r) // which finds the files that the scene refers to
 	if err != nil {
 		return nil, err
 	}
+	fresh.warnings = append(fresh.warnings, warnings...)
 	files, err := scene.Files(ctx)
 	if err != nil {
 		return nil, err
 	}
 	next := *r
 	changed, moved := p.Settings.apply(&next)
-	if moved || p.dropsEdits(head, r) || !slices.Equal(files, head.files("")) {
+	if moved || p.dropsEdits(head, r) || !slices.Equal(source.WithoutBakes(files), source.WithoutBakes(head.files(""))) {
 		return p.replaceEntries(ctx, fresh, head, r)
 	}
+	changed = pinBakes(&next, scene) || changed
+	changed = p.noteOrigin(&next) || changed
 	return p.keepEntries(ctx, head, &next, changed, scene)
 }
 
 // deriveAfter plans the version after the head, with its options and new entries.
 func (p planner) deriveAfter(ctx context.Context, scene *compiler.Source, head *Version, settings recipe.Recipe) (*plan, error) {
-	before := settings.Source.File
+	before := settings.Source
 	settings.Version, settings.Source = p.numberAfter(head), recipe.Source{Groups: settings.Source.Groups}
 	fresh, err := p.derive(ctx, scene, settings)
-	if err == nil && fresh.recipe.Source.File != before && p.Settings.inheritsAxes(&settings) {
+	if err == nil && fresh.recipe.Source.SHA256 == before.SHA256 {
+		fresh.recipe.Source.Blend = cmp.Or(fresh.recipe.Source.Blend, before.Blend)
+	}
+	if err == nil && fresh.recipe.Source.File != before.File && p.Settings.inheritsAxes(&settings) {
 		fresh.warnings = append(fresh.warnings, diag.New("axes-kept", fresh.recipe.Source.File, "",
-			"is read with --up %s --unit-scale %v, as %s was", cmp.Or(fresh.recipe.Up, ownUp(fresh.recipe.Source)), cmp.Or(fresh.recipe.UnitScale, 1), before).
+			"is read with --up %s --unit-scale %v, as %s was", cmp.Or(fresh.recipe.Up, ownUp(fresh.recipe.Source)), cmp.Or(fresh.recipe.UnitScale, 1), before.File).
 			WithFix("if it differs, give those options; the defaults are --up y --unit-scale 1"))
 	}
 	return fresh, err
@@ -122,16 +134,17 @@ func (p planner) fromLog(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	scene, err := p.findMain(ctx, v.pin(r, ""), "", p.sourceOptions())
+	if err != nil {
+		return nil, err
+	}
 	next := *r
 	changed, moved := p.Settings.apply(&next)
+	changed = pinBakes(&next, scene) || changed
 	drops := p.dropsEdits(v, r)
 	if (changed || drops) && p.Version != 0 && p.batch != nil {
 		return nil, diag.New("version-differs", p.dir.path, "", "these options would change version %d, and a version never changes", v.Number).
 			WithFix("leave out --version to commit a new one, or write a single file with -o X.glb")
-	}
-	scene, err := compiler.FindSource(ctx, v.pin(r, ""), "", p.Source, p.sourceOptions())
-	if err != nil {
-		return nil, err
 	}
 	if !moved && !drops {
 		return p.keepEntries(ctx, v, &next, changed, scene)

@@ -28,6 +28,7 @@ func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error
 	if err != nil {
 		return nil, err
 	}
+	pinBakes(r, sources[0])
 	planned := &plan{recipe: r, sources: sources, file: path, story: story{Kind: "compile", Summary: "compiled " + filepath.Base(path)}}
 	if p.batch == nil || !p.dir.exists() {
 		return planned, nil
@@ -51,13 +52,15 @@ func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error
 // another world's directory, whose objects then serve too.
 func (p planner) findAll(ctx context.Context, r *recipe.Recipe, path string) (sources []*compiler.Source, err error) {
 	opts := p.borrowing(ctx, filepath.Dir(path))
-	for _, name := range sourceNames(r) {
-		at, pin := p.Source, pinOf(r, name)
-		if name != "" {
-			at = exportedAt(path, name, pin)
-		}
-		found, err := compiler.FindSource(ctx, pin, path, at, opts)
-		if problem, _ := errors.AsType[diag.Message](err); name != "" && problem.Code == "missing-source" {
+	main, err := p.findMain(ctx, r.Source, path, opts)
+	if err != nil {
+		return nil, err
+	}
+	sources = append(sources, main)
+	for _, name := range sourceNames(r)[1:] {
+		pin := r.Sources[name]
+		found, err := compiler.FindSource(ctx, pin, path, exportedAt(path, name, pin), opts)
+		if problem, _ := errors.AsType[diag.Message](err); problem.Code == "missing-source" {
 			return nil, problem.WithFix("put it beside the recipe")
 		} else if err != nil {
 			return nil, err

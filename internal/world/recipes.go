@@ -29,13 +29,14 @@ type RecipeFile struct {
 // Derive returns the recipe of the request's scene. The seed gives its version
 // and what is known about its source.
 func Derive(ctx context.Context, req *Request, seed recipe.Recipe) (*RecipeFile, error) {
-	_, scene, err := req.open(ctx, compiler.SourceOptions{Root: req.Root})
+	_, scene, err := req.open(ctx, nil, compiler.SourceOptions{Root: req.Root})
 	if err != nil {
 		return nil, err
 	}
 	if scene == nil {
 		return nil, diag.New("not-a-scene", req.Input, "", "this is a recipe already").WithFix("build it with `thorctl compile`")
 	}
+	req.noteOrigin(&seed)
 	r, err := req.Settings.derive(ctx, scene, seed)
 	if err != nil {
 		return nil, err

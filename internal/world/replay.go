@@ -23,7 +23,7 @@ type Replay struct {
 
 	Dir            *Dir   // whose objects may hold the inputs
 	Source, Recipe string // where the user says that they are, or ""
-	Root           string
+	Root, Bakes    string
 }
 
 // Replayer makes a command's outputs again, with every cache off, and returns
@@ -80,9 +80,12 @@ func (r *Replay) options() (*recipe.Recipe, error) {
 func (r *Replay) sources(ctx context.Context, pinned *recipe.Recipe, path string) (sources []*compiler.Source, err error) {
 	var first error
 	for _, beside := range []string{path, filepath.Base(path), ""} {
-		sources, err = planner{Request: &Request{Source: r.Source, Root: r.Root}, dir: r.Dir}.findAll(ctx, pinned, beside)
+		sources, err = planner{Request: &Request{Source: r.Source, Root: r.Root, Bakes: r.Bakes}, dir: r.Dir}.findAll(ctx, pinned, beside)
 		if err == nil {
 			_, err = sources[0].Files(ctx)
+		}
+		if err == nil && pinBakes(new(*pinned), sources[0]) {
+			err = diag.New("wrong-source", r.Bakes, "", "does not hold the bakes that %s was made with", r.Path).WithFix("give those with --bakes")
 		}
 		if first = cmp.Or(first, err); err == nil {
 			return sources, nil
@@ -123,9 +126,17 @@ func ReplayCompile(ctx context.Context, r *Replay) ([]provenance.Digests, error)
 	return []provenance.Digests{again.Version.Recipe, again.Version.Build.World, again.Version.Build.Manifest}, nil
 }
 
-// compile builds the statement's recipe. The statement has all of that but the
-// entries, which come from a stored version, a recipe file or the scene itself.
 func (r *Replay) compile(ctx context.Context, opts compiler.Options) (*Result, error) {
+	p, err := r.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.build(ctx, opts, nil)
+}
+
+// plan finds the statement's recipe. The statement has all of that but the
+// entries, which come from a stored version, a recipe file or the scene itself.
+func (r *Replay) plan(ctx context.Context) (*plan, error) {
 	options, err := r.options()
 	if err != nil {
 		return nil, err
@@ -134,10 +145,8 @@ func (r *Replay) compile(ctx context.Context, opts compiler.Options) (*Result, e
 		return nil, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "names no recipe").WithFix("make the file again")
 	}
 	for _, attempt := range []func(context.Context, *recipe.Recipe) (*plan, error){r.planStored, r.planFromFile, r.planFromScene} {
-		if p, err := attempt(ctx, options); err != nil {
-			return nil, err
-		} else if p != nil {
-			return p.build(ctx, opts, nil)
+		if p, err := attempt(ctx, options); p != nil || err != nil {
+			return p, err
 		}
 	}
 	return nil, diag.New("missing-recipe", r.Path, "", "was built from %s, which is not nearby as it was then", r.Statement.Inputs[0].Name).

@@ -64,7 +64,7 @@ func (r *Request) EachSave(ctx context.Context, compile func(context.Context)) {
 // look returns the state of each watched file, which is nil if it is missing.
 func (r *Request) look(references []string) map[string]fs.FileInfo {
 	states := map[string]fs.FileInfo{}
-	for _, path := range append(source.Locate(r.Input, r.Root, references), r.Input, r.Source) {
+	for _, path := range slices.Concat(source.Locate(r.Input, r.Root, references), source.BakePaths(r.Bakes), []string{r.Input, r.Source}) {
 		states[path], _ = os.Stat(path)
 	}
 	return states

@@ -1,0 +1,89 @@
+package world
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/bake"
+	"github.com/thor-world/thorctl/internal/bake/report"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/source"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// BakeReport is a report that is ready to be written, with how it was made.
+type BakeReport struct {
+	*report.Report
+	JSON, Page output.File // with no paths
+	Statement  provenance.Statement
+}
+
+// ReportBakes reports on the world that Build would make of a request, and
+// builds no geometry. A world file stands for the recipe that it was built from.
+func (d *Dir) ReportBakes(ctx context.Context, req *Request) (_ *BakeReport, err error) {
+	var p *plan
+	if replay := d.replayOf(ctx, req); replay != nil {
+		p, err = replay.plan(ctx)
+	} else {
+		p, err = planner{Request: req, dir: d}.plan(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.reportBakes(ctx, req.Options)
+}
+
+// ReplayBakeReport is the Replayer of `thorctl bake-report`.
+func ReplayBakeReport(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
+	p, err := r.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	again, err := p.reportBakes(ctx, compiler.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return []provenance.Digests{again.JSON.Digests, again.Page.Digests}, nil
+}
+
+func (p *plan) reportBakes(ctx context.Context, opts compiler.Options) (r *BakeReport, err error) {
+	subject := report.Subject{Recipe: p.recipe, Outcomes: map[string]*bake.Outcome{}, Revision: compiler.Revision, Cache: opts.Cache, Progress: opts.Progress}
+	for i, name := range sourceNames(p.recipe) {
+		if subject.Outcomes[name], err = (*source.Set)(p.sources[i]).Baked(ctx, pinOf(p.recipe, name).Groups); err != nil {
+			return nil, err
+		}
+	}
+	r = new(BakeReport)
+	if r.Report, err = report.Make(ctx, subject); err != nil {
+		return nil, err
+	}
+	text, err := provenance.Canonical(r.Report)
+	if err != nil {
+		return nil, err
+	}
+	page, err := r.HTML()
+	if err != nil {
+		return nil, err
+	}
+	r.JSON, r.Page = output.New(ctx, "", append(text, '\n')), output.New(ctx, "", page)
+	r.Statement, err = p.statement(ctx, "bake-report")
+	return r, err
+}
+
+// statement says what a command that acts on the plan's recipe reads.
+func (p *plan) statement(ctx context.Context, command string) (how provenance.Statement, err error) {
+	text, _, err := recipeFile(ctx, p.recipe)
+	if err != nil {
+		return how, err
+	}
+	v := &Version{Number: p.recipe.Version, Recipe: text.Digests}
+	if v.Inputs, err = p.inputs(ctx); err != nil {
+		return how, err
+	}
+	how, err = v.statement(p.recipe)
+	if how.Command = command; p.file != "" {
+		how.Inputs[0].Name = filepath.Base(p.file)
+	}
+	return how, err
+}
