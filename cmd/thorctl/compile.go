@@ -48,6 +48,7 @@ With -o X.glb, or -o - for stdout, one file is written and no directory.`,
   thorctl compile room.glb --bakes bakes
   thorctl compile room.blend
   thorctl compile --lods 1,0.3,0.05
+  thorctl compile room.glb --textures ktx2 --texture-size 1024
   thorctl compile part.stl --up z --unit-scale 0.001 -o part.glb
   thorctl build --recipe room.json --source room.glb --out build`,
 		Args:              cobra.MaximumNArgs(1),
