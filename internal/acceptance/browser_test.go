@@ -72,7 +72,7 @@ func shareThatDiffers(a, b image.Image) float64 {
 	return float64(count) / float64(size.X*size.Y)
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

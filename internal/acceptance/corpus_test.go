@@ -50,7 +50,7 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-func scenesIn(t *testing.T, corpus fs.FS, folders ...string) (names []string) {
+func scenesIn(t testing.TB, corpus fs.FS, folders ...string) (names []string) {
 	for _, folder := range folders {
 		before := len(names)
 		check(t, fs.WalkDir(corpus, folder, func(name string, _ fs.DirEntry, err error) error {

@@ -25,21 +25,18 @@ type hints struct {
 	eacTable, eacScale  uint8
 }
 
-// rounding is how a decoder takes a blend of two endpoints to 8 bits.
-type rounding struct{ scale, offset int32 }
+// A ramp blends two endpoint values as ASTC does: each is widened to 16 bits by
+// repeating it, and the top 8 bits of the blend are kept.
+type ramp struct{ start, slope int32 }
 
-// ASTC widens an endpoint to 16 bits by repeating it, or for sRGB by appending 0x80.
-var (
-	linearRounding = rounding{257, 32}
-	srgbRounding   = rounding{256, 0x80*fullWeight + 32}
-)
-
-func (r rounding) blend(low, high, weight int32) int32 {
-	return ((low*fullWeight+(high-low)*weight)*r.scale + r.offset) >> 14
+func newRamp(low, high int32) ramp {
+	return ramp{low*257*fullWeight + fullWeight/2, (high - low) * 257}
 }
 
+func (r ramp) at(weight int32) int32 { return (r.start + r.slope*weight) >> 14 }
+
 // decode fills t with the block's texels.
-func (b *block) decode(t *tile, r rounding) {
+func (b *block) decode(t *tile) {
 	if b.mode == solidMode {
 		for i := range t {
 			for c, v := range b.ends[0][0] {
@@ -53,13 +50,13 @@ func (b *block) decode(t *tile, r rounding) {
 		weights := &b.weights[b.planeOf(c)]
 		for i := range t {
 			ends := &b.ends[subsets[i]]
-			t[i][c] = r.blend(int32(ends[0][c]), int32(ends[1][c]), scale[weights[i]])
+			t[i][c] = newRamp(int32(ends[0][c]), int32(ends[1][c])).at(scale[weights[i]])
 		}
 	}
 }
 
 func (b *block) planeOf(channel uint8) int {
-	if b.mode.dualPlane && channel == b.apart {
+	if b.mode.has(dualPlane) && channel == b.apart {
 		return 1
 	}
 	return 0

@@ -20,7 +20,7 @@ func Decode(data []byte, width, height int) (*image.NRGBA, error) {
 			if !b.unpack(data) {
 				return nil, fmt.Errorf("the UASTC block at texel %d, %d is invalid", left, top)
 			}
-			b.decode(&t, linearRounding)
+			b.decode(&t)
 			t.store(img, left, top)
 		}
 	}

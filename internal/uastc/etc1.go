@@ -59,10 +59,7 @@ func biased(v, step, limit int32) int32 {
 func etc1Limit(differential uint8) int32 { return 15 + 16*int32(differential) }
 
 func widenETC1(v int32, differential uint8) int32 {
-	if differential != 0 {
-		return v<<3 | v>>2
-	}
-	return v * 17
+	return v * (68 - 35*int32(differential)) >> 2 // repeats 4 bits, or 5
 }
 
 // A solidChoice is the base value that comes closest to a channel's, and its squared error.

@@ -5,13 +5,10 @@ import (
 	"math/bits"
 )
 
-func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
-
 // A group is the texels that share a pair of endpoints and a plane of weights.
 // Channels that are not its business are zero, so they cost nothing.
 type group struct {
 	mode     *mode
-	rounding rounding
 	channels channelSet
 	n        int
 	texels   tile
@@ -25,9 +22,9 @@ type line struct {
 	err       int32 // the sum of squared differences
 }
 
-func (g *group) gather(t *tile, members uint16, channels channelSet) {
+func (g *group) gather(m *mode, t *tile, members uint16, channels channelSet) {
 	keep := texel{-int32(channels & 1), -int32(channels >> 1 & 1), -int32(channels >> 2 & 1), -int32(channels >> 3 & 1)}
-	g.channels, g.n, g.sum = channels, 0, texel{}
+	g.mode, g.channels, g.n, g.sum = m, channels, 0, texel{}
 	for ; members != 0; members &= members - 1 {
 		from, to := &t[bits.TrailingZeros16(members)&15], &g.texels[g.n&15]
 		to[0], to[1], to[2], to[3] = from[0]&keep[0], from[1]&keep[1], from[2]&keep[2], from[3]&keep[3]
@@ -39,56 +36,35 @@ func (g *group) gather(t *tile, members uint16, channels channelSet) {
 	}
 }
 
-// margins are how far, in steps of weight, a first guess reaches past the lowest
-// and the highest texel. Each leads the descent to another local minimum.
-var margins = [...][2]float32{{0, 0}, {1, 0}, {0, 1}, {1, 1}, {-0.4, -0.4}, {2, 0}, {0, 2}, {2, 2}}
+// A margin is how many steps of weight a first guess leaves unused below the
+// lowest texel and above the highest.
+type margin struct{ below, above float32 }
 
-// fit returns the best line that it finds from some first guesses along the axis.
-func (g *group) fit(axis vector, guesses [][2]float32) line {
-	var places [16]float32
-	lowest, highest := float32(math.MaxFloat32), float32(-math.MaxFloat32)
-	for i := range g.texels[:g.n] {
-		place := axis.dot(g.texels[i].vector())
-		if places[i] = place; place < lowest {
-			lowest = place
+// Each of these leads to another local minimum.
+var margins = [...]margin{{0, 0}, {1, 0}, {0, 1}, {1, 1}, {-0.4, -0.4}, {2, 0}, {0, 2}, {2, 2}}
+
+// fit guesses weights from the texels' places on an axis. Then it alternates
+// between the best endpoints for the weights and the best weights for the endpoints.
+func (g *group) fit(axis vector, m margin) (l line) {
+	places, lowest, highest := project(g.texels[:g.n], axis)
+	last := g.mode.weights.last
+	stretch := max(float32(last)-m.below-m.above, 0) / (highest - lowest + 1e-3)
+	for i, place := range places[:g.n] {
+		l.weights[i] = min(uint8(float32((place-lowest)*stretch)+m.below+0.5), last)
+	}
+	guessed := l.weights
+	g.placeEnds(&l)
+	g.placeTexels(&l)
+	if again := l; l.weights != guessed && l.err > 0 {
+		g.placeEnds(&again)
+		if again.low == l.low && again.high == l.high {
+			return l
 		}
-		if place > highest {
-			highest = place
+		if g.placeTexels(&again); again.err < l.err {
+			return again
 		}
 	}
-	best, scale := line{err: math.MaxInt32}, g.mode.weights
-	for _, margin := range guesses {
-		steps := float32(scale.last) - margin[0] - margin[1]
-		if steps < 1 {
-			continue
-		}
-		var guess line
-		stretch := steps / (highest - lowest + 1e-3)
-		for i, place := range places[:g.n] {
-			guess.weights[i] = min(uint8(float32((place-lowest)*stretch)+margin[0]+0.5), scale.last)
-		}
-		if g.descend(guess, &best); best.err == 0 {
-			break
-		}
-	}
-	return best
-}
-
-var rounds = int(tune("RD", 2))
-
-// descend alternates between the best endpoints for the weights and the best
-// weights for the endpoints, and keeps in best whatever betters it.
-func (g *group) descend(l line, best *line) {
-	for range rounds {
-		before := l.weights
-		g.placeEnds(&l)
-		if g.placeTexels(&l); l.err < best.err {
-			*best = l
-		}
-		if l.weights == before || l.err > best.err+best.err/4 {
-			return
-		}
-	}
+	return l
 }
 
 // placeEnds solves for the endpoints by least squares. It rounds each pair
@@ -145,34 +121,36 @@ func (g *group) placeTexels(l *line) {
 	d := texel{l.high[0] - l.low[0], l.high[1] - l.low[1], l.high[2] - l.low[2], l.high[3] - l.low[3]}
 	origin, scale := d.dot(&l.low), g.mode.weights
 	toHalves := int64(float32(2*fullWeight<<24) / float32(max(d.dot(&d), 1)))
-	ramp := g.rounding.ramp(l)
+	ramps := l.ramps()
 	var err int32
 	for i := range g.texels[:g.n] {
 		p := &g.texels[i]
 		index := scale.nearest[min(max(int64(d.dot(p)-origin)*toHalves>>24, 0), 2*fullWeight)]
 		l.weights[i] = index
-		err += ramp.miss(p, scale.value[index&31])
+		err += ramps.miss(p, scale.value[index&31])
 	}
 	l.err = err
 }
 
 func (p *texel) dot(q *texel) int32 { return p[0]*q[0] + p[1]*q[1] + p[2]*q[2] + p[3]*q[3] }
 
-// A ramp is rounding.blend with the endpoints multiplied out.
-type ramp struct{ start, slope texel }
+// ramps gives a line's colours.
+type ramps [4]ramp
 
-func (r rounding) ramp(l *line) (p ramp) {
-	for c := range 4 {
-		p.start[c], p.slope[c] = l.low[c]*fullWeight*r.scale+r.offset, (l.high[c]-l.low[c])*r.scale
-	}
-	return p
+func (l *line) ramps() ramps {
+	return ramps{newRamp(l.low[0], l.high[0]), newRamp(l.low[1], l.high[1]), newRamp(l.low[2], l.high[2]), newRamp(l.low[3], l.high[3])}
 }
 
 // miss returns the squared distance of p from the colour at a weight.
-func (r *ramp) miss(p *texel, weight int32) int32 {
-	red := (r.start[0]+r.slope[0]*weight)>>14 - p[0]
-	green := (r.start[1]+r.slope[1]*weight)>>14 - p[1]
-	blue := (r.start[2]+r.slope[2]*weight)>>14 - p[2]
-	opacity := (r.start[3]+r.slope[3]*weight)>>14 - p[3]
+func (r *ramps) miss(p *texel, weight int32) int32 {
+	red, green, blue, opacity := r[0].at(weight)-p[0], r[1].at(weight)-p[1], r[2].at(weight)-p[2], r[3].at(weight)-p[3]
 	return red*red + green*green + blue*blue + opacity*opacity
+}
+
+// measure returns the error of a line's texels, given its colours and what its weights stand for.
+func (g *group) measure(r *ramps, l *line, weights *[32]int32) (err int32) {
+	for i := range g.texels[:g.n] {
+		err += r.miss(&g.texels[i], weights[l.weights[i]&31])
+	}
+	return err
 }

@@ -53,7 +53,7 @@ func (b *block) transfer(c *cursor) (valid bool) {
 	}
 	if m.channels == greyAlpha {
 		b.apart = alpha
-	} else if m.dualPlane {
+	} else if m.has(dualPlane) {
 		c.field(&b.apart, 2)
 	}
 	b.transferEnds(c)
@@ -82,14 +82,14 @@ func (b *block) transferSolid(c *cursor) {
 func (b *block) transferHints(c *cursor) {
 	h := &b.hints
 	c.field(&h.bc1Ends, 1)
-	if !b.mode.fewHints {
+	if !b.mode.has(fewHints) {
 		c.field(&h.bc1Weights, 1)
 	}
 	c.field(&h.etc1.flip, 1)
 	c.field(&h.etc1.differential, 1)
 	c.field(&h.etc1.tables[0], 3)
 	c.field(&h.etc1.tables[1], 3)
-	if !b.mode.fewHints {
+	if !b.mode.has(fewHints) {
 		c.field(&h.etc1.bias, 5)
 	}
 	if b.mode.channels != rgb {

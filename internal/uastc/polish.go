@@ -1,32 +1,30 @@
 package uastc
 
-// polish moves single weights and endpoints by one step while the decoded
+// polish moves single weights and endpoints by one step where the decoded
 // texels get closer. Least squares knows nothing of the decoder's rounding,
 // which is most of the error in a smooth block.
-func (g *group) polish(l *line, rounds int) {
-	for range rounds {
-		if g.nudgeWeights(l); l.err == 0 || !g.nudgeEnds(l) {
-			return
-		}
-		if moved := *l; l.err > 0 {
-			if g.placeTexels(&moved); moved.err < l.err {
-				*l = moved
-			}
-		}
+func (g *group) polish(l line) line {
+	if g.nudgeWeights(&l); l.err == 0 || !g.nudgeEnds(&l) {
+		return l
 	}
+	moved := l
+	if g.placeTexels(&moved); moved.err < l.err {
+		return moved
+	}
+	return l
 }
 
 func (g *group) nudgeWeights(l *line) {
-	ramp, scale := g.rounding.ramp(l), g.mode.weights
+	ramps, scale := l.ramps(), g.mode.weights
 	l.err = 0
 	for i := range g.texels[:g.n] {
 		p, index := &g.texels[i], l.weights[i]
-		least := ramp.miss(p, scale.value[index&31])
+		least := ramps.miss(p, scale.value[index&31])
 		for _, other := range [2]uint8{index - 1, index + 1} {
 			if least == 0 || other > scale.last {
 				continue
 			}
-			if err := ramp.miss(p, scale.value[other&31]); err < least {
+			if err := ramps.miss(p, scale.value[other&31]); err < least {
 				least, l.weights[i] = err, other
 			}
 		}
@@ -47,9 +45,9 @@ func (g *group) nudgeEnds(l *line) (moved bool) {
 			values[i] = g.texels[i][c]
 		}
 		miss := func(low, high int32) (err int32) {
-			start, slope := low*fullWeight*g.rounding.scale+g.rounding.offset, (high-low)*g.rounding.scale
+			ramp := newRamp(low, high)
 			for i, w := range weights[:g.n] {
-				d := (start+slope*w)>>14 - values[i]
+				d := ramp.at(w) - values[i]
 				err += d * d
 			}
 			return err

@@ -8,7 +8,7 @@ type endScale struct {
 	radix, bits  uint8
 	value, code  [256]uint8 // each other's inverse
 	below, above [256]uint8 // the nearest values that are no higher, and no lower
-	step         float32    // the mean gap between values
+	noise        float32    // what rounding to these values typically adds to a block's error
 }
 
 // The multipliers and layouts are ASTC's colour unquantization parameters.
@@ -43,7 +43,8 @@ func scrambledEnds(radix, bits uint8, multiplier int, layout string) *endScale {
 
 func newEndScale(radix, bits uint8, unquantize func(code int) int) *endScale {
 	count := int(radix) << bits
-	s := &endScale{radix: radix, bits: bits, step: 255 / float32(count-1)}
+	gap := 255 / float32(count-1)
+	s := &endScale{radix: radix, bits: bits, noise: 1.4 * gap * gap}
 	var held [256]bool
 	for code := range count {
 		v := uint8(unquantize(code))

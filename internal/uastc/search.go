@@ -1,113 +1,107 @@
 package uastc
 
-import (
-	"math"
-	"math/bits"
-)
+import "math"
 
-// A plan is a mode with its pattern or its separate channel: all that is
-// decided before lines are fitted.
-type plan struct {
-	mode           *mode
-	pattern, apart uint8
-	axes           [3]vector // of each subset, or of each plane
-	foreseen       float32   // the estimated cost
+// effort is what a quality means to the search.
+type effort struct {
+	fits                   int     // the most plans to fit: first with one subset, and again with several
+	hope                   float32 // a plan is fitted if its estimate is below this many times the best cost
+	patterns, mostPatterns int     // how many of a mode's to estimate, in a good tile and in the worst
+	guesses                int     // how many margins the winner's lines start from
+	thrift                 float32 // the squared error that one bit is worth
 }
 
-// An attempt is a plan with its lines.
-type attempt struct {
-	plan
-	lines [3]line
-	cost  int32 // the squared error, plus the price of the bits
+func effortFor(quality int) effort {
+	saving := float32(DefaultQuality - quality)
+	switch {
+	case quality > 95:
+		return effort{12, 4, 30, 30, len(margins), 0}
+	case quality > DefaultQuality:
+		return effort{6, 2, 6, 30, 6, 0}
+	case quality > 70:
+		return effort{4, 1.2, 2, 16, 4, saving * saving / 50}
+	}
+	return effort{2, 1, 1, 4, 2, saving * saving / 50}
 }
 
-// A search finds the block for one tile. It estimates every plan from the
-// texels' moments, which is cheap, and fits only those that may win.
+// A search finds the block for one tile after another. It estimates every plan
+// from the texels' moments, which is cheap, and fits only those that may win.
 type search struct {
 	effort
-	tile    *tile
-	modes   *repertoire
-	moments moments
-	whole   spread
-	plans   []plan
-	group   group
-	best    attempt
+	history history
+
+	tile     *tile
+	modes    *repertoire
+	moments  moments
+	whole    spread
+	evenness float32
+	bitPrice float32
+	best     attempt
+
+	plans []plan
+	sums  subsetSums
+	group group
 }
 
-// A repertoire is the modes that suit one kind of tile.
-type repertoire struct {
-	channels    channelSet
-	plain, dual []*mode
-	apart       []uint8   // the channels that a second plane may take
-	split       [][]*mode // by the patterns that they share
-}
-
-var (
-	opaqueModes = repertoire{0b0111, pick(0, 5, 1, 18), pick(6), []uint8{0, 1, 2}, [][]*mode{pick(4, 2), pick(7), pick(3)}}
-	alphaModes  = repertoire{0b1111, pick(12, 10, 14), pick(11, 13), []uint8{alpha, 0, 1, 2}, [][]*mode{pick(9)}}
-	greyModes   = repertoire{0b1111, pick(15), pick(17), []uint8{alpha}, [][]*mode{pick(16)}}
-)
-
-func pick(indices ...int) (picked []*mode) {
-	for _, i := range indices {
-		picked = append(picked, &modes[i])
-	}
-	return picked
-}
-
-// repertoireFor keeps opaque tiles out of the alpha modes, which a texture without alpha may not hold.
-func repertoireFor(t *tile) *repertoire {
-	opaque, grey := true, true
-	for i := range t {
-		opaque = opaque && t[i][alpha] == 255
-		grey = grey && t[i][0] == t[i][1] && t[i][1] == t[i][2]
-	}
-	switch {
-	case opaque:
-		return &opaqueModes
-	case grey:
-		return &greyModes
-	}
-	return &alphaModes
-}
-
-// run leaves the best attempt at t in s.best.
-func (s *search) run(t *tile) {
+// find returns the best block that it finds for a tile of several colours, without hints.
+func (s *search) find(t *tile) block {
 	s.tile, s.modes, s.best.cost = t, repertoireFor(t), math.MaxInt32
-	s.moments = momentsOf(t, 0xffff)
+	s.moments = momentsOf(t, allTexels)
 	scatter := s.moments.scatter()
 	s.whole = scatter.spread()
-	for _, m := range s.modes.plain {
-		s.consider(plan{mode: m}, []spread{s.whole})
+	s.evenness = s.whole.evenness(t)
+	// Detail hides error, so a calm tile gives up less for a bit than a busy one.
+	const busy, calmest = 2000, 0.125
+	s.bitPrice = s.thrift * min(max((s.whole.along+s.whole.across)/busy, calmest), 1)
+
+	for _, m := range s.modes.whole {
+		s.consider(plan{mode: m}, s.whole)
 	}
 	for _, channel := range s.modes.apart {
 		rest, apart := scatter.split(channel)
 		for _, m := range s.modes.dual {
-			s.consider(plan{mode: m, apart: channel}, []spread{rest, apart})
+			s.consider(plan{mode: m, apart: channel}, rest, apart)
 		}
 	}
 	s.tryPlans()
 	s.considerSplits()
 	s.tryPlans()
 	s.refine()
+	if s.thrift == 0 {
+		return s.best.block()
+	}
+	s.tryReuse()
+	b := s.best.block()
+	s.history.add(&b)
+	return b
 }
 
-// consider adds a plan, given the spread of each of its groups.
-func (s *search) consider(p plan, spreads []spread) {
+// consider adds a plan, given the spread of each of its groups. Its estimate is
+// what the lines miss, and what their weights and endpoints round off.
+func (s *search) consider(p plan, spreads ...spread) {
+	steps := float32(p.mode.weights.last) + 1
+	rounded := min(s.evenness, 1) / (steps * steps)
 	p.foreseen = s.floor(p.mode)
 	for i := range spreads {
 		p.axes[i] = spreads[i].axis
-		p.foreseen += spreads[i].foresee(p.mode, 0)
+		p.foreseen += spreads[i].across
+		// A subset of a drawing that lies right on a line is most likely two colours.
+		if twoColours := p.mode.subsets > 1 && s.evenness < 1 && spreads[i].across < 0.5; !twoColours {
+			p.foreseen += float32(spreads[i].along * rounded)
+		}
 	}
 	s.plans = append(s.plans, p)
 }
 
 // floor estimates what a mode costs however well its lines suit the texels.
-func (s *search) floor(m *mode) float32 {
-	return (&spread{}).foresee(m, 48) + float32(s.price(m))
-}
+func (s *search) floor(m *mode) float32 { return m.ends.noise + float32(s.price(m.bits)) }
 
-func (s *search) price(m *mode) int32 { return 0 }
+func (s *search) price(bits int32) int32 { return int32(s.bitPrice * float32(bits)) }
+
+// mayWin leaves the price of the best attempt's bits out of its hope: that is no estimate.
+func (s *search) mayWin(foreseen float32) bool {
+	return foreseen < float32(s.best.cost)+float32(float32(s.best.err())*(s.hope-1))
+}
 
 // tryPlans fits the most promising plans, and forgets them all.
 func (s *search) tryPlans() {
@@ -127,13 +121,16 @@ func (s *search) tryPlans() {
 	s.plans = s.plans[:0]
 }
 
-func (s *search) mayWin(foreseen float32) bool { return foreseen < float32(s.best.cost)*s.hope }
-
 func (s *search) try(p *plan) {
-	a := attempt{plan: *p, cost: s.price(p.mode)}
-	for i := range p.groups() {
-		a.lines[i] = s.gather(p, i).fit(p.axes[i], margins[:1])
-		if a.cost += a.lines[i].err; a.cost >= s.best.cost {
+	a := attempt{plan: *p, cost: s.price(p.mode.bits)}
+	for i := range p.mode.groups() {
+		g := s.gather(p, i)
+		a.lines[i] = g.fit(p.axes[i], margins[0])
+		if a.cost+a.lines[i].err/2 >= s.best.cost { // lost whatever BC7 makes of it
+			return
+		}
+		a.costs[i] = g.judge(&a.lines[i])
+		if a.cost += a.costs[i]; a.cost >= s.best.cost {
 			return
 		}
 	}
@@ -143,60 +140,28 @@ func (s *search) try(p *plan) {
 // refine spends more on the winner's lines.
 func (s *search) refine() {
 	a := &s.best
-	for i := range a.groups() {
-		g, l := s.gather(&a.plan, i), &a.lines[i]
-		if l.err == 0 {
+	for i := range a.mode.groups() {
+		if a.costs[i] == 0 {
 			continue
 		}
-		a.cost -= l.err
-		if other := g.fit(a.axes[i], margins[1:s.guesses]); other.err < l.err {
-			*l = other
-		}
-		g.polish(l, s.polishes)
-		a.cost += l.err
-	}
-}
-
-func (p *plan) groups() int { return p.mode.subsets * p.mode.planes() }
-
-// members returns the texels and the channels of the plan's i-th group.
-func (p *plan) members(i int) (texels uint16, channels channelSet) {
-	channels = 0b1111
-	if p.mode.channels == rgb {
-		channels = 0b0111
-	}
-	switch {
-	case !p.mode.dualPlane:
-		return p.mode.patterns[p.pattern].members[i], channels
-	case i == 0:
-		return 0xffff, channels &^ (1 << p.apart)
-	}
-	return 0xffff, 1 << p.apart
-}
-
-func (s *search) gather(p *plan, i int) *group {
-	texels, channels := p.members(i)
-	s.group.mode = p.mode
-	s.group.gather(s.tile, texels, channels)
-	return &s.group
-}
-
-// block returns the attempt as a block without hints.
-func (a *attempt) block() block {
-	b := block{mode: a.mode, pattern: a.pattern, apart: a.apart}
-	for i, l := range a.lines[:a.groups()] {
-		subset, plane := i%a.mode.subsets, i/a.mode.subsets
-		texels, channels := a.members(i)
-		for c := range 4 {
-			if channels>>c&1 != 0 {
-				b.ends[subset][0][c], b.ends[subset][1][c] = uint8(l.low[c]), uint8(l.high[c])
+		g := s.gather(&a.plan, i)
+		offer := func(l line) {
+			if l.err > a.costs[i] {
+				return
+			}
+			if cost := g.judge(&l); cost < a.costs[i] {
+				a.lines[i], a.cost, a.costs[i] = l, a.cost+cost-a.costs[i], cost
 			}
 		}
-		for n := 0; texels != 0; n, texels = n+1, texels&(texels-1) {
-			b.weights[plane][bits.TrailingZeros16(texels)] = l.weights[n]
+		for _, m := range margins[1:s.guesses] {
+			offer(g.fit(a.axes[i], m))
 		}
+		offer(g.polish(a.lines[i]))
 	}
-	b.fillEnds()
-	b.orient()
-	return b
+}
+
+func (s *search) gather(p *plan, group int) *group {
+	texels, channels := p.members(group)
+	s.group.gather(p.mode, s.tile, texels, channels)
+	return &s.group
 }

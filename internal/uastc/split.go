@@ -5,22 +5,22 @@ import "math/bits"
 // considerSplits adds the plans with several subsets. Their endpoints are
 // coarse, so they are only worth a look where one line does badly.
 func (s *search) considerSplits() {
-	var sums subsetSums
-	summed := false
-	for _, family := range s.modes.split {
-		if !s.mayWin(s.floor(family[0]) * splitFloor) {
-			continue
-		}
-		if !summed {
-			sums.fill(s.tile, &s.moments, s.whole.axis)
-			summed = true
-		}
+	// The worse the tile, the more it repays a wide look at the first and best family.
+	const costPerPattern = 100
+	count := s.patterns + int(s.best.err()/costPerPattern)
+	for i, family := range s.modes.split {
 		m := family[0]
+		if !s.mayWin(s.floor(m) + m.ends.noise) {
+			return
+		}
+		if i == 0 {
+			s.sums.fill(s.tile, &s.moments, s.whole.axis)
+		}
 		var gaps [32]float32
 		for i := range m.patterns {
-			gaps[i] = sums.separation(&m.patterns[i], m.subsets)
+			gaps[i] = s.sums.separation(&m.patterns[i], m.subsets)
 		}
-		for range min(s.patterns, len(m.patterns)) {
+		for range min(count, s.mostPatterns, len(m.patterns)) {
 			widest := 0
 			for i, gap := range gaps[:len(m.patterns)] {
 				if gap > gaps[widest] {
@@ -30,10 +30,9 @@ func (s *search) considerSplits() {
 			gaps[widest] = -1
 			s.considerPattern(family, uint8(widest))
 		}
+		count = s.patterns
 	}
 }
-
-var splitFloor = tune("SF", 1.5)
 
 func (s *search) considerPattern(family []*mode, pattern uint8) {
 	var spreads [3]spread
@@ -48,7 +47,7 @@ func (s *search) considerPattern(family []*mode, pattern uint8) {
 		spreads[i] = scatter.spread()
 	}
 	for _, m := range family {
-		s.consider(plan{mode: m, pattern: pattern}, spreads[:subsets])
+		s.consider(plan{mode: m, pattern: pattern}, spreads[:subsets]...)
 	}
 }
 
@@ -56,7 +55,7 @@ func (s *search) considerPattern(family []*mode, pattern uint8) {
 type subsetSums [4][16]vector
 
 // axisShare shrinks offsets along the tile's axis: one line already follows those, if coarsely.
-var axisShare = tune("AS", 0.3)
+const axisShare = 0.3
 
 func (s *subsetSums) fill(t *tile, m *moments, axis vector) {
 	mean := (*texel)(&m.sum).vector().times(1.0 / 16)

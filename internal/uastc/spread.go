@@ -1,6 +1,9 @@
 package uastc
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // A channelSet has a bit for each channel.
 type channelSet uint8
@@ -113,11 +116,30 @@ func (s *scatter) spread() spread {
 	return spread{axis.times(1 / along), along, max(total-along, 0)}
 }
 
-// foresee estimates the squared error of n channel values on one of a mode's
-// lines: what the line misses, and what its weights and its endpoints round off.
-func (s *spread) foresee(m *mode, n int32) float32 {
-	steps := float32(m.weights.last) + 1
-	return s.across + s.along/(steps*steps) + float32(float32(n)*m.ends.step*m.ends.step*endNoise)
+// project returns where texels fall on an axis, and the lowest and highest of those places.
+func project(texels []texel, axis vector) (places [16]float32, lowest, highest float32) {
+	lowest, highest = math.MaxFloat32, -math.MaxFloat32
+	for i := range texels {
+		place := axis.dot(texels[i].vector())
+		if places[i] = place; place < lowest {
+			lowest = place
+		}
+		if place > highest {
+			highest = place
+		}
+	}
+	return places, lowest, highest
 }
 
-var endNoise = tune("EN", 0.03)
+// evenness is 1 for texels spread evenly along their line, and 0 if all lie at
+// its ends, as in a drawing, where no weight is ever rounded.
+func (s *spread) evenness(t *tile) float32 {
+	places, lowest, highest := project(t[:], s.axis)
+	var inside float32
+	for _, place := range places {
+		inside += float32((place - lowest) * (highest - place))
+	}
+	return inside / (float32(2*s.along) + 1)
+}
+
+func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }

@@ -5,7 +5,6 @@ package ktx2test
 import (
 	"encoding/binary"
 	"image"
-	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -59,21 +58,4 @@ func run(t testing.TB, inputs [][]byte, args ...string) (outputs [][]byte) {
 		outputs = append(outputs, output)
 	}
 	return outputs
-}
-
-// Lossless is the PSNR that stands for equal pictures, and the most that any pair gets, so that means stay finite.
-const Lossless = 60
-
-// PSNR compares the first channels of two pictures of one size, in decibels.
-func PSNR(a, b *image.NRGBA, channels int) float64 {
-	sum := 0
-	for y := range a.Rect.Dy() {
-		for x := range a.Rect.Dx() {
-			for c := range channels {
-				d := int(a.Pix[y*a.Stride+4*x+c]) - int(b.Pix[y*b.Stride+4*x+c])
-				sum += d * d
-			}
-		}
-	}
-	return min(10*math.Log10(255*255*float64(channels*a.Rect.Dx()*a.Rect.Dy())/float64(sum)), Lossless)
 }
