@@ -10,7 +10,7 @@ import (
 
 // References lists what the scene or recipe at path refers to, as far as it can
 // be read. Files that are missing are listed too.
-func References(ctx context.Context, path, root string) (names []string) {
+func References(ctx context.Context, path, root string, groups ...int) (names []string) {
 	data, err := ReadFile(ctx, path)
 	if err != nil {
 		return nil
@@ -25,7 +25,7 @@ func References(ctx context.Context, path, root string) (names []string) {
 	if err != nil {
 		return nil
 	}
-	_, _, _ = s.Parse(ctx) // whatever it asked for before it failed may be the cause
+	_, _, _ = s.Parse(ctx, groups...) // whatever it asked for before it failed may be the cause
 	return slices.Sorted(maps.Keys(s.referred))
 }
 

@@ -51,7 +51,7 @@ func (r *Request) EachSave(ctx context.Context, compile func(context.Context)) {
 		}
 		compiling.Wait()
 		// Files that were not watched until now must stand still too.
-		if found := source.References(ctx, r.Input, r.Root); !slices.Equal(found, references) {
+		if found := source.References(ctx, r.Input, r.Root, r.Settings.Groups...); !slices.Equal(found, references) {
 			references, quiet = found, 0
 			continue
 		}
