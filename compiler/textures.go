@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
@@ -98,20 +99,26 @@ func (all *troubles) add(m *wornMaterial, image *scene.Image, problem string, ke
 	digest := m.digestOf(image)
 	i := slices.IndexFunc(*all, func(t *trouble) bool { return t.image == digest })
 	if i < 0 {
-		name := strconv.Quote(cmp.Or(image.File, image.Name))
-		if image.Name != "" && image.File != "" && image.File[len(image.File)-1] == ']' { // embedded, so its place says little
-			name = fmt.Sprintf("%q (%s)", image.Name, image.File)
-		}
+		name := nameOf(image)
 		message := diag.New("bad-image", m.file, "", "the image %s is %s; the material's own factors take its place", name, problem).
 			WithFix("export it again as a PNG or JPEG of at most %d a side", texture.MaxSide)
 		if kept {
-			message = diag.New("image-kept", m.file, "", "the image %s is %s, so it stays as it is", name, problem).WithFix("convert it to PNG")
+			message = diag.New("image-kept", m.file, "", "the image %s is %s, so it stays as it is", name, problem).
+				WithFix("export it as a PNG, or a smaller one")
 		}
 		i, *all = len(*all), append(*all, &trouble{image: digest, message: message})
 	}
 	if t := (*all)[i]; !slices.Contains(t.materials, m.label) {
 		t.materials = append(t.materials, m.label)
 	}
+}
+
+// nameOf gives an image's file, or its name and place if it is embedded.
+func nameOf(image *scene.Image) string {
+	if image.Name != "" && strings.HasPrefix(image.File, "images[") {
+		return fmt.Sprintf("%q (%s)", image.Name, image.File)
+	}
+	return strconv.Quote(cmp.Or(image.File, image.Name))
 }
 
 func (all troubles) warnings() (warnings []Warning) {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/gob"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -19,7 +18,6 @@ import (
 type conversion struct {
 	conversionKey
 	source *scene.Image
-	file   string // for errors
 
 	texture.Converted
 	digest provenance.Digest // of Data
@@ -47,7 +45,7 @@ func (b *build) convertMaterials(ctx context.Context, worn []*wornMaterial, trou
 		for _, use := range m.uses {
 			for _, image := range b.textures.Sources(use) {
 				if key := b.conversionKey(m, use, image); b.conversions[key] == nil {
-					b.conversions[key] = &conversion{conversionKey: key, source: image, file: m.file}
+					b.conversions[key] = &conversion{conversionKey: key, source: image}
 					pending = append(pending, b.conversions[key])
 				}
 			}
@@ -130,7 +128,7 @@ func (b *build) convertImages(ctx context.Context, conversions []*conversion) er
 	return parallel.Try(ctx, len(missing), func(i int) (err error) {
 		c := missing[i]
 		if c.Converted, err = texture.Convert(ctx, c.source.Data, c.role, c.options); err != nil {
-			return fmt.Errorf("%s: image %q: %w", c.file, c.source.File, err)
+			return err
 		}
 		if c.settle(); reports[i] != nil {
 			c.save(b.options.Cache)

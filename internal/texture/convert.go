@@ -98,7 +98,7 @@ func With(data []byte, use func(*image.NRGBA)) error {
 }
 
 // Convert stores an image as the options ask, in any mode but Flat. What is
-// wrong with the image is in the result; the error is the context's, or an encoder's.
+// wrong with the image is in the result; the error is the context's.
 func Convert(ctx context.Context, data []byte, role Role, o Options) (out Converted, err error) {
 	var unread error
 	if o.Leaves(data) {
@@ -113,6 +113,8 @@ func Convert(ctx context.Context, data []byte, role Role, o Options) (out Conver
 		return Converted{Data: data, Kept: true, Problem: unread.Error()}, nil
 	case unread != nil:
 		return Converted{Problem: unread.Error()}, nil
+	case err != nil && ctx.Err() == nil: // libwebp has limits on memory, and on the size of a file's parts
+		return Converted{Data: data, Kept: true, Problem: "too large for the encoder"}, nil
 	}
 	return out, err
 }

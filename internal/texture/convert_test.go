@@ -110,3 +110,14 @@ func TestAnEncodingThatIsNotReadIsKept(t *testing.T) {
 	same(t, "keep", convert(t, avif, Role{}, Keep, 0), Converted{Data: avif, Kept: true})
 	same(t, "ktx2", convert(t, avif, Role{}, KTX2, 0), Converted{Data: avif, Kept: true, Problem: "in an encoding that thorctl does not read (AVIF)"})
 }
+
+func BenchmarkConvert(b *testing.B) {
+	file := png.Encode(photo(1024, 1024))
+	for _, o := range []Options{{Keep, 0, DefaultQuality}, {Keep, 512, DefaultQuality}, {WebP, 0, DefaultQuality}, {KTX2, 0, DefaultQuality}} {
+		b.Run(fmt.Sprint(o.Mode, "-", o.Size), func(b *testing.B) {
+			for b.Loop() {
+				must(Convert(b.Context(), file, Role{}, o))
+			}
+		})
+	}
+}

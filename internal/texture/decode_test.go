@@ -134,6 +134,9 @@ func TestDamageAndSize(t *testing.T) {
 	if _, err := Decode(claiming(file, 9, 9)); !errors.Is(err, ErrBroken) {
 		t.Errorf("too few pixels: %v", err)
 	}
+	if _, _, err := Size(claiming(file, MaxSide, MaxSide)); !errors.Is(err, ErrBroken) {
+		t.Errorf("more pixels than the file could hold: %v", err)
+	}
 	badNote := slices.Insert(slices.Clone(file), 33, []byte("\x00\x00\x00\x01tEXtx????")...)
 	same(t, "with a damaged note", must(Decode(badNote)), photo(8, 8))
 }

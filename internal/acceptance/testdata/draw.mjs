@@ -40,7 +40,7 @@ try {
   };
   page.on('pageerror', complain);
   page.on('console', (message) => {
-    if (message.type() === 'error' || message.text().includes('GLTFLoader')) complain(message.text());
+    if (message.type() === 'error' || /GLTFLoader|KTX2Loader/.test(message.text())) complain(message.text());
   });
   await page.route(/^http/, (route) => route.fulfill(serve(new URL(route.request().url()).pathname)));
   await page.goto('http://localhost/');

@@ -1,11 +1,13 @@
 // The half of draw.mjs that runs in the browser.
 import * as THREE from 'three';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
+import { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 
 const [width, height] = [1200, 800];
 const renderer = new THREE.WebGLRenderer({ antialias: true });
 renderer.setSize(width, height);
+const ktx2 = new KTX2Loader().setTranscoderPath('/three/examples/jsm/libs/basis/').detectSupport(renderer);
 
 function cameraAround(scene, [azimuth = 35, elevation = 20, zoom = 1]) {
   const { center, radius } = new THREE.Box3().setFromObject(scene).getBoundingSphere(new THREE.Sphere());
@@ -17,7 +19,7 @@ function cameraAround(scene, [azimuth = 35, elevation = 20, zoom = 1]) {
 }
 
 export async function draw({ url, levels, view, wireframe }) {
-  const { scene, cameras, parser } = await new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).loadAsync(url);
+  const { scene, cameras, parser } = await new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).setKTX2Loader(ktx2).loadAsync(url);
   scene.updateMatrixWorld();
   const camera = (!view && cameras.find((each) => each.isPerspectiveCamera)) || cameraAround(scene, view ?? []);
   camera.aspect = width / height;

@@ -19,12 +19,21 @@ var errDamaged = errors.New("png: damaged or cut short")
 // Size returns the size that a file declares, even with an error, and checks
 // the chunks that hold its pixels.
 func Size(file []byte) (width, height int, err error) {
-	if len(file) < 24 || string(file[12:16]) != "IHDR" {
+	if len(file) < 26 || string(file[12:16]) != "IHDR" {
 		return 0, 0, errDamaged
 	}
 	side := func(at int) int { return int(min(binary.BigEndian.Uint32(file[at:]), math.MaxInt32)) }
-	_, err = pixelChunks(file)
-	return side(16), side(20), err
+	width, height = side(16), side(20)
+	if _, err := pixelChunks(file); err != nil {
+		return width, height, err
+	}
+	// A small file that claims many pixels must not be believed long enough to allocate them.
+	const bestDeflateRatio = 1032
+	channels := [8]int{1, 1, 3, 1, 2, 1, 4}[file[25]&7]
+	if float64(width)*float64(height)*float64(int(file[24])*channels) > 8*bestDeflateRatio*float64(len(file)) {
+		return width, height, errDamaged
+	}
+	return width, height, nil
 }
 
 // Decode reads a file of any depth and colour type. As in browsers, damage to
