@@ -70,7 +70,7 @@ lint:
 	node_modules/.bin/oxlint --deny-warnings
 	node_modules/.bin/tsc -p internal/stream/viewer
 	node internal/stream/viewer/build.mjs check
-	ruff check && ruff format --check internal/blend
+	ruff check && ruff format --check
 	mypy
 	shellcheck .ci/run scripts/*.sh
 	actionlint

@@ -2,6 +2,7 @@ package main
 
 import (
 	"database/sql"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/thor-world/thorctl/internal/format/png"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+	"github.com/thor-world/thorctl/internal/testenv"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -21,12 +25,22 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"thorctl": ma
 
 // TestScripts runs testdata/script. Each script starts with the files of
 // testdata/scenes, and may use the commands below.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "script") }
+
+// TestBlender runs the scripts that need Blender.
+func TestBlender(t *testing.T) {
+	testenv.Program(t, "blender")
+	t.Parallel()
+	runScripts(t, "blender")
+}
+
+func runScripts(t *testing.T, folder string) {
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", "script"),
+		Dir: filepath.Join("testdata", folder),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("THORCTL_CACHE", filepath.Join(env.WorkDir, ".cache"))
 			env.Setenv("USER", "ada")
+			env.Setenv("CHECKOUT", testenv.Root())
 			return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "scenes")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -38,6 +52,7 @@ func TestScripts(t *testing.T) {
 			"object":   object,
 			"snapshot": snapshot,
 			"sql":      runSQL,
+			"stripes":  stripes,
 		},
 	})
 }
@@ -105,6 +120,17 @@ func flip(ts *testscript.TestScript, _ bool, args []string) {
 	data := []byte(ts.ReadFile(args[0]))
 	data[len(data)/2] ^= 1
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o666))
+}
+
+// stripes FILE RRGGBB... writes a PNG of upright stripes.
+func stripes(ts *testscript.TestScript, _ bool, args []string) {
+	colors, err := hex.DecodeString(strings.Join(args[1:], ""))
+	ts.Check(err)
+	picture := scenetest.Picture(4*len(args[1:]), 4, func(x, _ int) [4]byte {
+		rgb := colors[x/4*3:]
+		return [4]byte{rgb[0], rgb[1], rgb[2], 255}
+	})
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), png.Encode(picture), 0o666))
 }
 
 // object FILE sets $OBJECT to the path of ./world's copy of a file.

@@ -53,6 +53,14 @@ func standIn(t *testing.T, script string) *Job {
 	return &Job{Name: "room.blend", Data: []byte("BLENDER-v304"), Size: DefaultSize}
 }
 
+func TestWithoutBlender(t *testing.T) {
+	t.Setenv("BLENDER", "")
+	t.Setenv("PATH", t.TempDir())
+	if _, err := (&Job{Name: "room.blend"}).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "needs Blender, which is not on PATH") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestACrashCostsOneObject(t *testing.T) {
 	job := standIn(t, `
 		for object in wall lamp; do

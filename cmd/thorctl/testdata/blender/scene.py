@@ -1,6 +1,7 @@
 """Writes the test scene: blender --background --python scene.py -- FOLDER
 
-It leaves room.blend, which is compressed, and moved.blend, in which the wall has moved.
+It leaves room.blend, which is compressed; moved.blend, in which the wall has moved;
+and deep/poster.blend, which refers to an image outside its folder.
 """
 
 from __future__ import annotations
@@ -145,3 +146,7 @@ for obj in list(bpy.data.objects):
         bpy.data.objects.remove(obj)
 wall.location.z = 5
 bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "moved.blend"), compress=False)
+
+wall.data.materials[0] = bpy.data.materials["poster"]
+(FOLDER / "deep").mkdir()
+bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "deep" / "poster.blend"))
