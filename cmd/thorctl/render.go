@@ -18,11 +18,12 @@ import (
 )
 
 type renderFlags struct {
-	job              render.Job
-	request          world.Request
-	dir, out         string
-	position, target []float64
-	size             *image.Point
+	job               render.Job
+	request           world.Request
+	gpu               render.GPU
+	dir, out, backend string
+	position, target  []float64
+	size              *image.Point
 }
 
 func (a *app) renderCommand() *cobra.Command {
@@ -58,7 +59,7 @@ from the top left.`,
 	flags.Var(pair{&f.size, "x", "WxH"}, "size", "the whole picture's pixels, up to 4096 each way (default 640x360 for each view)")
 	flags.Var(triple{&f.position, false}, "camera", "where the camera is")
 	flags.Var(triple{&f.target, false}, "target", "the point that it looks at")
-	flags.Float64Var(&j.FOV, "fov", 0, "its vertical field of view, from 20 to 120 `degrees` (default 40)")
+	flags.Float64Var(&j.FOV, "fov", 0, "its vertical field of view, from 20 to 120 `degrees` (default 35)")
 	flags.BoolVar(&j.Cutaway, "cutaway", false, "with --camera, cut away the ceiling and outer walls that it is beyond")
 	flags.StringVar(&j.Frame, "frame", "", "find a clear view of the object with this `id`")
 	flags.Float64Var(&j.Radius, "radius", 0, "leave out objects over so many `metres` from the camera (default: 64 beyond the target)")
@@ -68,6 +69,8 @@ from the top left.`,
 	flags.BoolVar(&j.Labels, "labels", false, "write ids on the picture")
 	flags.BoolVar(&j.Unlit, "unlit", false, "show base colours, with no light")
 	flags.Var(pair{&j.Pick, ",", "x,y"}, "pick", "say which object and point this pixel shows")
+	choiceFlag(cmd, &f.backend, "backend", "the `name` of what draws: software, or gpu for the viewer in a headless Chromium (default software)", "software", "gpu")
+	flags.DurationVar(&f.gpu.Timeout, "timeout", render.DefaultTimeout, "how long the browser may take before software draws instead")
 	dirFlag(cmd, &f.dir)
 	flags.IntVar(&f.request.Version, "version", 0, "draw the stored version `N` in place of the head")
 	choiceFlag(cmd, &f.request.Settings.Up, "up", "a scene's up `axis`: x, y or z (default y)", "x", "y", "z")
@@ -84,7 +87,7 @@ from the top left.`,
 
 var pictureFormats = map[string]string{".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}
 
-func (f *renderFlags) resolve(cmd *cobra.Command, args []string) error {
+func (f *renderFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 	j, req := &f.job, &f.request
 	if len(args) > 0 {
 		req.Input = args[0]
@@ -95,15 +98,18 @@ func (f *renderFlags) resolve(cmd *cobra.Command, args []string) error {
 	if j.Format = pictureFormats[strings.ToLower(filepath.Ext(f.out))]; f.out == "-" || f.out == os.DevNull {
 		j.Format = "png"
 	}
-	for name, value := range map[string]float64{
-		"fov": j.FOV, "radius": j.Radius, "diff": float64(j.Diff), "version": float64(req.Version), "unit-scale": req.Settings.UnitScale,
-	} {
-		if cmd.Flags().Changed(name) && !(value > 0) {
+	for _, name := range []string{"fov", "radius", "diff", "version", "timeout"} { // 0 would mean the default
+		flag := cmd.Flags().Lookup(name)
+		if text := flag.Value.String(); flag.Changed && (text == "0" || text == "0s" || strings.HasPrefix(text, "-")) {
 			return usagef("--%s must be more than 0", name)
 		}
 	}
-	req.Settings.Up = strings.ToLower(req.Settings.Up)
+	if req.Settings, err = (&settingsFlags{Settings: req.Settings}).settings(cmd); err != nil {
+		return err
+	}
 	switch {
+	case f.backend != "" && f.backend != "software" && f.backend != "gpu":
+		return usagef("--backend must be software or gpu")
 	case j.Format == "":
 		return usagef("--out must end in .png or .jpg")
 	case req.Input != "" && (req.Version != 0 || j.Diff != 0):
@@ -111,8 +117,8 @@ func (f *renderFlags) resolve(cmd *cobra.Command, args []string) error {
 	case req.Input == "" && (req.Settings.Up != "" || req.Settings.UnitScale != 0):
 		return usagef("--up and --unit-scale say how to read a scene, so they go with a FILE")
 	}
-	if _, err := (&settingsFlags{Settings: req.Settings}).settings(cmd); err != nil {
-		return err
+	if f.backend == "gpu" {
+		j.GPU, f.gpu.Program = &f.gpu, os.Getenv("THORCTL_BROWSER")
 	}
 	if f.size != nil {
 		j.Width, j.Height = cmp.Or(f.size.X, -1), f.size.Y // 0x0 is no way to ask for the default
@@ -149,6 +155,10 @@ func (a *app) render(ctx context.Context, f *renderFlags) error {
 	}
 	if err != nil {
 		return err
+	}
+	if result.Fallback != "" {
+		a.tell("warning", diag.New("no-gpu", "", "", "drawn in software, because %s", result.Fallback).
+			WithFix("$THORCTL_BROWSER names another browser, and --timeout gives it longer"))
 	}
 	a.tell("warning", cacheWarnings()...)
 	return a.print(result)

@@ -20,7 +20,8 @@ type Job struct {
 	Format string `json:"format"`         // png or jpeg
 	Diff   int    `json:"diff,omitempty"` // the stored version to compare with
 
-	// Run fills these in from what it is given to draw.
+	// Run fills these in from what it draws.
+	Backend   string  `json:"backend"`
 	Input     string  `json:"input,omitempty"` // a base name
 	Version   int     `json:"version,omitempty"`
 	Up        string  `json:"up,omitempty"`
@@ -62,6 +63,7 @@ func (j Job) Run(ctx context.Context, dir *world.Dir, req *world.Request, path s
 	if err != nil {
 		return nil, err
 	}
+	j.Backend = picture.Backend
 	encode := picture.PNG
 	if j.Format == "jpeg" {
 		encode = picture.JPEG
@@ -77,6 +79,10 @@ func Replay(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) 
 	var j Job
 	if err := json.Unmarshal(r.Statement.Options, &j); err != nil {
 		return nil, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "cannot be read: %v", err).WithFix("make the file again")
+	}
+	if j.Backend == "gpu" {
+		return nil, diag.New("not-reproducible", r.Path, "", "was drawn by a browser, whose pixels differ between machines").
+			WithFix("verify it without --rebuild, or draw it without --backend gpu")
 	}
 	req := &world.Request{Version: j.Version, Root: r.Root, Settings: world.Settings{Up: j.Up, UnitScale: j.UnitScale}}
 	if j.Input != "" {

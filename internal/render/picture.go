@@ -10,6 +10,7 @@ import (
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/png"
+	"github.com/thor-world/thorctl/internal/render/browser"
 	"github.com/thor-world/thorctl/internal/render/frame"
 	"github.com/thor-world/thorctl/internal/render/ink"
 	"github.com/thor-world/thorctl/internal/render/jpeg"
@@ -44,14 +45,20 @@ type panel struct {
 // longestLabel is in letters.
 const longestLabel = 30
 
-func (o *outing) compose(ctx context.Context, panels []panel) (*Picture, error) {
+// paste draws each panel into its place. The browser may be nil.
+func (o *outing) paste(ctx context.Context, panels []panel, b *browser.Browser) (*Picture, error) {
 	req, size := o.Request, panels[len(panels)-1].cell.Max
 	picture := &Picture{image.NewNRGBA(image.Rectangle{Max: size}), Summary{
-		World: o.model.World, Version: o.model.Version, Width: size.X, Height: size.Y, MissingTextures: append([]diag.Message{}, o.lost...),
+		World: o.model.World, Version: o.model.Version, Width: size.X, Height: size.Y,
+		Backend: "software", MissingTextures: append([]diag.Message{}, o.lost...),
 	}}
 	for _, p := range panels {
 		shot, cutAway := p.shot(req)
+		shot.Unlit = shot.Unlit || b != nil // its colours will not be used
 		f, err := frame.Draw(ctx, p.loader, shot)
+		if err == nil && b != nil {
+			picture.Backend, err = "gpu", repaint(ctx, b, p.loader.World, f, shot)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ import (
 
 // Print keeps long lists short. The JSON has them whole.
 func (r *Result) Print(page *table.Page) {
-	page.Line("%s: %d×%d, %s, version %d of %q", r.Path, r.Width, r.Height, table.Bytes(int64(r.Bytes)), r.Version, r.World)
+	page.Line("%s: %d×%d, %s, version %d of %q, by %s", r.Path, r.Width, r.Height, table.Bytes(int64(r.Bytes)), r.Version, r.World, r.Backend)
 	page.Field("sha256", "%s", r.SHA256)
 	for _, missing := range r.MissingTextures {
 		page.Field("no texture", "%v", missing)

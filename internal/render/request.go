@@ -41,6 +41,7 @@ type Request struct {
 	Unlit  bool   `json:"unlit,omitempty"` // shows base colours, with no light
 
 	Pick *image.Point `json:"-"` // the pixel to say more about
+	GPU  *GPU         `json:"-"` // nil for software
 }
 
 // BadRequest is the code of a message whose place is the part of a request that is at fault.

@@ -16,11 +16,13 @@ import (
 
 // Summary says what a picture shows. Pixels count from the top left of the whole picture.
 type Summary struct {
-	World   string `json:"world"`
-	Version int    `json:"version"`
-	Width   int    `json:"width"`
-	Height  int    `json:"height"`
-	Views   []View `json:"views"`
+	World    string `json:"world"`
+	Version  int    `json:"version"`
+	Width    int    `json:"width"`
+	Height   int    `json:"height"`
+	Backend  string `json:"backend"`            // software or gpu
+	Fallback string `json:"fallback,omitempty"` // why it is software, if it was not meant to be
+	Views    []View `json:"views"`
 	// MissingTextures has the images that the world lacks, and those in view that cannot be decoded.
 	MissingTextures []diag.Message `json:"missing_textures"`
 	Changes         []Change       `json:"changes,omitzero"`

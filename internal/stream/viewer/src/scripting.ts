@@ -1,5 +1,5 @@
 // window.viewer, for scripts that drive the page. docs/viewer.md describes it.
-import { Vector3 } from 'three/webgpu';
+import { Plane, Vector3 } from 'three/webgpu';
 import type { Triple } from './net/protocol.ts';
 import type { Session } from './session.ts';
 import type { Stage } from './view/stage.ts';
@@ -9,6 +9,18 @@ export interface CameraOptions {
   position: Triple;
   target: Triple;
   fov?: number;
+}
+
+export interface CutOptions {
+  planes?: [...Triple, number][];
+  hidden?: string[];
+}
+
+/** Rejects if the page shows an error. */
+async function nextFrame(): Promise<void> {
+  await new Promise(requestAnimationFrame);
+  const problem = document.querySelector('#problems h2');
+  if (problem) throw new Error(problem.textContent);
 }
 
 export function scriptingOf(session: Session, stage: Stage) {
@@ -35,14 +47,18 @@ export function scriptingOf(session: Session, stage: Stage) {
     stage.rig.jumpTo(pose);
   }
 
+  async function cutAway({ planes = [], hidden = [] }: CutOptions): Promise<void> {
+    while (!session.world) await nextFrame();
+    session.world.cutAway(planes.map(([x, y, z, offset]) => new Plane(new Vector3(x, y, z), offset)), hidden);
+    stage.edited();
+  }
+
   async function settled(version?: number): Promise<ReturnType<typeof state>> {
     for (;;) {
-      await new Promise(requestAnimationFrame);
-      const problem = document.querySelector('#problems h2');
-      if (problem) throw new Error(problem.textContent);
+      await nextFrame();
       if (session.settled && stage.settled && (version === undefined || version === session.world?.identity.version)) return state();
     }
   }
 
-  return { state, setCamera, settled };
+  return { state, setCamera, cutAway, settled };
 }

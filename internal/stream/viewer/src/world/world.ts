@@ -1,4 +1,4 @@
-import { Box3, Group, type Matrix4 } from 'three/webgpu';
+import { Box3, ClippingGroup, type Matrix4, type Plane } from 'three/webgpu';
 import { templateNodes, type Identity } from '../gltf/document.ts';
 import { Download } from '../gltf/download.ts';
 import { WorldFile } from '../gltf/file.ts';
@@ -22,7 +22,7 @@ export interface WorldHost {
 
 /** One version of a world, ready to draw, which deltas turn into other versions in place. */
 export class World {
-  readonly root = new Group();
+  readonly root = new ClippingGroup();
   readonly instances = new Map<string, Instance>();
   readonly library: Library;
   readonly bounds = new Box3();
@@ -32,6 +32,7 @@ export class World {
   failure: unknown;
   readonly #host: WorldHost;
   readonly #downloads = new Set<Download>();
+  #hidden: Instance[] = [];
 
   constructor(host: WorldHost) {
     this.#host = host;
@@ -59,6 +60,7 @@ export class World {
   /** Changes nothing that is drawn until all of the delta can be. Returns what became of each entry. */
   async apply(delta: Delta): Promise<Map<string, Effect>> {
     await this.#addTemplates(delta);
+    this.cutAway([], []);
     const effects = new Map<string, Effect>();
     for (const op of delta.ops) {
       const old = this.instances.get(op.id);
@@ -75,6 +77,17 @@ export class World {
     this.identity = { ...this.identity, version: delta.to_version, recipe_sha256: delta.provenance.recipe_sha256_new };
     this.#measure();
     return effects;
+  }
+
+  /** Draws only what is inside every plane, and none of some entries, until the next call or delta. */
+  cutAway(planes: Plane[], ids: string[]): void {
+    Object.assign(this.root, { clippingPlanes: planes, clipShadows: true });
+    for (const { id, template, matrix } of this.#hidden) this.#place(id, template, matrix);
+    this.#hidden = ids.flatMap((id) => this.instances.get(id) ?? []);
+    for (const instance of this.#hidden) {
+      instance.template.remove(instance);
+      this.instances.delete(instance.id);
+    }
   }
 
   /** The share of the bytes that have come, while any are on their way. */

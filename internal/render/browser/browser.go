@@ -1,0 +1,104 @@
+// Package browser takes pictures with the viewer, in a headless Chromium that
+// can reach nothing but a private server on loopback.
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"image"
+
+	"github.com/thor-world/thorctl/internal/stream/viewer"
+	"github.com/thor-world/thorctl/internal/texture"
+)
+
+// View is what to take a picture of. Its JSON is what the viewer's functions take.
+type View struct {
+	World []byte      `json:"-"` // a world file
+	Size  image.Point `json:"-"`
+
+	Position [3]float64   `json:"position"`
+	Target   [3]float64   `json:"target"`
+	FOV      float64      `json:"fov"`
+	Planes   [][4]float64 `json:"planes,omitempty"`
+	Hidden   []string     `json:"hidden,omitempty"` // entries
+}
+
+// Browser is a running Chromium. It takes one picture at a time.
+type Browser struct {
+	*process
+	*site
+	page  page
+	shown []byte // the world file that the page has
+}
+
+// Start starts a browser, which must be closed. The program may be "", for the first that is found.
+func Start(ctx context.Context, program string) (_ *Browser, err error) {
+	if program, err = find(program); err != nil {
+		return nil, err
+	}
+	b := new(Browser)
+	if b.process, err = start(program); err != nil {
+		return nil, err
+	}
+	if b.page, err = b.process.openPage(ctx); err == nil && !viewer.Bundled() {
+		err = errors.New("this thorctl was built without three.js, which `make` adds where there is npm")
+	}
+	if err == nil {
+		b.site, err = serve(ctx)
+	}
+	if err != nil {
+		b.process.stop()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Close returns once every process of the browser has been killed, and its files removed.
+func (b *Browser) Close() {
+	b.process.stop()
+	b.site.close()
+}
+
+// The page sets window.viewer when its code has loaded, or shows why it has not.
+const script = `(async (view) => {
+	while (!window.viewer) {
+		const problem = document.querySelector('#problems h2');
+		if (problem) throw new Error(problem.textContent);
+		await new Promise((resolve) => setTimeout(resolve, 20));
+	}
+	viewer.setCamera(view);
+	await viewer.cutAway(view);
+	return (await viewer.settled()).triangles;
+})(%s)`
+
+// Draw returns the viewer's picture, and the triangles that it drew.
+func (b *Browser) Draw(ctx context.Context, v View) (picture *image.NRGBA, triangles int, err error) {
+	metrics := object{"width": v.Size.X, "height": v.Size.Y, "deviceScaleFactor": 1, "mobile": false}
+	if err := b.page.call(ctx, "Emulation.setDeviceMetricsOverride", metrics, nil); err != nil {
+		return nil, 0, err
+	}
+	if len(b.shown) == 0 || &b.shown[0] != &v.World[0] {
+		// A screenshot of WebGPU is blank on some systems.
+		if err := b.page.load(ctx, b.site.offer(v.World)+"?version=1&ui=0&backend=webgl2"); err != nil {
+			return nil, 0, err
+		}
+		b.shown = v.World
+	}
+	view, err := json.Marshal(v)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := b.page.evaluate(ctx, fmt.Sprintf(script, view), &triangles); err != nil {
+		return nil, 0, err
+	}
+	var screenshot struct{ Data []byte }
+	if err := b.page.call(ctx, "Page.captureScreenshot", object{"format": "png", "optimizeForSpeed": true}, &screenshot); err != nil {
+		return nil, 0, err
+	}
+	if picture, err = texture.Decode(screenshot.Data); err != nil || picture.Rect.Size() != v.Size {
+		return nil, 0, errors.New("the browser's screenshot is not the picture that was asked for")
+	}
+	return picture, triangles, nil
+}

@@ -1,0 +1,101 @@
+package browser
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+var programs = []string{
+	"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge",
+	"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium",
+}
+
+func find(program string) (string, error) {
+	if program != "" {
+		return program, nil
+	}
+	for _, name := range programs {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("there is no Chromium or Chrome on PATH")
+}
+
+var flags = []string{
+	"--headless", "--remote-debugging-pipe", "--no-first-run", "--hide-scrollbars", "--force-color-profile=srgb", "--password-store=basic",
+	"--enable-gpu", "--ignore-gpu-blocklist", "--enable-unsafe-swiftshader", "--disable-dev-shm-usage",
+	"--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-extensions",
+	"--disable-breakpad", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+}
+
+// A process is a browser that takes commands through a pipe. It ends when that
+// closes, so it does not outlive even a thorctl that is killed.
+type process struct {
+	cmd               *exec.Cmd
+	folder            string // all that it writes
+	commands, replies *os.File
+	reader            *bufio.Reader
+	lastID            int
+}
+
+func start(program string) (p *process, err error) {
+	p = &process{cmd: exec.Command(program, flags...)}
+	if p.folder, err = os.MkdirTemp("", "thorctl-"); err != nil {
+		return nil, err
+	}
+	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+filepath.Join(p.folder, "profile"))
+	if os.Geteuid() == 0 { // Chromium refuses to start otherwise
+		p.cmd.Args = append(p.cmd.Args, "--no-sandbox")
+	}
+	p.cmd.Env = append(os.Environ(), "TMPDIR="+p.folder, "XDG_CONFIG_HOME="+p.folder, "XDG_CACHE_HOME="+p.folder)
+
+	itsCommands, commands, errCommands := os.Pipe()
+	replies, itsReplies, errReplies := os.Pipe()
+	itsLog, errLog := os.Create(p.logPath())
+	p.commands, p.replies, p.reader = commands, replies, bufio.NewReader(replies)
+	p.cmd.ExtraFiles, p.cmd.Stderr = []*os.File{itsCommands, itsReplies}, itsLog
+	if err = cmp.Or(errCommands, errReplies, errLog); err == nil {
+		err = startGroup(p.cmd)
+	}
+	closeAll(itsCommands, itsReplies, itsLog)
+	if err != nil {
+		p.stop()
+		return nil, fmt.Errorf("the browser did not start: %w", err)
+	}
+	return p, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close() // nothing is left to write, and nil is allowed
+	}
+}
+
+func (p *process) logPath() string { return filepath.Join(p.folder, "stderr") }
+
+// ended explains a pipe that has closed, with the browser's last words.
+func (p *process) ended() error {
+	text, _ := os.ReadFile(p.logPath())
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+	return fmt.Errorf("the browser ended early: %.200s", cmp.Or(lines[len(lines)-1], "it did not say why"))
+}
+
+func (p *process) stop() {
+	closeAll(p.commands, p.replies)
+	if p.cmd.Process != nil {
+		killGroup(p.cmd.Process)
+		_ = p.cmd.Wait() // it was killed
+	}
+	// A child that is still dying may write one more file.
+	for tries := 0; os.RemoveAll(p.folder) != nil && tries < 20; tries++ {
+		time.Sleep(50 * time.Millisecond)
+	}
+}
