@@ -29,7 +29,7 @@ function instrument() {
 export class Tab {
   requests = [];
   errors = [];
-  /** The text added to each file from the CDN. */
+  /** If set, what the CDN sends in place of each file. */
   tampering = '';
 
   static async open(browser, options = {}) {
@@ -72,6 +72,15 @@ export class Tab {
   async look(camera) {
     await this.page.evaluate((pose) => window.viewer.setCamera(pose), camera);
     return this.settled();
+  }
+
+  /** Takes the device or the context away, and waits until the viewer has noticed. */
+  async loseGpu() {
+    const { backend, recoveries } = await this.state();
+    await this.page.evaluate(backend === 'WebGPU'
+      ? () => window.device.destroy()
+      : () => document.querySelector('canvas').getContext('webgl2').getExtension('WEBGL_lose_context').loseContext());
+    await this.until((before) => window.viewer.state().recoveries > before, recoveries);
   }
 
   text(selector) {

@@ -225,8 +225,7 @@ test('catches up after the server restarts', async () => {
 
 test('recovers from a lost device or context', async () => {
   const earlier = await tab.picture();
-  await tab.page.evaluate(() => (window.device ? window.device.destroy() : document.querySelector('canvas').getContext('webgl2').getExtension('WEBGL_lose_context').loseContext()));
-  await tab.until(() => window.viewer.state().recoveries === 1);
+  await tab.loseGpu();
   assert.equal((await tab.settled()).backend, backend);
   assert.equal((await tab.picture()).shareThatDiffersFrom(earlier), 0);
   assert.deepEqual(outputsFetched(), []);
@@ -299,6 +298,15 @@ test('opens inside a closed room, and reloads when its lights change', async () 
   assert.ok((await tab.picture()).shareThatDiffersFrom(dim) > 0.2);
 });
 
+test('loads the version whole when its fragment breaks off', async () => {
+  world.intercept = (request, reply) => request.url.endsWith('.templates.glb') && reply.writeHead(200).end('glTF');
+  outputsFetched();
+  assert.equal((await editAndWait('--add', 'yard.gltf', '--id', 'ball', '--at', '0,0,0')).instances, 8);
+  assert.deepEqual(outputsFetched(), ['world@3.since2.templates.glb', 'world@3.glb']);
+  assert.match(tab.errors.shift(), /did not apply/);
+  world.intercept = undefined;
+});
+
 test('handles 10,000 entries, and none', async () => {
   assert.equal((await replaceWorld('field')).instances, 10_000);
   await editAndWait('--id', 'leaf.i5050', '--tint', '0.8,0.02,0.02');
@@ -311,6 +319,18 @@ test('handles 10,000 entries, and none', async () => {
   assert.deepEqual(holdings(await tab.settled(3)), nothing);
   assert.ok(await tab.page.isVisible('#empty'));
   assert.equal((await tab.settled((await world.run('revert', '1')).version)).instances, 10_000);
+});
+
+test('gives up on a GPU that keeps getting lost', async () => {
+  await tab.goto(`${world.url}?version=3&ui=0`);
+  for (let i = 0; i < 3; i++) {
+    await tab.settled(3);
+    await tab.loseGpu();
+  }
+  assert.ok(await tab.page.isHidden('#hud'));
+  if (backend === 'WebGL2') return tab.shows('#problems', 'keeps dropping');
+  await tab.settled();
+  assert.equal(await tab.text('#badge'), 'WebGL2 the WebGPU device kept getting lost');
 });
 
 test('says so after 45 s with no data, and goes on when there is some', async () => {
@@ -362,11 +382,16 @@ test('loads three.js from the CDN under its hashes, on a phone, by touch', async
 
   await tab.page.touchscreen.tap(...(await tab.projection())([0, 1.5, 0.5]));
   await tab.shows('#inspector .note', note);
-  const boxes = await Promise.all(['#hud', '#badge', '#inspector', '#card', 'nav'].map((id) => tab.page.locator(id).boundingBox()));
-  boxes.forEach(({ x, y, width, height }, i) => {
-    assert.ok(x >= 0 && y >= 0 && x + width <= size.width && y + height <= (boxes[i + 1]?.y ?? size.height), `panel ${i} is cut off or covered`);
-  });
+  async function assertStacked(...panels) {
+    const boxes = await Promise.all(panels.map((panel) => tab.page.locator(panel).boundingBox()));
+    boxes.forEach(({ x, y, width, height }, i) => {
+      assert.ok(x >= 0 && y >= 0 && x + width <= size.width && y + height <= (boxes[i + 1]?.y ?? size.height), `${panels[i]} is cut off or covered`);
+    });
+  }
+  await assertStacked('#hud', '#badge', '#inspector', 'nav');
   await tab.page.tap('#inspector-close');
+  await tab.shows('#card', 'version 3');
+  await assertStacked('#hud', '#badge', '#card', 'nav');
 
   const input = await tab.page.context().newCDPSession(tab.page);
   const touch = (type, ...points) => input.send('Input.dispatchTouchEvent', { type, touchPoints: points.map(([x, y], id) => ({ x, y, id })) });

@@ -2,7 +2,7 @@
 import { Box3, MathUtils, Ray, Vector3, type PerspectiveCamera } from 'three/webgpu';
 import { cast } from '../world/cast.ts';
 import type { World } from '../world/world.ts';
-import type { Room } from './room.ts';
+import { lowestCeiling, type Room } from './room.ts';
 
 export interface Pose {
   position: Vector3;
@@ -58,23 +58,16 @@ function fromOutside(world: World, aspect: number): Pose {
   return { position: target.clone().addScaledVector(towardsEye, distance || 1), target, fov: outdoorFov };
 }
 
-/** Returns the direction from which one sees farthest in: past no wall of a cut-away room, and over those of a roofless one. */
+/** Returns a direction from which one sees the floor: past the walls of a cut-away room, or over those of a roofless one. */
 function openSide(world: World, centre: Vector3, size: Vector3): Vector3 {
+  // glTF's front is +Z, so the sides near it come first.
+  const sides = [25, 55].flatMap((elevation) => [35, -35, 10, 100, -80, 145, -145, 190].map((azimuth) =>
+    new Vector3().setFromSphericalCoords(1, MathUtils.degToRad(90 - elevation), MathUtils.degToRad(azimuth))));
+  const probes = [[1, 1], [1, -1], [-1, 1], [-1, -1]].map(([x, z]) => new Vector3(x! / 5, -0.25, z! / 5).multiply(size).add(centre));
   const reach = size.length();
-  const probes = [[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]].map(([x, z]) => new Vector3(x! / 5, -0.25, z! / 5).multiply(size).add(centre));
-  function openness(towardsEye: Vector3): number {
-    const hits = probes.map((probe) => cast(world, new Ray(probe.clone().addScaledVector(towardsEye, reach), towardsEye.clone().negate()), { coarse: true }));
-    return hits.filter((hit) => !hit || hit.distance > 0.88 * reach).length;
+  function sees(probe: Vector3, side: Vector3): boolean {
+    const hit = cast(world, new Ray(probe.clone().addScaledVector(side, reach), side.clone().negate()), { coarse: true });
+    return !hit || hit.distance > 0.88 * reach; // furniture may stand there
   }
-  const sides = [25, 55].flatMap((elevation) =>
-    [35, -35, 145, -145].map((azimuth) => new Vector3().setFromSphericalCoords(1, MathUtils.degToRad(90 - elevation), MathUtils.degToRad(azimuth))));
-
-  // glTF's front is +Z, and only a clearly better side replaces it.
-  let [best, most] = [sides[0]!, openness(sides[0]!)];
-  for (const side of sides.slice(1)) {
-    if (most >= probes.length - 2) break;
-    const seen = openness(side);
-    if (seen >= most + 3) [best, most] = [side, seen];
-  }
-  return best;
+  return (size.y >= lowestCeiling && sides.find((side) => probes.every((probe) => sees(probe, side)))) || sides[0]!;
 }

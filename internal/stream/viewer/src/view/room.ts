@@ -11,7 +11,9 @@ export interface Room {
   walls: Vector3[];
 }
 
-const [lowestCeiling, narrowestRoom] = [1.9, 2];
+/** In metres. */
+export const lowestCeiling = 1.9;
+const [narrowestRoom, highestBox] = [2, 6];
 const bearings = 16;
 
 const up = new Vector3(0, 1, 0);
@@ -31,7 +33,12 @@ export function findRoom(world: World): Room | undefined {
 }
 
 function roomAround(world: World, middle: Vector3): Room | undefined {
-  const reach = (direction: Vector3, from = middle) => cast(world, new Ray(from, direction), { coarse: true })?.distance;
+  // The backs of faces are the inside of a solid, unless it has the size of a room: a box with double-sided walls.
+  const backsCount = world.bounds.max.y - world.bounds.min.y <= highestBox;
+  function reach(direction: Vector3, from = middle): number | undefined {
+    const hit = cast(world, new Ray(from, direction), { coarse: true });
+    return hit?.fromBehind && !backsCount ? undefined : hit?.distance;
+  }
   if (reach(up) === undefined) return undefined;
 
   const walls: Vector3[] = [];

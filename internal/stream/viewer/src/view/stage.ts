@@ -2,6 +2,7 @@ import { Color, Scene } from 'three/webgpu';
 import type { Report } from '../net/retry.ts';
 import { Problem } from '../problem.ts';
 import { cast } from '../world/cast.ts';
+import type { Instance } from '../world/template.ts';
 import type { World } from '../world/world.ts';
 import { Display } from './display.ts';
 import { studio } from './environment.ts';
@@ -21,6 +22,9 @@ export interface StageListener {
 /** How near a click must come to a point or a line, in CSS pixels. */
 const clickRadius = 4;
 
+/** The radius of the least wall or ceiling, in metres. */
+const smallestWall = 1.25;
+
 /** A frame that is asked for later than this after the last, in milliseconds, ends a rest and has no rate. */
 const longestPause = 100;
 
@@ -35,6 +39,7 @@ export class Stage {
   readonly #outline = new Outline();
   #shown: { world: World; lighting: Lighting } | undefined;
   #room: Room | undefined;
+  #large: Set<Instance> | undefined;
   #selected: string | undefined;
   #framed = false;
   #requested = false;
@@ -63,12 +68,17 @@ export class Stage {
     this.#shown?.lighting.dispose();
     this.#shown = { world, lighting: new Lighting(world.fixtures.lights, world.bounds) };
     this.#scene.add(world.root, this.#shown.lighting.root);
+    this.#large = undefined;
     this.edited();
   }
 
   /** Looks at the world afresh, so that it is lit as it would be on loading. */
   edited(): void {
-    this.#room = this.#shown && findRoom(this.#shown.world);
+    const { world } = this.#shown!;
+    // Rays are slow, and furniture makes no room.
+    const large = [...world.instances.values()].filter(({ sphere }) => sphere.radius >= smallestWall);
+    if (large.length !== this.#large?.size || large.some((instance) => !this.#large!.has(instance))) this.#room = findRoom(world);
+    this.#large = new Set(large);
     this.#relight();
   }
 

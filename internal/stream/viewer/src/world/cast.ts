@@ -1,12 +1,13 @@
-import { Raycaster, type Ray, type Vector3 } from 'three/webgpu';
+import { Matrix3, Raycaster, type Ray } from 'three/webgpu';
 import { drawable } from './drawing.ts';
 import type { Instance } from './template.ts';
 import type { World } from './world.ts';
 
 export interface Hit {
   instance: Instance;
-  point: Vector3;
   distance: number;
+  /** It met the back of a double-sided face. */
+  fromBehind: boolean;
 }
 
 interface Options {
@@ -35,7 +36,9 @@ export function cast(world: World, ray: Ray, { coarse = false, spread = 0 }: Opt
     object.scale.setScalar(instance.scale); // three.js scales the thresholds by this, not by the matrix
     raycaster.params.Line.threshold = raycaster.params.Points.threshold = spread * away;
     const [hit] = raycaster.intersectObject(object);
-    if (hit && hit.distance < (first?.distance ?? Infinity)) first = { instance, point: hit.point, distance: hit.distance };
+    if (!hit || hit.distance >= (first?.distance ?? Infinity)) continue;
+    const normal = hit.face?.normal.applyNormalMatrix(new Matrix3().getNormalMatrix(instance.matrix));
+    first = { instance, distance: hit.distance, fromBehind: (normal?.dot(ray.direction) ?? 0) > 0 };
   }
   return first;
 }
