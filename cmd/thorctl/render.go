@@ -73,7 +73,8 @@ from the top left.`,
 	flags.DurationVar(&f.gpu.Timeout, "timeout", render.DefaultTimeout, "how long the browser may take before software draws instead")
 	dirFlag(cmd, &f.dir)
 	flags.IntVar(&f.request.Version, "version", 0, "draw the stored version `N` in place of the head")
-	choiceFlag(cmd, &f.request.Settings.Up, "up", "a scene's up `axis`: x, y or z (default y)", "x", "y", "z")
+	choiceFlag(cmd, &f.request.Settings.Up, "up", "a scene's up `axis`: x, y or z (default y; z for MJCF)", "x", "y", "z")
+	groupsFlag(cmd, &f.request.Settings.Groups)
 	flags.Float64Var(&f.request.Settings.UnitScale, "unit-scale", 0, "`metres` in one unit of a scene (default 1)")
 	rootFlag(cmd, &f.request.Root)
 	flags.SortFlags = false
@@ -114,8 +115,8 @@ func (f *renderFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 		return usagef("--out must end in .png or .jpg")
 	case req.Input != "" && (req.Version != 0 || j.Diff != 0):
 		return usagef("--version and --diff pick stored versions, so they go with a world directory and no FILE")
-	case req.Input == "" && (req.Settings.Up != "" || req.Settings.UnitScale != 0):
-		return usagef("--up and --unit-scale say how to read a scene, so they go with a FILE")
+	case req.Input == "" && (req.Settings.Up != "" || req.Settings.UnitScale != 0 || req.Settings.Groups != nil):
+		return usagef("--groups, --up and --unit-scale say how to read a scene, so they go with a FILE")
 	}
 	if f.backend == "gpu" {
 		j.GPU, f.gpu.Program = &f.gpu, os.Getenv("THORCTL_BROWSER")

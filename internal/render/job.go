@@ -26,6 +26,7 @@ type Job struct {
 	Version   int     `json:"version,omitempty"`
 	Up        string  `json:"up,omitempty"`
 	UnitScale float64 `json:"unit_scale,omitempty"`
+	Groups    []int   `json:"groups,omitempty"`
 }
 
 // Result is a picture's file, and its summary.
@@ -45,7 +46,7 @@ func (j Job) Run(ctx context.Context, dir *world.Dir, req *world.Request, path s
 	if err != nil {
 		return nil, err
 	}
-	if j.Up, j.UnitScale = req.Settings.Up, req.Settings.UnitScale; req.Input == "" {
+	if j.Up, j.UnitScale, j.Groups = req.Settings.Up, req.Settings.UnitScale, req.Settings.Groups; req.Input == "" {
 		j.Version = w.model.Version
 	} else {
 		j.Input = filepath.Base(w.model.Name)
@@ -84,7 +85,7 @@ func Replay(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) 
 		return nil, diag.New("not-reproducible", r.Path, "", "was drawn by a browser, whose pixels differ between machines").
 			WithFix("verify it without --rebuild, or draw it without --backend gpu")
 	}
-	req := &world.Request{Version: j.Version, Root: r.Root, Settings: world.Settings{Up: j.Up, UnitScale: j.UnitScale}}
+	req := &world.Request{Version: j.Version, Root: r.Root, Settings: world.Settings{Up: j.Up, UnitScale: j.UnitScale, Groups: j.Groups}}
 	if j.Input != "" {
 		if req.Input = cmp.Or(r.Source, r.Recipe, r.Nearby(j.Input)); req.Input == "" {
 			return nil, diag.New("missing-source", r.Path, "", "was drawn from %s, which is not nearby", j.Input).WithFix("give that file with --source")
