@@ -67,12 +67,6 @@ func (s *studio) shelved() *scene.Mesh {
 		vase(0.2, 0.09).at(-0.24, shelfLevel(5), 0.02).dyed(0xd6a14a)))
 }
 
-func (s *studio) coffeeTableThings() *scene.Mesh {
-	return mesh("table_things",
-		part(s.binding, pile(2, 40).turned(yAxis, 15).at(-0.24, 0, 0.03)),
-		part(s.pottery, vase(0.2, 0.065).at(0.3, 0, -0.08).dyed(0xb65a3c), bowl(0.07).at(0.14, 0, 0.1).dyed(0x39474f)))
-}
-
 func (s *studio) fruitBowl() *scene.Mesh {
 	orange := lathe(20, profile{{0, 0}, {0.02, 0}, {0.044, 0.023}, {0.044, 0.057}, {0.02, 0.08}, {0, 0.08}}.smoothed()).dyed(0xee8f26)
 	return mesh("fruit_bowl", part(s.pottery, bowl(0.17).dyed(0xf3ead8),

@@ -50,8 +50,7 @@ func Room() *scene.Scene {
 	l.put(sofa, pillow("pillow_rust", s.rust), place(0.75, 0.45, 0, -24))
 	l.put(root, s.seating("armchair", 1, s.mustard), place(-1.55, 0, 1.15, 140))
 	l.put(root, s.pouf(), place(-0.1, 0, 0.85, 0))
-	table := l.put(root, s.coffeeTable(), place(-1.05, 0.01, -0.35, 0))
-	l.put(table, s.coffeeTableThings(), place(0, 0.4075, 0, 0))
+	l.put(root, s.coffeeTable(), place(-1.05, 0.01, -0.35, 0))
 	lamp := l.put(root, s.lamp(), place(left+0.36, 0, back+0.4, 0))
 	l.add(lamp, scene.Node{Name: "lamp_bulb", World: place(0, bulbHeight, 0, 0),
 		Light: json.RawMessage(`{"type":"point","color":[1,0.66,0.36],"intensity":1.2}`)})
