@@ -29,13 +29,12 @@ type Record struct {
 
 // Geom has no bounds if it is infinite.
 type Geom struct {
-	Name      string      `json:"name"`
-	BodyID    int         `json:"bodyId"`
-	Type      string      `json:"type"`
-	Group     int         `json:"group"`
-	Min       *[3]float64 `json:"min"`
-	Max       *[3]float64 `json:"max"`
-	Triangles int         `json:"triangles"`
+	Name   string      `json:"name"`
+	BodyID int         `json:"bodyId"`
+	Type   string      `json:"type"`
+	Group  int         `json:"group"`
+	Min    *[3]float64 `json:"min"`
+	Max    *[3]float64 `json:"max"`
 }
 
 // Comparison is what was checked, and how far off the worst of it was.

@@ -88,7 +88,7 @@ func (a *materialAsset) textures() (textures [len(roles)]*textureAsset) {
 	}
 	for role, name := range a.layers {
 		if name != "" && slots[roles[role]] == nil {
-			a.model.leaveOut(a.at, "a "+roles[role]+" layer")
+			a.model.leaveOut(a.at, "a material's "+roles[role]+" layer")
 		} else {
 			textures[role] = find(a.model, a.model.textures, a.at, "texture", name)
 		}

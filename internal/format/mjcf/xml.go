@@ -3,6 +3,7 @@ package mjcf
 import (
 	"fmt"
 	"html"
+	"regexp"
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
@@ -44,6 +45,8 @@ type scanner struct {
 	file, rest string
 	line       int
 }
+
+var entity = regexp.MustCompile(`&(amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);`)
 
 const blanks = " \t\r\n"
 
@@ -132,8 +135,8 @@ func (s *scanner) attribute() (a attribute, ok bool) {
 	} else if s.accept("'") {
 		a.value, ok = s.until("'")
 	}
-	if strings.Contains(a.value, ";") {
-		a.value = html.UnescapeString(a.value)
+	if strings.Contains(a.value, "&") {
+		a.value = entity.ReplaceAllStringFunc(a.value, html.UnescapeString)
 	}
 	a.value = strings.ToValidUTF8(a.value, "\uFFFD")
 	return a, ok

@@ -1,0 +1,152 @@
+package mjcf
+
+import (
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+)
+
+// cubeFaces has each face's outward axis, and the axes along which its picture
+// runs right and down. The order and the axes are OpenGL's.
+var cubeFaces = [6]struct {
+	letter           byte
+	attribute        string
+	out, right, down geom.Vec3
+}{
+	{'R', "fileright", geom.Vec3{X: 1}, geom.Vec3{Z: -1}, geom.Vec3{Y: -1}},
+	{'L', "fileleft", geom.Vec3{X: -1}, geom.Vec3{Z: 1}, geom.Vec3{Y: -1}},
+	{'U', "fileup", geom.Vec3{Y: 1}, geom.Vec3{X: 1}, geom.Vec3{Z: 1}},
+	{'D', "filedown", geom.Vec3{Y: -1}, geom.Vec3{X: 1}, geom.Vec3{Z: -1}},
+	{'F', "filefront", geom.Vec3{Z: 1}, geom.Vec3{X: 1}, geom.Vec3{Y: -1}},
+	{'B', "fileback", geom.Vec3{Z: -1}, geom.Vec3{X: -1}, geom.Vec3{Y: -1}},
+}
+
+// seams are the normals of the planes through the cube's edges.
+var seams = [6]geom.Vec3{{X: 1, Y: 1}, {X: 1, Y: -1}, {Y: 1, Z: 1}, {Y: 1, Z: -1}, {X: 1, Z: 1}, {X: 1, Z: -1}}
+
+// onSeam is the angle within which a cut would only leave a sliver.
+const onSeam = 1e-2
+
+// wrapCube cuts the mesh at the cube's seams, and projects each triangle onto its face.
+func (m mapping) wrapCube(p *scene.Primitive) *scene.Primitive {
+	direction := func(position []float32) geom.Vec3 { return m.space.Apply(geom.At(position, 0).Wide()).Unit() }
+	for _, seam := range seams {
+		if fitsFaces(p, direction) { // as a box does from the start
+			break
+		}
+		p = cut(p, func(position []float32) float64 {
+			at := m.space.Apply(geom.At(position, 0).Wide())
+			if math.Abs(seam.Dot(at.Unit())) < onSeam {
+				return 0
+			}
+			return seam.Dot(at)
+		})
+	}
+	var picks, indices []uint32
+	var values []float32
+	positions, numbers := p.Positions(), map[[2]uint32]uint32{}
+	for triangle := range slices.Chunk(p.Indices, 3) {
+		corners := directionsOf(positions, triangle, direction)
+		face := faceOf(corners)
+		for k, v := range triangle {
+			key := [2]uint32{v, uint32(face)}
+			if _, known := numbers[key]; !known {
+				numbers[key], picks = uint32(len(picks)), append(picks, v)
+				values = append(values, m.onFace(face, corners[k])...)
+			}
+			indices = append(indices, numbers[key])
+		}
+	}
+	return with(p.WithVertices(picks, indices), scene.Attribute{Name: uvs, Width: 2, Values: values})
+}
+
+func directionsOf(positions []float32, triangle []uint32, direction func([]float32) geom.Vec3) [3]geom.Vec3 {
+	return [3]geom.Vec3{direction(positions[3*triangle[0]:]), direction(positions[3*triangle[1]:]), direction(positions[3*triangle[2]:])}
+}
+
+// fitsFaces reports whether no triangle crosses a seam.
+func fitsFaces(p *scene.Primitive, direction func([]float32) geom.Vec3) bool {
+	for triangle := range slices.Chunk(p.Indices, 3) {
+		corners := directionsOf(p.Positions(), triangle, direction)
+		out := cubeFaces[faceOf(corners)].out
+		for _, c := range corners {
+			if out.Dot(c)+onSeam < max(math.Abs(c.X), math.Abs(c.Y), math.Abs(c.Z)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func faceOf(corners [3]geom.Vec3) (best int) {
+	direction := corners[0].Add(corners[1]).Add(corners[2])
+	for i := range cubeFaces {
+		if cubeFaces[i].out.Dot(direction) > cubeFaces[best].out.Dot(direction) {
+			best = i
+		}
+	}
+	return best
+}
+
+func (m mapping) onFace(face int, direction geom.Vec3) []float32 {
+	depth := max(cubeFaces[face].out.Dot(direction), tiny)
+	along := func(axis geom.Vec3) float32 { return fromZeroToOne(min(max(axis.Dot(direction)/depth, -1), 1)) }
+	u, v := along(cubeFaces[face].right), along(cubeFaces[face].down)
+	if m.cubeFaces == len(cubeFaces) {
+		v = (float32(face) + float32(v)) / float32(len(cubeFaces))
+	}
+	return []float32{u, v}
+}
+
+// cut splits the triangles that cross a plane, given each position's height over it.
+func cut(p *scene.Primitive, height func(position []float32) float64) *scene.Primitive {
+	out := *p
+	out.Indices, out.Attributes = nil, slices.Clone(p.Attributes)
+	heights := make([]float64, 0, p.VertexCount())
+	for position := range slices.Chunk(p.Positions(), 3) {
+		heights = append(heights, height(position))
+	}
+	for i := range out.Attributes {
+		out.Attributes[i].Values = slices.Clip(out.Attributes[i].Values)
+	}
+	made := map[[2]uint32]uint32{}
+	// Going always from below to above gives both sides of a crease the same point.
+	crossing := func(below, above uint32) uint32 {
+		if _, known := made[[2]uint32{below, above}]; !known {
+			made[[2]uint32{below, above}] = uint32(out.VertexCount())
+			share := float32(heights[below] / (heights[below] - heights[above]))
+			for i, a := range out.Attributes {
+				for k := range a.Width {
+					from, to := a.Values[int(below)*a.Width+k], a.Values[int(above)*a.Width+k]
+					out.Attributes[i].Values = append(out.Attributes[i].Values, from+float32((to-from)*share))
+				}
+			}
+		}
+		return made[[2]uint32{below, above}]
+	}
+	for t := range slices.Chunk(p.Indices, 3) {
+		if a, b, c := heights[t[0]], heights[t[1]], heights[t[2]]; min(a, b, c) >= 0 || max(a, b, c) <= 0 {
+			out.Indices = append(out.Indices, t...)
+			continue
+		}
+		for _, side := range [2]float64{-1, 1} {
+			var polygon []uint32
+			for k, v := range t {
+				if heights[v]*side >= 0 {
+					polygon = append(polygon, v)
+				}
+				if next := t[(k+1)%3]; heights[v] < 0 && heights[next] > 0 {
+					polygon = append(polygon, crossing(v, next))
+				} else if heights[v] > 0 && heights[next] < 0 {
+					polygon = append(polygon, crossing(next, v))
+				}
+			}
+			for k := 2; k < len(polygon); k++ {
+				out.Indices = append(out.Indices, polygon[0], polygon[k-1], polygon[k])
+			}
+		}
+	}
+	return &out
+}

@@ -1,0 +1,196 @@
+package mjcf_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/mjcf"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/poses"
+	"github.com/thor-world/thorctl/internal/rig"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+// scripts/record-poses.py recorded the answers.
+func TestModelsAgreeWithMuJoCo(t *testing.T) {
+	models := must(filepath.Glob("testdata/cases/*.xml"))
+	if len(models) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, path := range models {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			s := readFile(t, path)
+			record := must(poses.Read(t.Context(), strings.TrimSuffix(path, "xml")+"poses.json"))[0]
+			found := record.CompareScene(s)
+			if len(found.Faults) > 0 || found.PoseError > 1e-8 || found.MeshError > 1e-6 {
+				t.Errorf("%+v", found)
+			}
+			var drawn, visible []string
+			for _, n := range s.Nodes {
+				if n.Mesh != nil {
+					drawn = append(drawn, n.Name)
+					checkFacesOutward(t, n)
+				}
+			}
+			for id, g := range record.Geoms {
+				if g.Name == "" {
+					g.Name = fmt.Sprint("geom_", id)
+				}
+				if g.Group <= 2 {
+					visible = append(visible, g.Name)
+				}
+			}
+			same(t, "drawn geoms", drawn, visible)
+		})
+	}
+}
+
+const smoothMesh = "referred" // its normals are bent round every corner
+
+// checkFacesOutward holds for a closed surface in the world, mirrored or not.
+func checkFacesOutward(t *testing.T, n scene.Node) {
+	t.Helper()
+	p := n.Mesh.Primitives[0].Transformed(n.World)
+	var volume float64
+	var opening geom.Vec3
+	for c := range slices.Chunk(p.Indices, 3) {
+		point := func(k int) geom.Vec3 { return geom.At(p.Positions(), int(c[k])).Wide() }
+		normal := point(1).Sub(point(0)).Cross(point(2).Sub(point(0)))
+		volume, opening = volume+normal.Dot(point(0)), opening.Add(normal)
+		if shading := geom.At(p.Attribute(scene.Normal).Values, int(c[0])).Wide(); shading.Dot(normal) <= 0 && n.Mesh.Name != smoothMesh {
+			t.Fatalf("%s: a normal points into its triangle", n.Name)
+		}
+	}
+	if n.Mesh.Name != "plane" && (volume <= 0 || opening.Len() > 1e-4) {
+		t.Errorf("%s has the volume %g and an opening of %g", n.Name, volume/6, opening.Len()/2)
+	}
+}
+
+func TestSmoothNormalsShareVertices(t *testing.T) {
+	s := readFile(t, "testdata/cases/meshes.xml")
+	same(t, "creased and smooth", []int{primitive(t, s, "geom_0").VertexCount(), primitive(t, s, "geom_3").VertexCount()}, []int{36, 12})
+}
+
+func TestZUpBecomesYUp(t *testing.T) {
+	s := new(folder).read(t, model("", `<body name="robot" pos="1 2 3"/><body name="prefab" euler="90 0 0"/>`))
+	same(t, "position", node(t, s, "robot").World.Translation, geom.V(1., 3, -2))
+	for _, name := range []string{"robot", "prefab"} {
+		if up := node(t, s, name).World.Linear.Y; up.Y < 0.999999 {
+			t.Errorf("%s's own Y, about which edits turn it, is %v", name, up)
+		}
+	}
+}
+
+func TestOnlyDrawnAssetsAreOpened(t *testing.T) {
+	xml := model(`<mesh file="seen.obj"/><mesh name="twice" file="seen.obj"/><mesh file="collider.obj"/><mesh file="clear.obj"/><mesh file="unused.obj"/>
+		<texture type="skybox" file="sky.png"/><texture file="paint.png"/><material name="paint" texture="paint"/>`,
+		`<geom type="mesh" mesh="seen"/><geom type="mesh" mesh="twice"/><geom type="mesh" mesh="clear" rgba="1 1 1 0"/>
+		<geom type="mesh" mesh="collider" group="4" material="paint"/>`)
+	f := &folder{files: map[string]string{"seen.obj": triangle, "collider.obj": triangle}}
+	f.read(t, xml)
+	same(t, "default groups", f.opened, []string{"m_metadata.json", "seen.obj"})
+	f.opened = nil
+	f.read(t, xml, 4)
+	same(t, "group 4", f.opened, []string{"collider.obj", "m_metadata.json", "paint.png"})
+}
+
+func TestReferencesListsEveryFileAndOpensOnlyXML(t *testing.T) {
+	f := &folder{files: map[string]string{
+		"parts/more.xml": `<mujocoinclude><asset><mesh file="part.stl"/></asset></mujocoinclude>`,
+		"sub/arm.xml":    `<mujoco><compiler assetdir="files"/><asset><hfield name="h" file="h.png"/></asset></mujoco>`,
+	}}
+	references := must(mjcf.References(f.input(`<mujoco><compiler texturedir="t"/><include file="parts/more.xml"/>
+		<asset><mesh file="../../objects/thor/Kitchen Objects/a.obj"/><mesh name="again" file="x/../../../objects/thor/Kitchen Objects/a.obj"/>
+		<texture name="sky" type="skybox" fileup="up.png"/><texture name="made" builtin="flat" width="1" file="ignored.png"/>
+		<model file="sub\arm.xml"/></asset></mujoco>`)))
+	var got []string
+	for _, r := range references {
+		got = append(got, r.Message("", "%s %s|%s", r.Kind, r.Path, r.Fallback).Error())
+	}
+	same(t, "references", got, []string{
+		"m.xml: line 2: mesh ../../objects/thor/Kitchen Objects/a.obj|",
+		"parts/more.xml: line 1: mesh part.stl|parts/part.stl",
+		"m.xml: line 1: include parts/more.xml|",
+		"m.xml: line 4: model sub/arm.xml|",
+		"sub/arm.xml: line 1: hfield sub/files/h.png|",
+		"m.xml: line 3: texture t/up.png|",
+	})
+	same(t, "opened", f.opened, []string{"parts/more.xml", "sub/arm.xml"})
+}
+
+func TestLabels(t *testing.T) {
+	f := &folder{files: map[string]string{"m_metadata.json": `{"objects": {
+		"door_b": {"category": "Doorway", "object_id": "door|2|3", "asset_id": "Doorway_3", "room_id": 2, "name_map": {
+			"bodies": {"door_b": "Doorway_3", "leaf": "Doorway_3_door"}, "joints": {"j": "Doorway_3_joint_0"}, "sites": {}}},
+		"door_a": {"category": "Doorway", "note": "only the ceiling file has it"},
+		"block": {"category": "block", "object_id": "red_block"}}}`}}
+	s := f.read(t, model("", `<body name="wall"/>
+		<body name="door_b"><body name="leaf"><joint name="j"/><body name="unmapped"/></body></body><body name="block"/>`))
+	door := func(body, part string) *rig.Label {
+		return &rig.Label{Text: "Doorway 2", Part: part, Category: "Doorway", Object: "door_b", Body: body, ObjectID: "door|2|3", AssetID: "Doorway_3"}
+	}
+	var got []*rig.Label
+	for _, body := range s.Rig.Bodies {
+		got = append(got, body.Label)
+	}
+	same(t, "labels", got, []*rig.Label{
+		nil, nil, door("door_b", "Doorway_3"), door("leaf", "Doorway_3_door"), door("unmapped", ""),
+		{Text: "block 1", Category: "block", Object: "block", Body: "block", ObjectID: "red_block"},
+	})
+	same(t, "joint", s.Rig.Joints[0].Part, "Doorway_3_joint_0")
+	same(t, "twin's file", mjcf.MetadataName("test_7_ceiling.xml"), "test_7_metadata.json")
+}
+
+func TestXMLIsReadAsLenientlyAsMuJoCoReadsIt(t *testing.T) {
+	const xml = "\uFEFF<?xml version='1.0' encoding='ISO-8859-1'?>\r\n<!-- a -- b <body/> -->\n<!DOCTYPE x>" +
+		`<mujoco model = 'caf` + "\xe9" + `'><worldbody>text<![CDATA[<body/>]]>
+		<body name="a&amp;b &#65; & <c> ?x&copy=1;"></body ></worldbody></mujoco>`
+	s := new(folder).read(t, xml)
+	same(t, "names", []string{s.Name, s.Nodes[0].Name}, []string{"caf\uFFFD", "a&b A & <c> ?x&copy=1;"})
+	same(t, "bodies", len(s.Nodes), 1)
+	same(t, "sniffs", []bool{mjcf.Sniff([]byte(xml)), mjcf.Sniff([]byte("<robot/>")), mjcf.Sniff([]byte("# <mujoco>"))}, []bool{true, false, false})
+}
+
+func TestCamerasAndLights(t *testing.T) {
+	s := new(folder).read(t, model("", `<body name="b" pos="0 4 0"/>
+		<camera name="aimed" fovy="90" mode="targetbody" target="b"/><camera name="flat" projection="orthographic" fovy="4"/>
+		<light name="old" directional="true" dir="1 0 0" diffuse="1 1 0"/><light name="new" type="directional"/>
+		<light name="lamp" pos="0 0 2" intensity="30" cutoff="90"/><light active="false"/>`))
+	same(t, "nodes", len(s.Nodes), 6)
+	for name, want := range map[string]struct {
+		json  string
+		faces geom.Vec3
+	}{
+		"aimed": {`{"perspective":{"yfov":1.5707963267948966,"znear":0.01},"type":"perspective"}`, geom.Vec3{Z: -1}},
+		"flat":  {`{"orthographic":{"xmag":2,"ymag":2,"zfar":1000,"znear":0.01},"type":"orthographic"}`, geom.Vec3{Y: -1}},
+		"old":   {`{"color":[1,1,0],"intensity":3.141592653589793,"type":"directional"}`, geom.Vec3{X: 1}},
+		"new":   {`{"color":[1,1,1],"intensity":2.199114857512855,"type":"directional"}`, geom.Vec3{Y: -1}},
+		"lamp":  {`{"color":[1,1,1],"intensity":30,"spot":{"outerConeAngle":1.5707963267948966},"type":"spot"}`, geom.Vec3{Y: -1}},
+	} {
+		n := node(t, s, name)
+		same(t, name, string(n.Camera)+string(n.Light), want.json)
+		if faces := n.World.Linear.Z.Scale(-1); faces.Sub(want.faces).Len() > 1e-12 {
+			t.Errorf("%s faces %v", name, faces)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, path := range must(filepath.Glob("testdata/*/*.xml")) {
+		f.Add(string(must(os.ReadFile(path))))
+	}
+	f.Fuzz(func(t *testing.T, xml string) {
+		files := &folder{files: map[string]string{"assets/meshes/step.obj": triangle, "parts/arm.xml": model("", `<body name="upper"/>`)}}
+		if s, err := mjcf.Read(t.Context(), files.input(xml)); err == nil {
+			scenetest.Check(t, s)
+		} else if problem := diag.From(err); problem.File == "" || !strings.HasPrefix(problem.Place, "line ") || problem.Fix == "" {
+			t.Errorf("the error lacks a file, a line or a fix: %v", err)
+		}
+	})
+}

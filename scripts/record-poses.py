@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Writes MODEL.poses.json beside each MJCF model, for `thorctl verify --poses`.
+
+It needs MuJoCo's Python bindings. --mid-range instead writes MODEL.mid.json: the
+bodies with every limited hinge and slide in the middle of its range. --textures
+writes MODEL.textures.json: the pixels of every texture, in hexadecimal.
+"""
+import argparse
+import json
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+
+def plain(values):
+    return (np.round(np.asarray(values, float), 9) + 0.0).tolist()
+
+
+def word(enum, value):
+    return enum(int(value)).name.split("_")[1].lower()
+
+
+def body(model, data, i):
+    own = data.body(i)
+    return {"name": own.name, "parentId": int(model.body_parentid[i]), "xpos": plain(own.xpos), "xquat": plain(own.xquat)}
+
+
+def joint(model, data, i):
+    own, kind = model.joint(i), word(mujoco.mjtJoint, model.jnt_type[i])
+    return {
+        "name": own.name, "bodyId": int(own.bodyid[0]), "type": kind,
+        "limited": bool(own.limited[0]), "range": plain(own.range),
+        "ref": plain(own.qpos0[0]) if kind in ("hinge", "slide") else None,
+        "xanchor": plain(data.xanchor[i]), "xaxis": plain(data.xaxis[i]),
+    }
+
+
+def reach(model, i, kind, toward):
+    """How far a geom goes along a unit vector of its own frame; None if it has no end."""
+    size = model.geom_size[i]
+    match kind:
+        case "mesh":
+            mesh = model.mesh(model.geom_dataid[i])
+            used = model.mesh_face[mesh.faceadr[0]:mesh.faceadr[0] + mesh.facenum[0]].ravel()
+            return (model.mesh_vert[mesh.vertadr[0] + used] @ toward).max()
+        case "sphere" | "capsule":
+            return size[0] + (kind == "capsule") * size[1] * abs(toward[2])
+        case "cylinder":
+            return size[0] * np.hypot(*toward[:2]) + size[1] * abs(toward[2])
+        case "ellipsoid":
+            return np.linalg.norm(size * toward)
+        case "box":
+            return size @ abs(toward)
+        case "plane" if size[:2].all():
+            return size[:2] @ abs(toward[:2])
+    return None
+
+
+def geom(model, data, i):
+    own, kind = model.geom(i), word(mujoco.mjtGeom, model.geom_type[i])
+    row = {"name": own.name, "bodyId": int(own.bodyid[0]), "type": kind, "group": int(own.group[0])}
+    for key, sign in ("min", -1), ("max", 1):
+        ends = [reach(model, i, kind, sign * axis) for axis in data.geom_xmat[i].reshape(3, 3)]
+        row[key] = None if None in ends else plain(data.geom_xpos[i] + sign * np.array(ends))
+    return row
+
+
+def texture(model, _, i):
+    own = model.texture(i)
+    return {"name": own.name, "width": int(own.width[0]), "channels": int(model.tex_nchannel[i]), "pixels": own.data.tobytes().hex()}
+
+
+def record(path, options):
+    model = mujoco.MjModel.from_xml_path(str(path.resolve()))
+    data = mujoco.MjData(model)
+    suffix, tables = "poses", {"bodies": (body, model.nbody), "joints": (joint, model.njnt), "geoms": (geom, model.ngeom)}
+    if options.mid_range:
+        suffix, tables = "mid", {"bodies": tables["bodies"]}
+        for i in np.flatnonzero(model.jnt_limited):
+            if word(mujoco.mjtJoint, model.jnt_type[i]) != "ball":
+                data.qpos[model.jnt_qposadr[i]] = model.jnt_range[i].mean()
+    elif options.textures:
+        suffix, tables = "textures", {"textures": (texture, model.ntex)}
+    mujoco.mj_kinematics(model, data)
+    text = json.dumps({"mujoco": mujoco.__version__, "model": path.name})[:-1]
+    for name, (describe, count) in tables.items():
+        rows = ",".join("\n " + json.dumps(describe(model, data, i)) for i in range(count))
+        text += f',\n"{name}": [{rows}]'
+    path.with_suffix(f".{suffix}.json").write_text(text + "}\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path)
+    parser.add_argument("--mid-range", action="store_true")
+    parser.add_argument("--textures", action="store_true")
+    arguments = parser.parse_args()
+    for each in arguments.models:
+        record(each, arguments)
