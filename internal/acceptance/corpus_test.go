@@ -21,10 +21,7 @@ import (
 func TestCorpus(t *testing.T) {
 	testenv.Program(t, "node")
 	corpus, tools, thorctl := testenv.Shared(t, "corpus"), testenv.Shared(t, "tools", "run"), thorctltest.Build(t)
-	// The tools install themselves on first use, which must not happen twice at once.
-	dir := t.TempDir()
-	thorctl.Run(t, dir, "demo", "-o", "demo.glb")
-	thorctltest.Output(t, exec.CommandContext(t.Context(), tools, "bounds", filepath.Join(dir, "demo.glb")))
+	installJudge(t, thorctl, tools)
 
 	for _, name := range scenesIn(t, os.DirFS(corpus), "scans", "gltf", "stl", "obj") {
 		t.Run(name, func(t *testing.T) {
@@ -42,11 +39,23 @@ func TestCorpus(t *testing.T) {
 			if strings.HasPrefix(path.Ext(name), ".gl") {
 				judge.Args = append(judge.Args, "--source", source)
 			}
-			verdict := string(thorctltest.Output(t, judge))
-			if t.Log(verdict); !strings.Contains(verdict, `"faults":0,`) {
-				t.Error("the judge gave no verdict")
-			}
+			expectNoFaults(t, judge)
 		})
+	}
+}
+
+// installJudge runs the tools once. They install themselves on first use, which
+// must not happen twice at once.
+func installJudge(t *testing.T, thorctl thorctltest.Binary, tools string) {
+	dir := t.TempDir()
+	thorctl.Run(t, dir, "demo", "-o", "demo.glb")
+	thorctltest.Output(t, exec.CommandContext(t.Context(), tools, "bounds", filepath.Join(dir, "demo.glb")))
+}
+
+func expectNoFaults(t *testing.T, judge *exec.Cmd) {
+	verdict := string(thorctltest.Output(t, judge))
+	if t.Log(verdict); !strings.Contains(verdict, `"faults":0,`) {
+		t.Error("the judge gave no verdict")
 	}
 }
 
