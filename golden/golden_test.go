@@ -60,6 +60,7 @@ func (c goldenCase) run(t *testing.T, thorctl thorctltest.Binary) (lines []strin
 	for _, name := range c.inputs {
 		data, err := inputs[name]()
 		check(t, err)
+		check(t, os.MkdirAll(filepath.Join(dir, path.Dir(name)), 0o777))
 		check(t, os.WriteFile(filepath.Join(dir, name), data, 0o666))
 	}
 	noteNew()

@@ -201,6 +201,8 @@ func (c *candidate) choose(b *Bakes, expected bool, reports []Failure, samples m
 		}
 		cause, text := samples[c.base].asColor(factor, c.Flat)
 		textured = passes(c.base, baseSuffix, cause, text)
+	case c.primitive.Material != nil && c.primitive.Material.LostColor != nil:
+		c.Failures = append(c.Failures, lostColor(c.primitive.Material.LostColor))
 	case !expected || c.primitive.TriangleCount() == 0 || len(reports) > 0:
 	case b.textured:
 		passes(c.base, baseSuffix, Missing, "is missing")

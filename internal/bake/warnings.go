@@ -3,12 +3,13 @@ package bake
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
 )
 
 var fixes = map[Cause]string{
-	Missing:      "bake it again",
+	Missing:      "bake it again, or put the file back",
 	Undecodable:  "bake it again, or save the image again as PNG",
 	Blank:        "bake it again, with the image's node active in every material of the object",
 	NoUVs:        "unwrap it, bake again, and export it with its UVs",
@@ -46,4 +47,13 @@ func (o *Outcome) failureWarnings(file string) (warnings []diag.Message) {
 		warnings = append(warnings, warn(s.Object, s.Failure, "and the scene has no such object"))
 	}
 	return warnings
+}
+
+// lostColor turns a reader's warning about a colour texture into a failure.
+func lostColor(warning *diag.Message) Failure {
+	text, _, _ := strings.Cut(warning.Text, ", so ") // what follows from it is ours to say
+	if warning.Code == "missing-texture" {
+		return Failure{Cause: Missing, Text: text}
+	}
+	return Failure{Cause: Undecodable, Text: text}
 }

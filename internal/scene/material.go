@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
 )
 
 // Material is a glTF material that stands alone. It stays JSON so that
@@ -14,6 +16,8 @@ type Material struct {
 	// texture reference in it counts into Textures.
 	JSON     map[string]any
 	Textures []Texture
+	// LostColor is the reader's warning, if it had to leave out the base colour's texture.
+	LostColor *diag.Message `json:"-"`
 }
 
 // Texture is a sampler and the same picture in one or more encodings.

@@ -33,6 +33,7 @@ type Picture struct {
 	role      texture.Role
 	worn      bool   // and not only rejected
 	thumbnail []byte // a PNG
+	encoded   [len(weighed)]encoding
 }
 
 // A gallery knows each image by its content.
@@ -79,13 +80,14 @@ func (g *gallery) rejected(image *scene.Image) *Picture {
 
 // worn returns the pictures that have thumbnails, and what those in the world add up to.
 func (g *gallery) worn() (shown []*Picture, total Bytes) {
-	kept := map[string]bool{} // whose roles do not matter, unless it is resized
-	for _, p := range g.pictures {
-		if !kept[p.SHA256] || g.options.Size > 0 {
-			total.Keep += p.Bytes.Keep
+	for i := range weighed {
+		counted := map[provenance.Digest]bool{} // two roles may give the same bytes, which are stored once
+		for _, p := range g.pictures {
+			if !counted[p.encoded[i].Digest] {
+				*total.of(weighed[i]) += p.encoded[i].Bytes
+			}
+			counted[p.encoded[i].Digest] = true
 		}
-		kept[p.SHA256] = kept[p.SHA256] || p.worn
-		total.WebP, total.KTX2 = total.WebP+p.Bytes.WebP, total.KTX2+p.Bytes.KTX2
 	}
 	return slices.DeleteFunc(slices.Clone(g.pictures), func(p *Picture) bool { return p.thumbnail == nil }), total
 }
@@ -137,25 +139,37 @@ func (p *Picture) look(ctx context.Context, use func(*image.NRGBA)) {
 	}
 }
 
+// weighed has the modes that store images, the slowest first.
+var weighed = [...]texture.Mode{texture.KTX2, texture.WebP, texture.Keep}
+
+func (b *Bytes) of(mode texture.Mode) *int {
+	return map[texture.Mode]*int{texture.Keep: &b.Keep, texture.WebP: &b.WebP, texture.KTX2: &b.KTX2}[mode]
+}
+
+// An encoding is what is kept of a picture in one mode.
+type encoding struct {
+	Bytes  int
+	Digest provenance.Digest
+}
+
 // weigh encodes a picture in each mode, as the compiler would.
 func (g *gallery) weigh(ctx context.Context, p *Picture) error {
-	key := provenance.NewKey("texture bytes").Add("revision", g.Revision).Add("image", p.SHA256).Add("role", p.role).Add("options", g.options)
-	if entry, ok := g.Cache.Get(key); ok && json.Unmarshal(entry, &p.Bytes) == nil {
-		return nil
-	}
-	modes, sizes := []texture.Mode{texture.KTX2, texture.WebP, texture.Keep}, []*int{&p.Bytes.KTX2, &p.Bytes.WebP, &p.Bytes.Keep}
-	err := parallel.Try(ctx, len(modes), func(i int) error {
-		options := g.options
-		options.Mode = modes[i]
-		converted, err := texture.Convert(ctx, p.data, p.role, options)
-		if converted.Solid == nil { // which becomes a factor
-			*sizes[i] = len(converted.Data)
+	return parallel.Try(ctx, len(weighed), func(i int) error {
+		options, result := g.options, &p.encoded[i]
+		options.Mode = weighed[i]
+		key := provenance.NewKey("texture bytes").Add("revision", g.Revision).Add("image", p.SHA256).Add("role", p.role).Add("options", options)
+		if entry, ok := g.Cache.Get(key); !ok || json.Unmarshal(entry, result) != nil {
+			converted, err := texture.Convert(ctx, p.data, p.role, options)
+			if err != nil {
+				return err
+			}
+			if converted.Solid == nil { // which becomes a factor
+				*result = encoding{len(converted.Data), provenance.Sum(converted.Data)}
+			}
+			entry, _ = json.Marshal(result) // a number and a digest
+			g.Cache.Put(key, entry)
 		}
-		return err
+		*p.Bytes.of(weighed[i]) = result.Bytes
+		return nil
 	})
-	if err == nil {
-		entry, _ := json.Marshal(p.Bytes) // four numbers
-		g.Cache.Put(key, entry)
-	}
-	return err
 }

@@ -79,7 +79,11 @@ func (m *measurer) addPatch(key patchKey, mesh *scene.Mesh) *patch {
 	for _, use := range texture.Uses(key.material) {
 		if image := use.Image(); image != nil {
 			l := &layer{patch: p, use: use, picture: m.gallery.picture(image, use.Role), layout: m.layouts.add(mesh, key.primitive, use)}
-			l.picture.worn, p.layers = true, append(p.layers, l)
+			if l.picture.worn = true; l.isColor() {
+				p.layers = slices.Insert(p.layers, 0, l) // where a reader looks first
+			} else {
+				p.layers = append(p.layers, l)
+			}
 		}
 	}
 	return p

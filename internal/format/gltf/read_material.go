@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+	"slices"
 	"strings"
 
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/scene"
 )
 
@@ -82,12 +84,29 @@ func (r *reader) adopt(material *scene.Material, numbers map[int]int, here item,
 	if _, known := numbers[index]; !known {
 		texture, err := r.texture(here, index)
 		if err != nil || len(texture.Images) == 0 {
-			clear(ref)
+			if clear(ref); err == nil && key == "baseColorTexture" {
+				material.LostColor = r.whyLost(index)
+			}
 			return err
 		}
 		numbers[index] = Append(&material.Textures, texture)
 	}
 	ref["index"] = float64(numbers[index])
+	return nil
+}
+
+// whyLost returns the warning that a texture with no image has earned.
+func (r *reader) whyLost(texture int) *diag.Message {
+	source := &r.Textures[texture]
+	places := []string{item{"textures", texture}.String(), item{"images", valueOr(source.Source, absent)}.String()}
+	for _, extension := range imageExtensions {
+		places = append(places, item{"images", valueOr(source.Extensions[extension].Source, absent)}.String())
+	}
+	for _, warning := range r.warnings {
+		if slices.Contains(places, warning.Place) {
+			return &warning
+		}
+	}
 	return nil
 }
 

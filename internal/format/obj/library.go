@@ -17,13 +17,13 @@ type library struct {
 	loaded      map[string]bool // by the text after "mtllib"
 	incomplete  bool            // an MTL file is missing, and has been reported
 	materials   map[usage]*scene.Material
-	images      map[string]*scene.Image // by folder and path; nil if unusable
+	images      map[string]loaded // by folder and path; nil if unusable
 }
 
 func newLibrary() library {
 	return library{
 		definitions: map[string]*definition{}, loaded: map[string]bool{},
-		materials: map[usage]*scene.Material{}, images: map[string]*scene.Image{},
+		materials: map[usage]*scene.Material{}, images: map[string]loaded{},
 	}
 }
 

@@ -139,11 +139,15 @@ func (r *reader) setTextures(m *scene.Material, d *definition) error {
 			drop("glTF has no such map")
 			continue
 		}
-		picture, err := r.image(statement.reference)
+		found, err := r.image(statement.reference)
 		if err != nil {
 			return err
 		}
+		picture := found.Image
 		if picture == nil {
+			if keyword == "kd" {
+				m.LostColor = found.warning
+			}
 			continue
 		}
 		if keyword == "bump" && !isNormalMap(picture) {

@@ -80,32 +80,39 @@ var imageKinds = []struct {
 	{"image/webp", ".webp", "EXT_texture_webp", "WEBP", 8},
 }
 
-// image returns nil, with a warning, if the file cannot be used.
-func (r *reader) image(ref reference) (*scene.Image, error) {
+// A loaded image is nil if its file cannot be used, and the warning says why.
+type loaded struct {
+	*scene.Image
+	warning *diag.Message
+}
+
+func (r *reader) image(ref reference) (loaded, error) {
 	key := path.Join(path.Dir(ref.file), ref.label())
 	if known, ok := r.images[key]; ok {
 		return known, nil
 	}
-	r.images[key] = nil
+	lose := func(warning diag.Message) (loaded, error) {
+		r.warn(warning)
+		r.images[key] = loaded{warning: &warning}
+		return r.images[key], nil
+	}
 	found, data, err := r.open(ref)
 	if err != nil {
-		return nil, err
+		return loaded{}, err
 	}
 	if found == "" {
-		r.warn(ref.message("missing-texture", "cannot find %q, so it is left out", ref.label()).WithFix("put it beside the MTL file"))
-		return nil, nil
+		return lose(ref.message("missing-texture", "cannot find %q, so it is left out", ref.label()).WithFix("put it beside the MTL file"))
 	}
 	if ref.absolute() {
 		r.warn(ref.relocated())
 	}
 	for _, kind := range imageKinds {
 		if len(data) > kind.magicAt && bytes.HasPrefix(data[kind.magicAt:], []byte(kind.magic)) {
-			r.images[key] = &scene.Image{Name: soup.Stem(path.Base(found)), File: found, MIME: kind.mime, Data: data}
+			r.images[key] = loaded{Image: &scene.Image{Name: soup.Stem(path.Base(found)), File: found, MIME: kind.mime, Data: data}}
 			return r.images[key], nil
 		}
 	}
-	r.warn(ref.message("unsupported-image", "%q is not PNG, JPEG or WebP, so it is left out", ref.label()).WithFix("convert it to PNG"))
-	return nil, nil
+	return lose(ref.message("unsupported-image", "%q is not PNG, JPEG or WebP, so it is left out", ref.label()).WithFix("convert it to PNG"))
 }
 
 // attach adds the map to a material's textures, and returns a glTF reference to it.
