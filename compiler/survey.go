@@ -15,7 +15,7 @@ import (
 )
 
 // surveyFormat rises when a survey gains a member that cached ones lack.
-const surveyFormat = 4
+const surveyFormat = 5
 
 // A survey is everything that a build needs to know about a source, short of
 // its vertices. It is cached, so that a rebuild after an edit parses nothing.
@@ -148,10 +148,10 @@ func (m *surveyedMesh) form(b bake) *form {
 	return nil
 }
 
-// primitivesOf returns a mesh's primitives as they are to be built.
+// primitivesOf returns a mesh's primitives as they are to be built, and then its neighbours.
 func primitivesOf(mesh *scene.Mesh, b bake) []*scene.Primitive {
-	primitives := make([]*scene.Primitive, len(mesh.Primitives))
-	for k, p := range mesh.Primitives {
+	primitives := slices.Concat(mesh.Primitives, mesh.Neighbors)
+	for k, p := range primitives {
 		primitives[k] = p.WithAllSets().Transformed(geom.Affine{Linear: geom.Mat3FromArray(b)})
 	}
 	return primitives
@@ -159,19 +159,20 @@ func primitivesOf(mesh *scene.Mesh, b bake) []*scene.Primitive {
 
 func (f *form) describe(ctx context.Context, mesh *scene.Mesh, precision float64) {
 	primitives := primitivesOf(mesh, f.Bake)
-	f.Specs = specsOf(ctx, primitives, precision)
-	for k, p := range primitives {
+	f.Specs = specsOf(ctx, primitives, len(mesh.Primitives), precision)
+	for k, p := range primitives[:len(f.Specs)] {
 		if f.Specs[k].Lattice.Collapses(ctx, p) {
 			f.Collapsed = append(f.Collapsed, k)
 		}
 	}
 }
 
-func specsOf(ctx context.Context, primitives []*scene.Primitive, precision float64) []geometry.Spec {
+// specsOf describes the first few primitives, on the lattice of them all.
+func specsOf(ctx context.Context, primitives []*scene.Primitive, own int, precision float64) []geometry.Spec {
 	lattice := geometry.NewLattice(ctx, primitives, precision)
 	shared := lattice.SharedVertices(ctx, primitives)
-	specs := make([]geometry.Spec, len(primitives))
-	parallel.For(ctx, len(primitives), func(k int) {
+	specs := make([]geometry.Spec, own)
+	parallel.For(ctx, own, func(k int) {
 		p := primitives[k]
 		specs[k] = geometry.Spec{Vertices: geometry.Digest(ctx, p), Triangles: p.TriangleCount(), Lattice: lattice}
 		if shared[k] != nil {

@@ -75,4 +75,7 @@ type Mesh struct {
 	Name       string
 	Primitives []*Primitive
 	Extras     json.RawMessage
+	// Neighbors belong to other meshes that are drawn in the same place and touch
+	// this one. It keeps its borders with them, as with its own primitives.
+	Neighbors []*Primitive
 }

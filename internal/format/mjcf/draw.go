@@ -29,6 +29,8 @@ type drawing struct {
 	shape *shape
 	local geom.Affine // from the shape to the geom's frame
 	look  look
+
+	neighbors *neighbors // or nil
 }
 
 func (d *drawing) world() geom.Affine { return d.pose.affine().Mul(d.local) }
@@ -41,6 +43,7 @@ func (l *loader) draw(ctx context.Context, t *tree) []scene.Node {
 		return nil
 	}
 	l.boundPlanes(drawings)
+	findNeighbors(ctx, drawings)
 
 	type mapped struct {
 		shape *shape
@@ -48,18 +51,22 @@ func (l *loader) draw(ctx context.Context, t *tree) []scene.Node {
 	}
 	type dressed struct {
 		mapped
-		material *scene.Material
+		material  *scene.Material
+		neighbors *neighbors
 	}
 	var fill []func()
 	vertices, meshes := map[mapped]func() *scene.Primitive{}, map[dressed]*scene.Mesh{}
 	nodes := make([]scene.Node, len(drawings))
 	for i, d := range drawings {
-		key := dressed{mapped{d.shape, d.mapping()}, materials[d.look]}
+		key := dressed{mapped{d.shape, d.mapping()}, materials[d.look], d.neighbors}
 		if vertices[key.mapped] == nil {
 			vertices[key.mapped] = sync.OnceValue(func() *scene.Primitive { return key.apply(key.shape.Primitive) })
 		}
 		if meshes[key] == nil {
 			mesh, primitive := &scene.Mesh{Name: d.shape.name}, vertices[key.mapped]
+			if d.neighbors != nil {
+				mesh.Neighbors = d.neighbors.patches
+			}
 			meshes[key], fill = mesh, append(fill, func() {
 				mesh.Primitives = []*scene.Primitive{new(*primitive())}
 				mesh.Primitives[0].Material = key.material

@@ -1,11 +1,15 @@
 package mjcf_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -33,4 +37,28 @@ func TestAPrefabIsSimplifiedOnceForAllHouses(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestGeomsCutFromOneSurfaceKeepTheirBorder(t *testing.T) {
+	half := func(name string, from, to int) string {
+		whole := scenetest.Surface(scenetest.Hills).Mesh(24, 24)
+		p := whole.WithIndices(whole.Indices[from*len(whole.Indices)/2 : to*len(whole.Indices)/2])
+		list := func(values any) string { return strings.Trim(fmt.Sprint(values), "[]") }
+		return fmt.Sprintf(`<mesh name=%q vertex=%q face=%q/>`, name, list(p.Positions()), list(p.Indices))
+	}
+	locked := func(world string) (stopped []string) {
+		xml := model(half("a", 0, 1)+half("b", 1, 2), world)
+		source := must(compiler.NewSource(t.Context(), "", []byte(xml), compiler.SourceOptions{}))
+		r := must(compiler.Derive(t.Context(), source, recipe.Recipe{LODPolicy: recipe.LODPolicy{Ratios: []float64{1, 0.01}, Errors: []float64{0, 1}}}))
+		var m manifest.Manifest
+		if err := json.Unmarshal(must(compiler.Build(t.Context(), r, []*compiler.Source{source}, compiler.Options{})).Manifest, &m); err != nil {
+			t.Fatal(err)
+		}
+		for _, template := range m.Templates {
+			stopped = append(stopped, template.Stopped)
+		}
+		return stopped
+	}
+	same(t, "together", locked(`<geom type="mesh" mesh="a"/><geom type="mesh" mesh="b"/>`), []string{"locked borders", "locked borders"})
+	same(t, "in two bodies", locked(`<geom type="mesh" mesh="a"/><body><geom type="mesh" mesh="b"/></body>`), []string{"", ""})
 }
