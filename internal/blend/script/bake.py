@@ -122,7 +122,10 @@ class Baker:
         self.scrap = bpy.data.images.new("scrap", 1, 1)  # for the faces that need no bake
         scene = bpy.context.scene
         scene.render.engine, scene.world = "CYCLES", None
-        scene.render.use_bake_multires = False
+        if hasattr(scene.render, "use_bake_multires"):
+            scene.render.use_bake_multires = False
+        else:  # since Blender 5.0
+            scene.render.bake.use_multires = False
         scene.tool_settings.mesh_select_mode = (False, False, True)
         scene.cycles.device, scene.cycles.samples = "CPU", SAMPLES
         scene.cycles.use_denoising = scene.cycles.use_adaptive_sampling = False
