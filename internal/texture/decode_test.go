@@ -99,7 +99,7 @@ func TestEachFormatDecodesToItsPictureAndKnowsWhenItIsCutShort(t *testing.T) {
 		if worst := worstChannelError(from, must(Decode(file))); worst > 2.5 {
 			t.Errorf("%s is off by %.1f", name, worst)
 		}
-		for length := range len(file) {
+		for length := range file {
 			if _, _, err := Size(file[:length]); !errors.Is(err, ErrBroken) {
 				t.Fatalf("%d of the %d bytes of a %s: %v", length, len(file), name, err)
 			}
