@@ -1,0 +1,107 @@
+package procthortest
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/thor-world/thorctl/internal/parallel"
+)
+
+// Member is an entry of an archive. Its header needs only a name, if it is a file.
+type Member struct {
+	tar.Header
+	Data []byte
+}
+
+// Archives returns the members of each archive, by its path in a folder of
+// archives: one for each house, and one for each top folder of the objects.
+func (s *Set) Archives() map[string][]Member {
+	archives := map[string][]Member{}
+	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
+		archive, member := archiveOf(name)
+		archives[archive] = append(archives[archive], Member{tar.Header{Name: member}, s.Files[name]})
+	}
+	return archives
+}
+
+func archiveOf(name string) (archive, member string) {
+	if member, ok := strings.CutPrefix(name, Objects+"/"); ok {
+		top, _, _ := strings.Cut(member, "/")
+		if top == "SkyBox" { // whose archives have a slash in their names
+			top = path.Dir(member)
+		}
+		return "thor_" + top + ".tar.zst", member
+	}
+	member = strings.TrimPrefix(name, Scenes+"/")
+	words := strings.FieldsFunc(member, func(r rune) bool { return r == '_' || r == '.' })
+	return fmt.Sprintf("%s_%s_%s.tar.zst", path.Base(Scenes), words[0], words[1]), member
+}
+
+// Pack writes the archives into a folder.
+func (s *Set) Pack(dir string) error {
+	archives := s.Archives()
+	names := slices.Sorted(maps.Keys(archives))
+	shared := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, "thor_") })
+	return parallel.Try(context.Background(), len(names), func(i int) error {
+		members := archives[names[i]]
+		if k := slices.Index(shared, names[i]); k >= 0 {
+			members = s.withSpares(members, k, len(shared))
+		}
+		return WriteArchive(filepath.Join(dir, names[i]), members)
+	})
+}
+
+// withSpares spreads an archive's share of the spare members among the others. They
+// are windows on a text that is longer than zstd looks back, and pack to a third.
+func (s *Set) withSpares(members []Member, archive, archives int) (all []Member) {
+	count, size := (s.options.Spare+archive)/archives, s.options.SpareBytes
+	var text []byte
+	for roll := rand.NewPCG(uint64(archive), 2); len(text) < min(count*size, 32<<20)+size; {
+		n := roll.Uint64()
+		text = fmt.Appendf(text, "v 0.%06d 0.%06d -0.%06d\n", n%1e6, n/1e6%1e6, n/1e12%1e6)
+	}
+	folder := strings.Split(members[0].Name, "/")[0]
+	for i, m := range members {
+		all = append(all, m)
+		for k := i * count / len(members); k < (i+1)*count/len(members); k++ {
+			name := fmt.Sprintf("%s/Spare/Prefabs/Spare_%d/Spare_%d.obj", folder, k/20, k)
+			all = append(all, Member{tar.Header{Name: name}, text[k*size%(len(text)-size+1):][:size]})
+		}
+	}
+	return all
+}
+
+// WriteArchive writes any members, sound or not, as a .tar.zst.
+func WriteArchive(path string, members []Member) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	packer, _ := zstd.NewWriter(file, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20)) // the options are valid
+	w := tar.NewWriter(packer)
+	for _, m := range members {
+		m.Size, m.Mode = int64(len(m.Data)), cmp.Or(m.Mode, 0o644)
+		if err = w.WriteHeader(&m.Header); err == nil {
+			_, err = w.Write(m.Data)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return errors.Join(err, w.Close(), packer.Close(), file.Close())
+}
