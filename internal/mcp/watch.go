@@ -1,0 +1,84 @@
+package mcp
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+
+	"github.com/thor-world/thorctl/internal/core"
+)
+
+// The kinds of event that resources are made from.
+const (
+	versionCommitted = "version.committed"
+	renderCompleted  = "render.completed"
+	criticVerdict    = "critic.verdict"
+	orderFiled       = "wo.filed"
+)
+
+var (
+	recipeEvents = []string{versionCommitted, "branch.head.moved", "branch.created"}
+	dirtyEvents  = append(slices.Clip(recipeEvents), "branch.rejected", "branch.proposed")
+	renderEvents = []string{renderCompleted, criticVerdict}
+)
+
+// A watcher turns one stream of the core's events into notices for every subscriber.
+type watcher struct {
+	seq     atomic.Int64  // of the last event seen
+	started chan struct{} // closed once no later event can be missed
+}
+
+func watch(ctx context.Context, client *core.Client, log *slog.Logger, updated func(uri string)) *watcher {
+	notices := map[string][]chan struct{}{} // by kind of event
+	for uri, kinds := range map[string][]string{dirtyURI: dirtyEvents, contextURI: dirtyEvents, recipeURI: recipeEvents, rendersURI: renderEvents} {
+		// A notice says only "read again", so those that wait for a slow subscriber become one.
+		due := make(chan struct{}, 1)
+		for _, kind := range kinds {
+			notices[kind] = append(notices[kind], due)
+		}
+		go func() {
+			for {
+				select {
+				case <-due:
+					updated(uri)
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+	}
+
+	w := &watcher{started: make(chan struct{})}
+	go func() {
+		health, _ := client.Health(ctx) // a core that is down is followed from 0
+		w.seq.Store(int64(health.Seq))
+		close(w.started)
+		var told string
+		client.Watch(ctx, core.Filter{After: health.Seq, Types: slices.Concat(dirtyEvents, renderEvents)}, func(e core.Event) {
+			w.seq.Store(int64(e.Seq))
+			told = ""
+			for _, due := range notices[e.Type] {
+				select {
+				case due <- struct{}{}:
+				default:
+				}
+			}
+		}, func(why error) {
+			if why.Error() != told {
+				told = why.Error()
+				log.Warn("waiting for the core's events", "why", told)
+			}
+		})
+	}()
+	return w
+}
+
+func (w *watcher) wait(ctx context.Context) error {
+	select {
+	case <-w.started:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
