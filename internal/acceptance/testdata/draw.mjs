@@ -5,8 +5,11 @@
 //
 // A shorter chain is drawn at its last level. With no --view, the file's own
 // camera is used if it has one. Any error or warning in the page fails the run.
+//
+// With --unlit CAMERAS.json, which lists a camera for each file, it saves nothing,
+// and prints each picture's pixels as unlit.mjs returns them.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { chromium } from 'playwright-core';
 
@@ -17,6 +20,7 @@ const { values: options, positionals: files } = parseArgs({
     levels: { type: 'string', default: '0' },
     view: { type: 'string' },
     wireframe: { type: 'boolean' },
+    unlit: { type: 'string' },
     browser: { type: 'string', default: '/usr/bin/chromium' },
   },
 });
@@ -25,9 +29,9 @@ const imports = { three: '/three/build/three.module.js', 'three/addons/': '/thre
 // The page is served from here, so the browser opens no connection.
 function serve(path) {
   const [, folder, ...rest] = path.split('/');
-  if (folder === 'files') return { body: readFileSync(files[rest[0]]) };
+  if (folder === 'files') return { body: readFileSync(join(dirname(files[rest[0]]), ...rest.slice(1).map(decodeURIComponent))) };
   if (folder === '') return { contentType: 'text/html', body: `<script type="importmap">${JSON.stringify({ imports })}</script>` };
-  const script = folder === 'three' ? `../../../node_modules${path}` : 'page.mjs';
+  const script = folder === 'three' ? `../../../node_modules${path}` : folder === 'unlit.mjs' ? folder : 'page.mjs';
   return { contentType: 'text/javascript', body: readFileSync(new URL(script, import.meta.url)) };
 }
 
@@ -47,7 +51,13 @@ try {
   mkdirSync(options.out, { recursive: true });
   const levels = options.levels.split(',').map(Number);
   for (const [number, file] of files.entries()) {
-    const request = { url: `/files/${number}`, levels, view: options.view?.split(',').map(Number), wireframe: options.wireframe };
+    const url = `/files/${number}/${encodeURIComponent(basename(file))}`;
+    if (options.unlit) {
+      const camera = JSON.parse(readFileSync(options.unlit))[number];
+      console.log(JSON.stringify(await page.evaluate(async (each) => (await import('/unlit.mjs')).draw(each), { url, camera, size: [640, 360] })));
+      continue;
+    }
+    const request = { url, levels, view: options.view?.split(',').map(Number), wireframe: options.wireframe };
     const pictures = await page.evaluate(async (each) => (await import('/page.mjs')).draw(each), request);
     for (const [i, { png, triangles }] of pictures.entries()) {
       const path = join(options.out, `${basename(file, '.glb')}.${levels[i]}.png`);

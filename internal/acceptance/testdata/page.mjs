@@ -5,9 +5,10 @@ import { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 
 const [width, height] = [1200, 800];
-const renderer = new THREE.WebGLRenderer({ antialias: true });
+export const renderer = new THREE.WebGLRenderer({ antialias: true });
 renderer.setSize(width, height);
 const ktx2 = new KTX2Loader().setTranscoderPath('/three/examples/jsm/libs/basis/').detectSupport(renderer);
+export const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).setKTX2Loader(ktx2);
 
 function cameraAround(scene, [azimuth = 35, elevation = 20, zoom = 1]) {
   const { center, radius } = new THREE.Box3().setFromObject(scene).getBoundingSphere(new THREE.Sphere());
@@ -19,7 +20,7 @@ function cameraAround(scene, [azimuth = 35, elevation = 20, zoom = 1]) {
 }
 
 export async function draw({ url, levels, view, wireframe }) {
-  const { scene, cameras, parser } = await new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).setKTX2Loader(ktx2).loadAsync(url);
+  const { scene, cameras, parser } = await loader.loadAsync(url);
   scene.updateMatrixWorld();
   const camera = (!view && cameras.find((each) => each.isPerspectiveCamera)) || cameraAround(scene, view ?? []);
   camera.aspect = width / height;

@@ -42,7 +42,7 @@ type lamp struct {
 
 func (f *Frame) newLighting(ctx context.Context) (_ *lighting, err error) {
 	l := new(lighting)
-	sun := l.chooseLights(f.loader.World, f.shot.Camera)
+	sun := l.chooseLights(f.loader.World, &f.shot)
 	relief := newRelief(ctx, f)
 	l.occlusion = relief.occlusion(ctx)
 	l.shadows, err = f.castShadows(ctx, relief, sun)
@@ -57,7 +57,7 @@ func (l *lighting) release() {
 
 // chooseLights makes the file's strongest directional light the sun. Exporters'
 // units differ ten-thousandfold, so the lights keep only their proportions.
-func (l *lighting) chooseLights(w *model.World, camera Camera) (toSun geom.Vec3) {
+func (l *lighting) chooseLights(w *model.World, shot *Shot) (toSun geom.Vec3) {
 	var suns, lamps []model.Light
 	total := 0.0
 	for _, light := range w.Lights {
@@ -69,6 +69,11 @@ func (l *lighting) chooseLights(w *model.World, camera Camera) (toSun geom.Vec3)
 	}
 	if suns == nil {
 		suns = []model.Light{daylight}
+		for _, cut := range shot.Cuts { // it shines in where a wall has gone
+			if inward := suns[0].Direction.Dot(cut.Normal); cut.Normal.Y == 0 && inward < 0 {
+				suns[0].Direction = suns[0].Direction.Sub(cut.Normal.Scale(inward + inward))
+			}
+		}
 	}
 	slices.SortStableFunc(suns, func(a, b model.Light) int { return cmp.Compare(b.Intensity, a.Intensity) })
 	l.toSun, l.sun = suns[0].Direction.Scale(-1).Narrow(), geom.FromArray(suns[0].Color).Scale(sunLight)
@@ -78,14 +83,14 @@ func (l *lighting) chooseLights(w *model.World, camera Camera) (toSun geom.Vec3)
 	}
 
 	atTarget := func(light model.Light) float64 {
-		apart := light.Position.Sub(camera.Target)
+		apart := light.Position.Sub(shot.Target)
 		return light.Intensity / apart.Dot(apart)
 	}
 	slices.SortStableFunc(lamps, func(a, b model.Light) int { return cmp.Compare(atTarget(b), atTarget(a)) })
 	size := w.Box.Max.Sub(w.Box.Min)
 	scale := min(1/math.Pi, lampLight*size.Dot(size)/16/total)
 	for _, light := range lamps[:min(len(lamps), maxLamps)] {
-		l.lamps = append(l.lamps, newLamp(light, camera.Position, scale))
+		l.lamps = append(l.lamps, newLamp(light, shot.Position, scale))
 	}
 	return suns[0].Direction.Scale(-1)
 }

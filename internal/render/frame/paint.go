@@ -134,6 +134,10 @@ func (p *painter) shadeOnce(sample raster.Sample, column, row int) *shaded {
 		}
 	}
 	s := p.surfaceOf(sample.ID)
+	// Shading off the pixel's centre would make a texture jitter, but far outside a triangle it is another's.
+	if middleX, middleY := float64(column)+0.5, float64(row/p.eye.Samples)+0.5; s.nearly(middleX, middleY) {
+		x, y = middleX, middleY
+	}
 	p.shaded = append(p.shaded, shaded{surface: s, id: s.id, shade: p.shade(s, x, y)})
 	return &p.shaded[len(p.shaded)-1]
 }

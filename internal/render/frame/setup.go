@@ -68,7 +68,7 @@ func (d *draw) position(vertex uint32) geom.Vec3 {
 }
 
 func (d *draw) isSolid() bool {
-	return d.Mode == scene.Triangles && !d.Material.DoubleSided && !d.Material.SeeThrough()
+	return d.Mode == scene.Triangles && !d.Material.DoubleSided && !d.Material.SeeThrough() && d.mesh.Encloses()
 }
 
 func (d *draw) cornerCount() int {
@@ -136,13 +136,18 @@ func (s *setup) batch(lo, hi int) batch {
 
 // appendFacing drops back faces. A sheet casts a shadow whichever side the sun is on.
 func (s *setup) appendFacing(list []raster.Triangle, a, b, c raster.Point, id uint32) []raster.Triangle {
-	if s.perspective && !s.Material.DoubleSided && raster.Area(a, b, c) <= 0 {
+	nearer := float32(1)
+	switch m := s.Material; {
+	case !s.perspective:
+	case !m.DoubleSided && raster.Area(a, b, c) <= 0:
 		if !s.sliced {
 			return list
 		}
-		const sunk = 0.9995 // behind a face that lies back to back with it
-		a.Depth, b.Depth, c.Depth = a.Depth*sunk, b.Depth*sunk, c.Depth*sunk
+		nearer = 0.9995 // behind a face that lies back to back with it
+	case m.Masked || m.Blended:
+		nearer = 1.00005 // a decal goes over the face that it lies on
 	}
+	a.Depth, b.Depth, c.Depth = a.Depth*nearer, b.Depth*nearer, c.Depth*nearer
 	return s.Append(list, a, b, c, id)
 }
 

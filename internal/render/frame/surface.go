@@ -50,6 +50,12 @@ func linear(plane geom.Vec3, x, y float64) float64 {
 // depth returns the depth of the surface's plane at a pixel.
 func (s *surface) depth(x, y float64) float32 { return float32(linear(s.sum, x, y) / s.volume) }
 
+// nearly reports whether a pixel is in the triangle, or no farther out than a share of its height.
+func (s *surface) nearly(x, y float64) bool {
+	scale := 1 / linear(s.sum, x, y)
+	return min(linear(s.edges[0], x, y)*scale, linear(s.edges[1], x, y)*scale, linear(s.edges[2], x, y)*scale) > -0.5
+}
+
 // weights are those of a surface's corners at a point, and their change over one pixel.
 type weights struct{ here, across, down geom.Vec3f }
 

@@ -3,10 +3,12 @@ package model
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/texture"
 )
@@ -42,6 +44,9 @@ type Mesh struct {
 	Positions, Normals, Tangents []float32 // the last two may be nil
 	Colors                       scene.Attribute
 	UVs                          [][]float32 // by set
+
+	// Encloses reports whether its triangles face out of a volume, unlike those of a sheet or of a room.
+	Encloses func() bool
 }
 
 func (m *Mesh) bytes() int64 {
@@ -50,6 +55,18 @@ func (m *Mesh) bytes() int64 {
 		values += len(set)
 	}
 	return 4 * int64(values)
+}
+
+func (m *Mesh) encloses() bool {
+	box, volume := geom.Bounds(m.Positions), 0.0
+	at := func(i uint32) geom.Vec3 {
+		return geom.At(m.Positions, int(i)).Sub(box.Min.Add(box.Max).Scale(0.5)).Wide()
+	}
+	for triangle := range slices.Chunk(m.Indices, 3) {
+		volume += at(triangle[0]).Dot(at(triangle[1]).Cross(at(triangle[2])))
+	}
+	side := float64(box.LongestSide())
+	return volume > 1e-4*side*side*side
 }
 
 // Mesh returns a level of a template.
@@ -66,7 +83,8 @@ func (l *Loader) Mesh(ctx context.Context, t *Template, level int) (*Mesh, error
 		if p.Mode != t.Mode {
 			return nil, l.notAWorld(fmt.Sprintf("meshes[%d]", t.Levels[level].mesh))
 		}
-		m := &Mesh{p.Indices, p.Positions(), p.Attribute(scene.Normal).Values, p.Attribute(scene.Tangent).Values, p.Attribute(scene.Color + "0"), nil}
+		m := &Mesh{p.Indices, p.Positions(), p.Attribute(scene.Normal).Values, p.Attribute(scene.Tangent).Values, p.Attribute(scene.Color + "0"), nil, nil}
+		m.Encloses = sync.OnceValue(m.encloses)
 		for set := range p.Sets(scene.TexCoord) {
 			m.UVs = append(m.UVs, p.Attribute(scene.TexCoord+strconv.Itoa(set)).Values)
 		}

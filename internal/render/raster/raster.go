@@ -19,10 +19,11 @@ type Grid struct {
 }
 
 // shifts make a rotated grid, which gives an edge at any angle its full number of shades.
+// The four are where OpenGL has them.
 var shifts = [5][4]float64{
 	1: {4. / 8, 4. / 8, 4. / 8, 4. / 8},
 	2: {2. / 8, 6. / 8, 2. / 8, 6. / 8},
-	4: {3. / 8, 7. / 8, 1. / 8, 5. / 8},
+	4: {5. / 8, 1. / 8, 7. / 8, 3. / 8},
 }
 
 // Rows returns the number of rows of samples.

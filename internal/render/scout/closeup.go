@@ -78,10 +78,13 @@ func (s Scout) Portrait(ctx context.Context, parts []*model.Part) (View, error) 
 	return s.fit(points, candidates[0].Position.Sub(candidates[0].Target), 0.84, nil), nil
 }
 
-// around returns the view of some parts from a direction, with a room cut open to it.
+// around returns the view of some parts from a direction, with a room cut open to it where that spares them.
 func (s Scout) around(parts []*model.Part, points []geom.Vec3, from geom.Vec3) View {
 	view, box := s.fit(points, from, closeShare, nil), model.Around(parts)
-	view.Cuts = slices.DeleteFunc(s.Cutaway(view.Position), func(c Cut) bool { return c.takes(box) })
+	view.Cuts = slices.DeleteFunc(s.Cutaway(view.Position), func(c Cut) bool {
+		lowest, _ := c.Span(box)
+		return c.takes(box) || lowest < -c.Margin
+	})
 	return view
 }
 

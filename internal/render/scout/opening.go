@@ -3,6 +3,7 @@ package scout
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/thor-world/thorctl/internal/geom"
 )
@@ -51,11 +52,28 @@ func (s Scout) Opening(ctx context.Context) (best View, err error) {
 		for _, object := range seen {
 			score += math.Sqrt(float64(object.Pixels))
 		}
-		if score *= b.weight; score > most {
+		if score *= b.weight * s.spared(view); score > most {
 			best, most = view, score
 		}
 	}
 	return best, nil
+}
+
+// spared is the share of the subject that a view's walls leave whole, made to count for more.
+// Cutting into a row of cupboards shows many objects, and from the wrong side.
+func (s Scout) spared(view View) float64 {
+	whole := 0
+	for _, part := range s.subject {
+		if !slices.ContainsFunc(view.Cuts, func(c Cut) bool {
+			lowest, _ := c.Span(part.Box)
+			return c.Normal.Y == 0 && lowest < c.Margin
+		}) {
+			whole++
+		}
+	}
+	const slack = 16 // a few walls must go
+	share := float64(whole+slack) / float64(len(s.subject)+slack)
+	return share * share * share
 }
 
 // furnished draws a room's outline in, as far as its contents allow, since its corners show nothing.
@@ -86,7 +104,7 @@ func (s Scout) openings() []bearing {
 		}
 		return []bearing{ // only the steep ones see over the inner walls of a house
 			corner(30, 30, 1), corner(-30, 30, 0.95), corner(150, 30, 0.92), corner(210, 30, 0.92),
-			corner(60, 30, 0.9), corner(-60, 30, 0.9), corner(15, 58, 0.92), corner(75, 58, 0.88),
+			corner(60, 30, 0.9), corner(-60, 30, 0.9), corner(8, 20, 0.85), corner(15, 58, 0.85), corner(75, 58, 0.8),
 		}
 	}
 	bearings := []bearing{{toward(30, 25), 1}, {toward(-30, 25), 0.8}, {toward(210, 25), 0.6}, {toward(20, 50), 0.65}}

@@ -102,7 +102,9 @@ func findRoom(ctx context.Context, loader *model.Loader, parts []*model.Part, fu
 	}
 	scale, yard, wall := max((top-floor)/usualHeight, 1), 0.3, 0.3
 	if size.Y > highestHouse { // its unit is not the metre, so only a plain box is sure to be a room
-		yard, wall = 0.03, 0.7
+		if yard, wall = 0.08, 0.7; box.Max.Y-top > 0.15*size.Y {
+			return nil, nil
+		}
 	}
 	cut := func(inward geom.Vec3, offset float64) Cut {
 		return Cut{frame.Plane{Normal: inward, Offset: -offset - float64(clearance*scale)}, deepestFitting * scale}

@@ -1,0 +1,130 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+func gallery() []scene.Node {
+	return append(closedRoom(), card("picture", -1, textured, scenetest.PNG(corners)), scenetest.Place("ring", scenetest.At(1, 1, 0), torus.Mesh(32, 16)))
+}
+
+var small = Request{Width: 64, Height: 48}
+
+func TestANewVersionDecodesOnlyWhatIsNew(t *testing.T) {
+	r, nodes := New(DefaultMemory), gallery()
+	decodes := func(nodes []scene.Node) int {
+		before, req := r.Stats().Decodes, from(2, 1.5, 1.8, 0, 1, -1)
+		req.Width, req.Height = 64, 48
+		_, err := r.Look(t.Context(), worldOf(t, nodes...), req)
+		check(t, err)
+		return r.Stats().Decodes - before
+	}
+	if n := decodes(nodes); n < 9 {
+		t.Fatalf("the first picture decoded %d things", n)
+	}
+	nodes[6].World, nodes[7].Mesh.Primitives[0].Material = scenetest.At(0.1, 0, 0), nil
+	if n := decodes(nodes); n != 0 {
+		t.Errorf("a move and a tint decoded %d things", n)
+	}
+	if n := decodes(append(nodes, card("hidden", -2.1, textured, scenetest.Texture(7, "")))); n != 0 {
+		t.Errorf("the same shape, with an image that does not show, decoded %d things", n)
+	}
+	if n := decodes(append(nodes, card("shown", 1, textured, scenetest.Texture(7, "")))); n != 1 {
+		t.Errorf("a new image decoded %d things", n)
+	}
+}
+
+func TestMemoryJobsAndOtherCallersChangeNoPixel(t *testing.T) {
+	const limit = 2000
+	want, w, r := look(t, worldOf(t, gallery()...), small), worldOf(t, gallery()...), New(limit)
+	var callers sync.WaitGroup
+	for jobs := range 6 {
+		callers.Go(func() {
+			got, err := r.Look(parallel.WithJobs(t.Context(), jobs), w, small)
+			if err != nil || !bytes.Equal(got.Image.Pix, want.Image.Pix) {
+				t.Errorf("with %d jobs the picture differs: %v", jobs, err)
+			}
+		})
+	}
+	if callers.Wait(); r.Stats().Bytes > limit || r.Stats().Bytes == 0 {
+		t.Errorf("it keeps %d bytes", r.Stats().Bytes)
+	}
+}
+
+// A fuse is a context that is cancelled once it has been asked so often.
+type fuse struct {
+	context.Context
+	left atomic.Int64
+}
+
+func (f *fuse) Err() error {
+	if f.left.Add(-1) < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestAPictureCanBeCancelledAtAnyPoint(t *testing.T) {
+	want := look(t, worldOf(t, gallery()...), small)
+	w, r := worldOf(t, gallery()...), New(DefaultMemory)
+	for asked := int64(0); ; asked += 1 + asked/8 {
+		ctx := &fuse{Context: t.Context()}
+		ctx.left.Store(asked)
+		got, err := r.Look(ctx, w, small)
+		if errors.Is(err, context.Canceled) {
+			continue
+		}
+		if check(t, err); asked < 50 || !bytes.Equal(got.Image.Pix, want.Image.Pix) {
+			t.Errorf("it looked at its context %d times, or cancelled pictures spoiled a later one", asked)
+		}
+		return
+	}
+}
+
+func TestObjectsAndTheirBounds(t *testing.T) {
+	w := worldOf(t, block("crate", 1, 2, 3, 2, 4, 6), scenetest.Place("wedge", turn(geom.Vec3{Z: 1}, 45), scenetest.Quad(0, 0, 1, 1).WithIndices([]uint32{0, 1, 3})))
+	objects := w.Objects()
+	if got := objects[0]; got.ID != "crate" || got.Triangles != 12 || got.Bounds.Min != [3]float64{1, 2, 3} || got.Bounds.Max != [3]float64{2, 4, 6} {
+		t.Errorf("got %+v", got)
+	}
+	tight, err := New(DefaultMemory).Bounds(t.Context(), w, "wedge")
+	if check(t, err); math.Abs(tight.Max[1]-math.Sqrt2/2) > 1e-6 || objects[1].Bounds.Max[1] < 1.4 {
+		t.Errorf("got %v within %v", tight, objects[1].Bounds)
+	}
+}
+
+func TestADamagedWorldFileIsRefusedOrDrawn(t *testing.T) {
+	file := worldOf(t, card("card", 0, textured, scenetest.PNG(corners)), block("crate", 0, 0, -2, 1, 1, -1)).model.Data
+	refused := 0
+	for i := 20; i < len(file); i++ {
+		if file[i] < '0' || file[i] > '9' || i%3 > 0 {
+			continue
+		}
+		damaged := slices.Clone(file)
+		damaged[i] = '0' + (file[i]-'0'+7)%10
+		w, err := Open(t.Context(), "test.glb", damaged, nil)
+		if err == nil {
+			req := from(2, 2, 2, 0, 0, 0)
+			req.Width, req.Height, req.Unlit = 16, 16, true
+			_, err = New(0).Look(t.Context(), w, req)
+		}
+		if err != nil {
+			refused++
+		}
+	}
+	if refused < 20 {
+		t.Errorf("only %d were refused", refused)
+	}
+}

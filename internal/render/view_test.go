@@ -1,0 +1,162 @@
+package render
+
+import (
+	"bytes"
+	"image"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+func moved(by geom.Affine, nodes ...scene.Node) []scene.Node {
+	nodes = slices.Clone(nodes)
+	for i := range nodes {
+		nodes[i].World = by.Mul(nodes[i].World)
+	}
+	return nodes
+}
+
+func TestARoomIsCutOpen(t *testing.T) {
+	lawn := block("lawn", -200, -0.3, -200, 200, -0.25, 200)
+	for name, nodes := range map[string][]scene.Node{
+		"thick walls":       closedRoom(),
+		"turned, far off":   moved(scenetest.At(5000, 30, -9000).Mul(turn(geom.Vec3{Y: 1}, 25)), closedRoom()...),
+		"one inward box":    append(closedRoom()[6:], block("shell", 3, 0, -2, -3, 2.6, 2)),
+		"on a lawn":         append(closedRoom(), lawn),
+		"with a stray":      append(closedRoom(), block("stray", 900, 0, 0, 901, 1, 1)),
+		"two storeys":       append(closedRoom(), moved(scenetest.At(0, 3, 0), closedRoom()[:6]...)...),
+		"in centimetres":    moved(sized(100, 100, 100), closedRoom()...),
+		"with no east wall": slices.Delete(closedRoom(), 3, 4),
+	} {
+		w := worldOf(t, nodes...)
+		found := look(t, w, Request{})
+		view := found.Views[0]
+		if !view.Camera.Cutaway || view.pixelsOf("table") < 50 || view.pixelsOf("stool") < 10 || view.pixelsOf("ceiling") > 0 {
+			t.Errorf("%s: %+v shows %v", name, view.Camera, view.Visible)
+		}
+		c := view.Camera
+		again := look(t, w, Request{Position: &c.Position, Target: &c.Target, FOV: c.FOV, Cutaway: true, Radius: view.Radius})
+		if !bytes.Equal(found.Image.Pix, again.Image.Pix) {
+			t.Errorf("%s: the camera that it gives takes another picture", name)
+		}
+	}
+}
+
+func TestNothingIsCutUnasked(t *testing.T) {
+	if view := look(t, worldOf(t, closedRoom()...), from(6, 6, 6, 0, 0, 0)).Views[0]; view.pixelsOf("table") > 0 || len(view.LeftOut) > 0 {
+		t.Errorf("a placed camera sees %v", view.Visible)
+	}
+	if view := look(t, worldOf(t, block("crate", 0, 0, 0, 3, 3, 3)), Request{}).Views[0]; view.Camera.Cutaway {
+		t.Error("a crate is taken for a room")
+	}
+}
+
+func TestWorldsOfAnySizeFillThePictureAlike(t *testing.T) {
+	var want int
+	for _, scale := range []float64{1, 1e-5, 1e5} {
+		nodes := moved(sized(scale, scale, scale), scenetest.Place("ring", geom.Identity(), torus.Mesh(24, 12)), block("post", 0, 0, -1, 0.1, 1, -0.9))
+		view := look(t, worldOf(t, nodes...), Request{}).Views[0]
+		if want == 0 {
+			want = view.pixelsOf("ring")
+		}
+		if got := view.pixelsOf("ring"); got < 1500 || math.Abs(float64(got-want)) > 30 || view.pixelsOf("post") == 0 {
+			t.Errorf("at a scale of %v: %v, want a ring of about %d", scale, view.Visible, want)
+		}
+	}
+}
+
+func TestAnEmptyWorldIsSky(t *testing.T) {
+	p := look(t, worldOf(t, scenetest.Place("nothing", geom.Identity())), Request{Sheet: true, Labels: true, Pick: &image.Point{3, 4}})
+	if len(p.Views) != 4 || p.Views[0].Objects != 0 || p.Pick.Hit != nil || p.at(0.25, 0.4).B < 100 {
+		t.Errorf("got %+v", p.Summary)
+	}
+}
+
+func TestFramingFindsAWayToSeeAnObject(t *testing.T) {
+	screen, safe := block("screen", 1, 0, 0.6, 2.5, 2, 0.7), block("safe", -2.5, 0, -1.5, -2, 0.5, -1)
+	w := worldOf(t, append(closedRoom(), screen, safe, block("ring", -2.3, 0.2, -1.3, -2.2, 0.3, -1.2))...)
+	for _, id := range []string{"box", "stool", "ring", "ceiling"} {
+		view := look(t, w, Request{Frame: id}).Views[0]
+		c := view.Camera
+		alone := slices.DeleteFunc(append(closedRoom(), block("ring", -2.3, 0.2, -1.3, -2.2, 0.3, -1.2)), func(n scene.Node) bool { return n.Name != id })
+		clear := look(t, worldOf(t, alone...), Request{Position: &c.Position, Target: &c.Target}).Views[0].pixelsOf(id)
+		if got := view.pixelsOf(id); clear < 800 || got < clear*9/10 {
+			t.Errorf("%s: %d pixels of %d show, from %+v", id, got, clear, c)
+		}
+	}
+}
+
+func TestDistanceAloneSelectsObjects(t *testing.T) {
+	w := worldOf(t, block("near", 0, 0, -70, 9, 9, -69), block("far", -20, 0, -80, -9, 9, -79), block("wide", -900, -9, -900, 900, -8, 0))
+	req := from(0, 0, 0, 0, 0, -10)
+	if view := look(t, w, req).Views[0]; view.Radius != 74 || view.pixelsOf("near") == 0 || !slices.Equal(view.LeftOut, []LeftOut{{"far", "radius"}}) {
+		t.Errorf("got %+v", view)
+	}
+	req.Radius = 20
+	if view := look(t, w, req).Views[0]; view.Objects != 1 || len(view.LeftOut) != 2 || view.pixelsOf("wide") < 96*40 {
+		t.Errorf("within 20 m: %+v", view)
+	}
+}
+
+func TestLevelsFollowThePixelErrorAndTheBudget(t *testing.T) {
+	ring := scenetest.Place("ring", geom.Identity(), torus.Mesh(64, 32))
+	w := worldOf(t, ring)
+	if close, far := look(t, w, from(0, 0, 1.3, 0, 0, 0)).Views[0], look(t, w, from(0, 0, 50, 0, 0, 0)).Views[0]; close.Triangles != 4096 || far.Triangles > 600 {
+		t.Errorf("%d triangles close by, and %d far off", close.Triangles, far.Triangles)
+	}
+	// The camera is among them all, so each asks for level 0.
+	req := from(0, 0, 0.01, 1, 0, 0)
+	req.Unlit, req.Width, req.Height = true, 16, 16
+	for copies, dropped := range map[int]bool{300: false, 2700: true} {
+		ring.Instances = slices.Repeat([]geom.Affine{geom.Identity()}, copies)
+		view := look(t, worldOf(t, ring), req).Views[0]
+		if view.Triangles > Budget || !view.Coarsened || len(view.LeftOut) > 0 != dropped || view.Objects+len(view.LeftOut) != copies {
+			t.Errorf("of %d copies, %d are drawn with %d triangles, and %d left out", copies, view.Objects, view.Triangles, len(view.LeftOut))
+		}
+	}
+}
+
+func TestTheSummaryLocatesObjectsAndPoints(t *testing.T) {
+	two := card("sign", 0, `{}`)
+	two.Mesh.Primitives = append(two.Mesh.Primitives, scenetest.Wearing(chalk, scenetest.Quad(0, 0, 1, 1).Transformed(scenetest.At(-1, 0, 0))))
+	req := from(0, 0, 2, 0, 0, 0)
+	req.Pick, req.Labels = &image.Point{35, 41}, true
+	p := look(t, worldOf(t, two), req)
+	if diff := cmp.Diff([]Visible{{"sign", Box{24, 24, 72, 48}, 48 * 24, true}}, p.Views[0].Visible); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(&Hit{"sign", "sign.p1", [3]float64{-0.52083, 0.27083, 0}, [3]float64{0, 0, 1}, 2.08437}, p.Pick.Hit); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestASheetHasFourSidesOfOneWorld(t *testing.T) {
+	p := look(t, worldOf(t, closedRoom()...), Request{Sheet: true, Width: 320, Height: 200})
+	for i, want := range []geom.Vec3{{Z: 1}, {X: 1}, {Y: 1}} {
+		view := p.Views[i+1]
+		if got := geom.FromArray(view.Camera.Position).Sub(geom.FromArray(view.Camera.Target)).Unit(); got != want || view.pixelsOf("stool") == 0 {
+			t.Errorf("%s: from %v it shows %v", view.Name, got, view.Visible)
+		}
+	}
+	if got := p.Views[3].Visible[0].Box; got[0] < 160 || got[1] < 100 {
+		t.Errorf("the last view's boxes are not in its corner: %v", got)
+	}
+}
+
+func TestLevelsShowsAChain(t *testing.T) {
+	w := worldOf(t, scenetest.Place("ring", geom.Identity(), torus.Mesh(64, 32)), ground)
+	p := look(t, w, Request{Levels: "ring", Width: 256, Height: 64})
+	var got, want []int
+	for i, view := range p.Views {
+		got, want = append(got, view.Triangles), append(want, w.model.Objects[1].Parts[0].Levels[i].Triangles)
+	}
+	if len(got) != 4 || !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
