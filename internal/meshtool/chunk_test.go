@@ -80,7 +80,7 @@ func checkMating(t *testing.T, path string, options ChunkOptions) {
 
 func TestPiecesMate(t *testing.T) {
 	for _, format := range []Format{GLB, STL, OBJ} {
-		t.Run(string(format), func(t *testing.T) { checkMating(t, write(t, yard(), GLB), ChunkOptions{1400, format}) })
+		t.Run(string(format), func(t *testing.T) { checkMating(t, write(t, yard(), GLB), ChunkOptions{Target: 1400, Format: format}) })
 	}
 }
 
@@ -96,7 +96,7 @@ func TestPiecesOfRealFilesMate(t *testing.T) {
 
 func TestLockedBordersKeepTheirNormals(t *testing.T) {
 	source := sceneOf(scenetest.Place("ground", geom.Identity(), hills.Mesh(30, 30)))
-	paths, _ := chunk(t, write(t, source, GLB), ChunkOptions{900, GLB})
+	paths, _ := chunk(t, write(t, source, GLB), ChunkOptions{Target: 900, Format: GLB})
 	normals := map[geom.Vec3f]geom.Vec3f{}
 	shared := 0
 	for i, path := range paths {
@@ -126,7 +126,7 @@ func TestPiecesKeepEverythingElseOnce(t *testing.T) {
 		tiles.Instances = append(tiles.Instances, scenetest.At(float64(2*x), 0, 0))
 	}
 	source := sceneOf(scenetest.Place("floor", geom.Identity()), tiles, scenetest.Place("wires", scenetest.At(9, 0, 0), wires), lamp)
-	_, pieces := chunk(t, write(t, source, GLB), ChunkOptions{20, GLB})
+	_, pieces := chunk(t, write(t, source, GLB), ChunkOptions{Target: 20, Format: GLB})
 	for i, want := range []string{
 		"floor\nfloor/tiles [8f 9v NORMAL TEXCOORD_0]\ntiles/tiles [4f 6v NORMAL TEXCOORD_0]\nlamp",
 		"floor\nfloor/tiles [8f 9v NORMAL TEXCOORD_0]\ntiles/tiles [4f 6v NORMAL TEXCOORD_0]\nwires [12l 9v NORMAL TEXCOORD_0]",

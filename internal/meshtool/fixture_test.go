@@ -63,7 +63,7 @@ func write(t *testing.T, s *scene.Scene, format Format) string {
 }
 
 func read(t *testing.T, path string) *scene.Scene {
-	s := must((&Request{Input: path}).open(t.Context())).Scene
+	s := must((&Request{Input: path}).open(t.Context(), nil)).Scene
 	scenetest.Check(t, s)
 	return s
 }
