@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/diag"
@@ -25,7 +26,7 @@ func Load(ctx context.Context, dir *world.Dir, req *world.Request) (*World, erro
 		if err != nil {
 			return nil, err
 		}
-		if name = cmp.Or(req.Path(), "stdin"); req.Settings.Up == "" && req.Settings.UnitScale == 0 && IsWorld(data) {
+		if name = cmp.Or(req.Path(), "stdin"); reflect.ValueOf(req.Settings).IsZero() && IsWorld(data) {
 			w, err := Open(ctx, name, data, nil)
 			if err == nil {
 				w.file = provenance.File{Name: filepath.Base(name), Digests: provenance.SumBoth(ctx, data)}
@@ -42,7 +43,7 @@ func Load(ctx context.Context, dir *world.Dir, req *world.Request) (*World, erro
 	if err != nil {
 		return nil, err
 	}
-	if w.file, w.lost = file, lostTextures(built.Warnings); name != "" {
+	if w.file, w.lost, w.manifest = file, lostTextures(built.Warnings), built.World.Manifest; name != "" {
 		w.sources = built.Statement.Inputs[1:]
 	}
 	return w, nil
@@ -76,7 +77,7 @@ func loadStored(ctx context.Context, dir *world.Dir, version int) (*World, error
 	}
 	w, err := Open(ctx, file.Name, data, r)
 	if err == nil {
-		w.file, w.lost = file, lostTextures(manifest.Warnings)
+		w.file, w.lost, w.manifest = file, lostTextures(manifest.Warnings), text
 	}
 	return w, err
 }

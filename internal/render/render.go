@@ -37,9 +37,10 @@ func (r *Renderer) Stats() model.Stats { return r.cache.Stats() }
 type World struct {
 	model *model.World
 	// Load sets these.
-	file    provenance.File
-	sources []provenance.File // if it was compiled from a file
-	lost    []diag.Message    // images that did not reach it
+	file     provenance.File
+	sources  []provenance.File // if it was compiled from a file
+	lost     []diag.Message    // images that did not reach it
+	manifest []byte
 
 	mutex    sync.Mutex
 	survey   *scout.Survey
@@ -58,6 +59,12 @@ func Open(ctx context.Context, name string, file []byte, r *recipe.Recipe) (*Wor
 	}
 	return &World{model: opened, openings: map[shape]scout.View{}}, nil
 }
+
+// Manifest returns the manifest of a world that Load found stored or compiled, or else nil.
+func (w *World) Manifest() []byte { return w.manifest }
+
+// Loader gives a world's meshes, through the renderer's cache.
+func (r *Renderer) Loader(w *World) *model.Loader { return model.NewLoader(w.model, r.cache) }
 
 // Object is one entry, or the several that make up one mesh in one place.
 type Object struct {
@@ -91,7 +98,7 @@ func (r *Renderer) Bounds(ctx context.Context, w *World, id string) (manifest.Bo
 	if err != nil {
 		return manifest.Bounds{}, err
 	}
-	loader, box := model.NewLoader(w.model, r.cache), geom.EmptyBox[float64]()
+	loader, box := r.Loader(w), geom.EmptyBox[float64]()
 	for _, part := range parts {
 		mesh, err := loader.Mesh(ctx, part.Template, 0)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/thor-world/thorctl/internal/memo"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -53,8 +54,8 @@ func (l *library) compressed(ctx context.Context, b body, coding string) ([]byte
 		provenance.Digest
 		coding string
 	}
-	return cached(ctx, l.replies, key{b.digest, coding}, func() ([]byte, int, error) {
-		packed, err := within(l.ctx, l.working, func() ([]byte, error) {
+	return memo.Get(ctx, l.replies, key{b.digest, coding}, func() ([]byte, int, error) {
+		packed, err := memo.Within(l.ctx, l.working, func() ([]byte, error) {
 			return compress(io.NewSectionReader(b.content, 0, b.content.Size()), coding)
 		})
 		if err != nil || int64(len(packed)) > b.content.Size()*31/32 {

@@ -12,6 +12,8 @@ import (
 	"time"
 )
 
+const dirty = "world.dirty"
+
 func headFrame(id, kind string, head int) string {
 	return strings.TrimPrefix(fmt.Sprintf(`id: %s|event: %s|data: {"branch":"main","head":%d}`, id, kind, head), "id: |")
 }
@@ -59,8 +61,8 @@ func TestTheLogsOwnEvents(t *testing.T) {
 	same(t, "HEAD", s.get("/v1/events", "Method: HEAD").StatusCode, http.StatusOK)
 
 	frame := s.listen("/v1/events?since_seq=2").next()
-	if !regexp.MustCompile(`^id: 3\|event: version.committed\|data: \{"seq":3,"id":"evt_3","at":"20[^"]+Z","type":"version.committed","actor":"Bo",` +
-		`"subject":\{"entity_kind":"branch","entity_id":"main"\},"payload":\{.*"note":"one\\n\\nevent: two".*"version":2\},"artifact":null,"refused":false\}$`).MatchString(frame) {
+	if !regexp.MustCompile(`^id: 3\|event: version.committed\|data: \{"seq":3,"id":"evt_3","at":"20[^"]+Z","type":"version.committed","actor":\{"kind":"owner","id":"Bo","via":"cli","agent":null\},` +
+		`"subject":\{"entity_kind":"branch","entity_id":"br_main"\},"payload":\{.*"note":"one\\n\\nevent: two".*"version":"ver_0002"\},"artifact":null,"refused":false\}$`).MatchString(frame) {
 		t.Errorf("got %s", frame)
 	}
 

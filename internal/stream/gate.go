@@ -62,16 +62,21 @@ func hostOf(hostAndPort string) string {
 	return strings.TrimSuffix(strings.ToLower(hostAndPort), ".")
 }
 
-// admit returns an error for a request that may not go on, and reports whether
-// it has answered one itself.
-func (g *gate) admit(w http.ResponseWriter, r *http.Request) (answered bool, err error) {
+// checkSite refuses a request that a page of another site has made.
+func (g *gate) checkSite(r *http.Request) error {
 	if host := hostOf(r.Host); !g.isOurs(host) {
-		return false, diag.New("bad-host", "", "", "this server does not go by the name %.100q", host).
+		return diag.New("bad-host", "", "", "this server does not go by the name %.100q", host).
 			WithFix("open the URL that `thorctl stream` printed, or start it with --allow-host and that name")
 	}
 	if !g.sameOrigin(r) {
-		return false, diag.New("bad-origin", "", "", "pages of other sites may not read this world").WithFix("open the URL that `thorctl stream` printed")
+		return diag.New("bad-origin", "", "", "pages of other sites may not read this world").WithFix("open the URL that `thorctl stream` printed")
 	}
+	return nil
+}
+
+// admit returns an error for a request that may not go on, and reports whether
+// it has answered one itself.
+func (g *gate) admit(w http.ResponseWriter, r *http.Request) (answered bool, err error) {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
 		return false, diag.New("bad-method", "", "", "this server only reads").WithFix("use GET, and change the world with `thorctl edit`")

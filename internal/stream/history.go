@@ -7,6 +7,7 @@ import (
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/edit"
+	"github.com/thor-world/thorctl/internal/memo"
 	"github.com/thor-world/thorctl/internal/rig"
 	"github.com/thor-world/thorctl/internal/world"
 )
@@ -44,8 +45,8 @@ func (s *Server) entry(w http.ResponseWriter, r *http.Request, now *world.Moment
 
 // sendAnswer sends a value as JSON, working it out once for each key.
 func (s *Server) sendAnswer(w http.ResponseWriter, r *http.Request, key any, workOut func() (any, error)) error {
-	text, err := cached(r.Context(), s.library.replies, key, func() ([]byte, int, error) {
-		value, err := within(s.library.ctx, s.library.working, workOut)
+	text, err := memo.Get(r.Context(), s.library.replies, key, func() ([]byte, int, error) {
+		value, err := memo.Within(s.library.ctx, s.library.working, workOut)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -85,11 +86,11 @@ type entryReport struct {
 }
 
 func (l *library) entry(now *world.Moment, version int, id string) (*entryReport, error) {
-	v, err := l.version(l.ctx, now, version)
+	v, err := l.Version(l.ctx, now, version)
 	if err != nil {
 		return nil, err
 	}
-	r, err := l.recipe(l.ctx, now, v)
+	r, err := l.Recipe(l.ctx, now, v)
 	if err != nil {
 		return nil, err
 	}

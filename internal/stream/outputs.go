@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/delta"
+	"github.com/thor-world/thorctl/internal/memo"
 	"github.com/thor-world/thorctl/internal/output"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
@@ -37,7 +38,7 @@ func (s *Server) namedOutput(w http.ResponseWriter, r *http.Request, now *world.
 	if err != nil {
 		return err
 	}
-	how, err := within(r.Context(), s.library.working, func() (provenance.Statement, error) { return now.Dir.OutputStatement(v) })
+	how, err := memo.Within(r.Context(), s.library.working, func() (provenance.Statement, error) { return now.Dir.OutputStatement(v) })
 	if err != nil {
 		return err
 	}

@@ -50,8 +50,8 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, b body, caching st
 			content = bytes.NewReader(packed)
 			header.Set("Content-Length", strconv.Itoa(len(packed)))
 		}
-	case s.library.encoders.tryTake(): // or else it goes plain, and waits for nobody
-		defer s.library.encoders.free()
+	case s.library.encoders.TryTake(): // or else it goes plain, and waits for nobody
+		defer s.library.encoders.Free()
 		writer := &compressing{ResponseWriter: w, coding: coding}
 		defer writer.close()
 		w, encoded = writer, true

@@ -81,9 +81,9 @@ func TestALargeBodyIsCompressedAsItIsSent(t *testing.T) {
 		again := send(http.Header{"Accept-Encoding": {coding}, "If-None-Match": {w.Header().Get("ETag")}})
 		same(t, "asking again", []int{again.Code, again.Body.Len()}, []int{http.StatusNotModified, 0})
 	}
-	same(t, "what is kept", []int{s.library.replies.spent, len(s.library.encoders)}, []int{0, 0})
+	same(t, "what is kept", []int{s.library.replies.Spent(), len(s.library.encoders)}, []int{0, 0})
 	for range cap(s.library.encoders) {
-		s.library.encoders.tryTake()
+		s.library.encoders.TryTake()
 	}
 	same(t, "while slow clients have every encoder", send(http.Header{"Accept-Encoding": {"gzip"}}).Body.Len(), len(data))
 }

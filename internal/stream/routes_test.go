@@ -86,7 +86,7 @@ func TestAWorldFileIsAssembledOnceForAll(t *testing.T) {
 	}
 	same(t, "manifest.json", s.get("/build/manifest.json").body, s.file("manifest@2.json"))
 	s.withDir(func(dir *world.Dir) {
-		same(t, "events", len(must(dir.Events(t.Context(), 0, 99))), 4)
+		same(t, "events", len(must(dir.Events(t.Context(), world.EventFilter{UpTo: 99}))), 4)
 		same(t, "problems", len(must(dir.Verify(t.Context(), true)).Problems), 0)
 	})
 

@@ -8,12 +8,13 @@ import (
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/delta"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/feed"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
 // A pointer tells a client what to load.
 type pointer struct {
-	head
+	feed.Head
 	ManifestFile string `json:"manifest_file"`
 	Full         bool   `json:"full,omitempty"` // in place of a delta
 	Reason       string `json:"reason,omitempty"`
@@ -41,7 +42,7 @@ func (s *Server) status(w http.ResponseWriter, r *http.Request, now *world.Momen
 
 // sendPointer tells the client to load a version whole, if there is a reason.
 func (s *Server) sendPointer(w http.ResponseWriter, r *http.Request, now *world.Moment, version int, reason string) error {
-	head, err := s.library.head(r.Context(), now)
+	head, err := s.library.Head(r.Context(), now)
 	if err != nil {
 		return err
 	}
@@ -57,10 +58,10 @@ func (s *Server) since(w http.ResponseWriter, r *http.Request, now *world.Moment
 	if r.URL.Query().Has("version") {
 		return badRequest("version asks for a manifest, and since_version for a delta").WithFix("end the delta with to_version")
 	}
-	if _, err := s.library.version(r.Context(), now, to); err != nil {
+	if _, err := s.library.Version(r.Context(), now, to); err != nil {
 		return err
 	}
-	held, err := s.library.version(r.Context(), now, from)
+	held, err := s.library.Version(r.Context(), now, from)
 	var f *madeFile
 	if err == nil {
 		if reason := mistrust(held, r.URL.Query().Get("recipe_sha256")); reason != "" {

@@ -1,7 +1,7 @@
 // Package stream serves a world directory to browsers and other clients: its
 // outputs, deltas between its versions, and an event for each commit.
 //
-// No request changes a world. One may make the server assemble a world file that
+// Only a request for the core, if one is mounted, changes a world. Another may make the server assemble a world file that
 // nobody has asked for yet, which happens once however many ask.
 // docs/streaming.md and docs/formats.md describe the routes.
 package stream
@@ -19,6 +19,7 @@ import (
 
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/feed"
 	"github.com/thor-world/thorctl/internal/stream/viewer"
 	"github.com/thor-world/thorctl/internal/world"
 )
@@ -31,10 +32,18 @@ type Config struct {
 	AllowHosts      []string // further names by which the server may be reached
 	Token           string   // "" for none on loopback, and a random one elsewhere
 	TLSCert, TLSKey string   // PEM files, or ""
+	Core            Core     // nil for none
 
 	Options compiler.Options
 	// Warn is told, from any goroutine, of each request that fails through no fault of its own.
 	Warn func(diag.Message)
+}
+
+// Core is a further API on the same port, which checks tokens of its own.
+type Core interface {
+	http.Handler
+	// Claims reports whether a request is one for the core.
+	Claims(*http.Request) bool
 }
 
 // Server is listening, and answers once Serve is called.
@@ -53,7 +62,7 @@ type Server struct {
 
 // Listen opens the port. The directory need not hold a world yet.
 func Listen(ctx context.Context, config Config) (s *Server, err error) {
-	s = &Server{config: config, heartbeat: 15 * time.Second, patience: time.Minute, grace: time.Second}
+	s = &Server{config: config, heartbeat: feed.Heartbeat, patience: time.Minute, grace: time.Second}
 	if s.tls, err = loadCertificate(config.TLSCert, config.TLSKey); err != nil {
 		return nil, err
 	}
@@ -144,7 +153,11 @@ func (s *Server) handler() http.Handler {
 		for name, value := range everyReply {
 			w.Header().Set(name, value)
 		}
-		if answered, err := s.gate.admit(w, r); err != nil {
+		if err := s.gate.checkSite(r); err != nil {
+			s.refuse(w, r, err)
+		} else if s.config.Core != nil && s.config.Core.Claims(r) {
+			s.config.Core.ServeHTTP(w, r)
+		} else if answered, err := s.gate.admit(w, r); err != nil {
 			s.refuse(w, r, err)
 		} else if !answered {
 			mux.ServeHTTP(w, r)

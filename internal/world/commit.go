@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -25,6 +24,8 @@ var errOvertaken = errors.New("another process committed that version")
 type turn struct {
 	dir *Dir
 	tx  *sql.Tx // nil until it is taken
+	// lastly, unless nil, writes whatever else goes with the commit.
+	lastly func(*Journal) error
 }
 
 // take waits for the turn, unless it is held already.
@@ -74,6 +75,9 @@ func (t *turn) commit(ctx context.Context, v *Version, asHead bool) (added bool,
 	if v.Build != nil && (stored == nil || stored.Build == nil || *stored.Build != *v.Build) {
 		w.addBuild(v)
 	}
+	if w.err == nil && t.lastly != nil {
+		w.err = t.journal(ctx, t.lastly)
+	}
 	if w.err != nil {
 		return false, w.err
 	}
@@ -111,7 +115,7 @@ func (w *writer) addVersion(v *Version) {
 	}
 	// A recipe file may fill in an old number, which must not take the head back.
 	w.exec(`INSERT INTO head VALUES (1, ?) ON CONFLICT DO UPDATE SET version = max(version, excluded.version)`, v.Number)
-	w.addEvent(VersionCommitted, v, committed{v.Note, v.RecipeSHA256, v.story})
+	w.addEvent(VersionCommitted, v, committed{v.Note, v.RecipeSHA256, v.story, Envelope{Actor: v.actor}})
 }
 
 func (w *writer) addBuild(v *Version) {
@@ -123,6 +127,6 @@ func (w *writer) addBuild(v *Version) {
 func (w *writer) addEvent(kind string, v *Version, payload any) {
 	text, err := json.Marshal(payload)
 	w.err = cmp.Or(w.err, err)
-	v.At = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	v.At = Now()
 	w.exec(`INSERT INTO events (at, type, author, version, payload) VALUES (?, ?, ?, ?, ?)`, v.At, kind, v.Author, v.Number, string(text))
 }

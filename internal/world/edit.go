@@ -18,6 +18,19 @@ import (
 type Proposal struct {
 	edit.Signature
 	Expect int // if not 0, the change is refused unless this version is the head
+
+	Witness Witness // nil for none
+}
+
+// A Witness writes its own account of a change, in the same transaction as the
+// version. Both are kept or neither is, and its error refuses the change.
+type Witness interface {
+	// Actor is logged with the version.
+	Actor() Actor
+	// Before is called once the head can no longer move.
+	Before(j *Journal, head *Version) error
+	// After is called once the version is in the log.
+	After(j *Journal, c Change, before, after *recipe.Recipe) error
 }
 
 // EditRequest is a list of edits that are to make one version.
@@ -98,6 +111,9 @@ func (d *Dir) advance(ctx context.Context, p Proposal, objects *provenance.Batch
 	if err == nil {
 		err = p.check(d.path, head.Number)
 	}
+	if err == nil && p.Witness != nil {
+		err = turn.journal(ctx, func(j *Journal) error { return p.Witness.Before(j, head) })
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -118,6 +134,10 @@ func (d *Dir) advance(ctx context.Context, p Proposal, objects *provenance.Batch
 	}
 	if err := objects.Commit(); err != nil {
 		return nil, err
+	}
+	if p.Witness != nil {
+		v.actor = new(p.Witness.Actor())
+		turn.lastly = func(j *Journal) error { return p.Witness.After(j, v.story.change(v), before, r) }
 	}
 	if _, err := turn.commit(context.WithoutCancel(ctx), v, true); err != nil {
 		return nil, err

@@ -103,7 +103,7 @@ func TestAnEventSaysWhatWasDoneAndNoMore(t *testing.T) {
 	d := withWedge(t)
 	commit, err := d.Edit(t.Context(), nudge("wedge"))
 	check(t, err)
-	events, err := d.Events(t.Context(), 2, 3)
+	events, err := d.Events(t.Context(), EventFilter{After: 2, UpTo: 3})
 	check(t, err)
 	want := `{"note":"","recipe_sha256":"` + commit.RecipeSHA256 + `","kind":"edit","summary":"moved wedge by 1,0,0","entries":["wedge"]}`
 	if got := string(events[0].Payload); got != want {

@@ -1,8 +1,11 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
+	"time"
 
 	"github.com/thor-world/thorctl/internal/delta"
 )
@@ -17,18 +20,64 @@ type Event struct {
 	Type    string
 	Author  string
 	Version int // 0 for none
+	Parent  int // of that version, or 0
 	Payload json.RawMessage
+	Envelope
 }
 
-// Events returns the events with after < Seq <= upTo, oldest first.
-func (d *Dir) Events(ctx context.Context, after, upTo int) ([]Event, error) {
+// Envelope is what the core adds to an event. It is stored within the payload.
+type Envelope struct {
+	Actor       *Actor `json:"actor,omitempty"`
+	SubjectKind string `json:"subject_kind,omitempty"` // "" for the branch
+	SubjectID   string `json:"subject_id,omitempty"`
+	Artifact    string `json:"artifact,omitempty"`
+	Refused     bool   `json:"refused,omitempty"`
+}
+
+// Actor is who asked the core for something.
+type Actor struct {
+	Kind  string  `json:"kind"` // the class of token: owner, character or panel
+	ID    string  `json:"id"`
+	Via   string  `json:"via"`
+	Agent *string `json:"agent"`
+}
+
+// Author returns the one name that viewers and recipes show.
+func (a Actor) Author() string {
+	if a.Agent != nil {
+		return *a.Agent
+	}
+	return a.ID
+}
+
+// Now returns the time as the log spells it.
+func Now() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// EventFilter picks the events with After < Seq <= UpTo.
+type EventFilter struct {
+	After, UpTo int
+	Types       []string // nil for all
+	Limit       int      // 0 for none
+	Newest      bool     // which end the limit keeps
+}
+
+// Events returns some events, oldest first.
+func (d *Dir) Events(ctx context.Context, f EventFilter) ([]Event, error) {
 	if !d.exists() {
 		return nil, d.noWorld()
 	}
+	order := "ASC"
+	if f.Newest {
+		order = "DESC"
+	}
 	events, err := readRows(ctx, d.log, func(e *Event) []any {
-		return []any{&e.Seq, &e.At, &e.Type, &e.Author, &e.Version, (*[]byte)(&e.Payload)}
-	},
-		`SELECT seq, at, type, author, coalesce(version, 0), `+publicPayload+` FROM events WHERE seq > ? AND seq <= ? ORDER BY seq`, after, upTo)
+		return []any{&e.Seq, &e.At, &e.Type, &e.Author, &e.Version, &e.Parent, (*[]byte)(&e.Payload), jsonColumn{&e.Envelope}}
+	}, `SELECT seq, at, type, author, coalesce(version, 0), coalesce(parent, 0), `+publicPayload+`, coalesce(payload -> 'envelope', '{}')
+		FROM events LEFT JOIN versions USING (version) WHERE seq > ?1 AND seq <= ?2 AND (?3 IS NULL OR type IN (SELECT value FROM json_each(?3)))
+		ORDER BY seq `+order+` LIMIT ?4`, f.After, f.UpTo, jsonList(f.Types), cmp.Or(f.Limit, -1))
+	if f.Newest {
+		slices.Reverse(events)
+	}
 	return events, d.logFailure(err)
 }
 

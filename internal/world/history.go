@@ -40,13 +40,14 @@ type story struct {
 
 // publicPayload is an event's payload in SQL, without what a story keeps for
 // History and for replays. That can be as long as the recipe.
-const publicPayload = `json_remove(payload, '$.touched', '$.renamed', '$.resumes', '$.lost', '$.lost_from')`
+const publicPayload = `json_remove(payload, '$.touched', '$.renamed', '$.resumes', '$.lost', '$.lost_from', '$.envelope')`
 
 // committed is the payload of a VersionCommitted event.
 type committed struct {
 	Note         string `json:"note"`
 	RecipeSHA256 string `json:"recipe_sha256"`
 	story
+	Envelope Envelope `json:"envelope,omitzero"`
 }
 
 func (d *Dir) storyOf(ctx context.Context, version int) (s story, err error) {

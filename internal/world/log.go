@@ -88,7 +88,8 @@ type Version struct {
 	At           string             `json:"at"`
 
 	base  sql.Null[int]
-	story story // for the log, when it is committed
+	story story  // for the log, when it is committed
+	actor *Actor // likewise, if the author's name is not all that is known
 }
 
 // Input is a source file.

@@ -42,8 +42,10 @@ CREATE TABLE builds (
 CREATE TABLE events (
   seq     INTEGER PRIMARY KEY,
   at      TEXT NOT NULL,          -- RFC 3339, UTC
-  type    TEXT NOT NULL,          -- version.committed, version.built
+  type    TEXT NOT NULL,          -- version.committed, version.built, or one of the core's
   author  TEXT NOT NULL,
   version INTEGER,
   payload TEXT NOT NULL           -- a JSON object
 );
+
+-- The core adds the table that journal.go defines, when it first writes.

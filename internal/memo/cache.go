@@ -1,4 +1,5 @@
-package stream
+// Package memo lets the many requests of a server share work and its results.
+package memo
 
 import (
 	"container/list"
@@ -7,10 +8,10 @@ import (
 	"sync"
 )
 
-// A cache keeps the values last used, within a budget of bytes, and makes each
+// A Cache keeps the values last used, within a budget of bytes, and makes each
 // once however many ask for it at the same time. Keys of different types never
 // meet, so one cache holds values of many.
-type cache struct {
+type Cache struct {
 	budget int
 
 	mu      sync.Mutex
@@ -36,11 +37,12 @@ const (
 	fewestEntries = 2
 )
 
-func newCache(budget int) *cache { return &cache{budget: budget, entries: map[any]*cacheEntry{}} }
+// New returns a cache with a budget of bytes.
+func New(budget int) *Cache { return &Cache{budget: budget, entries: map[any]*cacheEntry{}} }
 
-// cached returns the value under a key, calling create if nobody has. A failure
+// Get returns the value under a key, calling create if nobody has. A failure
 // is shared with those who are waiting, and then forgotten. ctx ends only a wait.
-func cached[V any](ctx context.Context, c *cache, key any, create func() (value V, size int, err error)) (value V, err error) {
+func Get[V any](ctx context.Context, c *Cache, key any, create func() (value V, size int, err error)) (value V, err error) {
 	entry, first := c.claim(key)
 	if first {
 		entry.err = errors.New("the server could not finish this") // unless create returns
@@ -58,7 +60,7 @@ func cached[V any](ctx context.Context, c *cache, key any, create func() (value 
 	}
 }
 
-func (c *cache) claim(key any) (entry *cacheEntry, first bool) {
+func (c *Cache) claim(key any) (entry *cacheEntry, first bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry, known := c.entries[key]
@@ -71,7 +73,7 @@ func (c *cache) claim(key any) (entry *cacheEntry, first bool) {
 	return entry, !known
 }
 
-func (c *cache) finish(entry *cacheEntry) {
+func (c *Cache) finish(entry *cacheEntry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if close(entry.ready); entry.err != nil {
@@ -84,8 +86,8 @@ func (c *cache) finish(entry *cacheEntry) {
 	}
 }
 
-// forget drops a value that has gone stale.
-func (c *cache) forget(key any) {
+// Forget drops a value that has gone stale.
+func (c *Cache) Forget(key any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if entry := c.entries[key]; entry != nil && entry.place != nil {
@@ -93,8 +95,15 @@ func (c *cache) forget(key any) {
 	}
 }
 
-func (c *cache) drop(entry *cacheEntry) {
+func (c *Cache) drop(entry *cacheEntry) {
 	c.recent.Remove(entry.place)
 	delete(c.entries, entry.key)
 	c.spent -= entry.size + entryOverhead
+}
+
+// Spent returns the bytes that the cache holds.
+func (c *Cache) Spent() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.spent
 }

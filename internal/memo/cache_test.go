@@ -1,4 +1,4 @@
-package stream
+package memo
 
 import (
 	"context"
@@ -7,13 +7,20 @@ import (
 	"testing/synctest"
 )
 
+func same[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
 func TestTheCacheKeepsWhatWasLastUsedWithinItsBudget(t *testing.T) {
-	c, made := newCache(3*(1000+entryOverhead)), ""
+	c, made := New(3*(1000+entryOverhead)), ""
 	use := func(key string, size int) {
-		must(cached(t.Context(), c, key, func() (string, int, error) {
+		_, _ = Get(t.Context(), c, key, func() (string, int, error) {
 			made += key
 			return key, size, nil
-		}))
+		})
 	}
 	for _, key := range "abcadacb" {
 		use(string(key), 1000)
@@ -28,9 +35,9 @@ func TestTheCacheKeepsWhatWasLastUsedWithinItsBudget(t *testing.T) {
 
 func TestThoseWhoAskTogetherShareOneAttempt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, attempts, outcome, results := newCache(1<<20), 0, make(chan error), make(chan error)
+		c, attempts, outcome, results := New(1<<20), 0, make(chan error), make(chan error)
 		ask := func(ctx context.Context) {
-			_, err := cached(ctx, c, "key", func() (int, int, error) {
+			_, err := Get(ctx, c, "key", func() (int, int, error) {
 				attempts++
 				return 0, 0, <-outcome
 			})

@@ -1,0 +1,65 @@
+package feed
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+// A Record is an event in the form that agents read.
+type Record struct {
+	Seq     int         `json:"seq"`
+	ID      string      `json:"id"`
+	At      string      `json:"at"`
+	Type    string      `json:"type"`
+	Actor   world.Actor `json:"actor"`
+	Subject struct {
+		Kind string `json:"entity_kind"`
+		ID   string `json:"entity_id"`
+	} `json:"subject"`
+	Payload  map[string]any `json:"payload"`
+	Artifact *string        `json:"artifact"`
+	Refused  bool           `json:"refused"`
+}
+
+// BranchID returns the core's name for a branch.
+func BranchID(branch string) string { return "br_" + branch }
+
+// VersionID returns the core's name for a version, or nil for 0.
+func VersionID(number int) *string {
+	if number == 0 {
+		return nil
+	}
+	return new(fmt.Sprintf("ver_%04d", number))
+}
+
+// RecordOf words an event of a world on some branch.
+func RecordOf(e world.Event, branch string) Record {
+	r := Record{Seq: e.Seq, ID: fmt.Sprint("evt_", e.Seq), At: e.At, Type: e.Type, Payload: map[string]any{}, Refused: e.Refused}
+	r.Actor = *cmp.Or(e.Actor, &world.Actor{Kind: "owner", ID: e.Author, Via: "cli"})
+	r.Subject.Kind, r.Subject.ID = cmp.Or(e.SubjectKind, "branch"), cmp.Or(e.SubjectID, BranchID(branch))
+	if e.Artifact != "" {
+		r.Artifact = &e.Artifact
+	}
+	_ = json.Unmarshal(e.Payload, &r.Payload) // the log holds objects
+	if e.Version != 0 {
+		r.Payload["version"], r.Payload["number"] = VersionID(e.Version), e.Version
+	}
+	if e.Type == world.VersionCommitted {
+		describeCommit(r.Payload, e)
+	}
+	return r
+}
+
+// describeCommit adds the members by which a builder-ide core tells of a version.
+func describeCommit(payload map[string]any, e world.Event) {
+	const mostEntries = 32 // a batch may name thousands
+	summary, _ := payload["summary"].(string)
+	payload["parent"], payload["author"], payload["message"] = VersionID(e.Parent), e.Author, cmp.Or(summary, "compiled")
+	payload["root_hash"] = fmt.Sprint("sha256:", payload["recipe_sha256"])
+	if entries, _ := payload["entries"].([]any); len(entries) > mostEntries {
+		payload["entries"], payload["more_entries"] = entries[:mostEntries], len(entries)-mostEntries
+	}
+}
