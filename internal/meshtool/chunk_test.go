@@ -86,9 +86,9 @@ func TestPiecesMate(t *testing.T) {
 
 func TestPiecesOfRealFilesMate(t *testing.T) {
 	for name, options := range map[string]ChunkOptions{
-		"stl/1002_tray_bottom.STL":     {1500, STL},
-		"obj/quadknot/quadknot.obj":    {1000, OBJ},
-		"gltf/sofa_03/sofa_03_1k.gltf": {3000, GLB},
+		"stl/1002_tray_bottom.STL":     {Target: 1500, Format: STL},
+		"obj/quadknot/quadknot.obj":    {Target: 1000, Format: OBJ},
+		"gltf/sofa_03/sofa_03_1k.gltf": {Target: 3000, Format: GLB},
 	} {
 		t.Run(name, func(t *testing.T) { checkMating(t, testenv.Shared(t, "corpus", name), options) })
 	}

@@ -27,7 +27,10 @@ type extent struct {
 
 // measure refuses a tree that is too large, without expanding it. It is linear
 // in the size of the files, since it remembers what is attached.
-func (m *model) measure(e *element, known map[*element]extent) extent {
+func (m *model) measure(e *element, depth int, known map[*element]extent) extent {
+	if depth+known[e].depth > maxDepth {
+		m.fail(tooDeep(e))
+	}
 	if size, ok := known[e]; ok || m.err != nil {
 		return size
 	}
@@ -36,12 +39,12 @@ func (m *model) measure(e *element, known map[*element]extent) extent {
 		size = extent{size.elements + inner.elements, size.ancestry + inner.ancestry + inner.elements, max(size.depth, inner.depth+1)}
 	}
 	for _, child := range e.children {
-		add(m.measure(child, known))
+		add(m.measure(child, depth+1, known))
 	}
 	switch e.tag {
 	case "attach":
 		if a, ok := m.attachment(e); ok {
-			inner := a.model.measure(a.element, known)
+			inner := a.model.measure(a.element, depth+1, known)
 			known[a.element] = inner
 			add(inner)
 		}
@@ -50,8 +53,6 @@ func (m *model) measure(e *element, known map[*element]extent) extent {
 		size.elements, size.ancestry = min(size.elements, maxElements+1)*copies, min(size.ancestry, maxAncestry+1)*copies
 	}
 	switch {
-	case size.depth > maxDepth:
-		m.fail(tooDeep(e))
 	case size.elements > maxElements:
 		m.fail(tooLarge(e, "this expands to more than %d elements", maxElements))
 	case size.ancestry > maxAncestry:

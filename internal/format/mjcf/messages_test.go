@@ -77,6 +77,10 @@ func TestErrorsNameTheFileAndTheLine(t *testing.T) {
 		{model(`<model name="m" file="double60.xml"/>`, `<attach model="m" prefix=""/>`), "double16.xml: line 1: this expands to"},
 		{world(nest(500, "<body>", "", "</body>")), "m.xml: line 3: elements nest more than 400 deep"},
 		{world(`<include file="deep0"/>`), "deep399: line 1: elements nest more than 400 deep"},
+		{
+			model(`<model name="m" file="double60.xml"/>`, nest(350, "<body>", `<attach model="m" prefix=""/>`, "</body>")),
+			"double36.xml: line 3: elements nest more than 400 deep",
+		},
 		{world(includes), "m.xml: line 3: includes or attaches more than 2000 files"},
 		{world(`<replicate count="9" sep="` + strings.Repeat("-", 2000) + `"><body/></replicate>`), "m.xml: line 3: the prefixes and suffixes of names"},
 		{

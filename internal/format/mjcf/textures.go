@@ -34,7 +34,7 @@ func (m *model) readTexture(f fields) *textureAsset {
 		m.leaveOut(f.element, "the skybox")
 	}
 	t.cube = kind != "2d"
-	if t.pattern.read(f, t.cube); t.builtin != "none" {
+	if t.read(f, t.cube); t.builtin != "none" {
 		return t
 	}
 	t.file = m.assetFile(f.element, m.textureDir, "file")

@@ -65,7 +65,7 @@ type alignment struct {
 func (m *model) expand(groups []int) *tree {
 	t := &tree{report: m.report, groups: groups}
 	t.Bodies, t.Joints = []rig.Body{{Name: "world", XQuat: [4]float64{1}}}, []rig.Joint{}
-	m.measure(&m.world, map[*element]extent{})
+	m.measure(&m.world, 0, map[*element]extent{})
 	t.walk(&m.world, scope{model: m, pose: atRest})
 
 	// A body's own joints and geoms come before those of its children.
