@@ -29,6 +29,9 @@ var inputs = map[string]func() ([]byte, error){
 	"ring.png":  func() ([]byte, error) { return scenetest.Texture(3, "").Images[""].Data, nil },
 
 	"textured.glb": texturedGLB,
+
+	"house.xml":           func() ([]byte, error) { return []byte(houseXML), nil },
+	"house_metadata.json": func() ([]byte, error) { return []byte(houseMetadata), nil },
 }
 
 var hills, torus scenetest.Surface = scenetest.Hills, scenetest.Torus
