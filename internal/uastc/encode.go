@@ -79,6 +79,7 @@ func readTile(img *image.NRGBA, left, top int) (t tileBytes) {
 }
 
 // addHints works from the decoded texels, since those are all that a transcoder has.
+// It leaves the BC1 hints clear: they let a transcoder skip its own search, and the picture is worse for it.
 func (b *block) addHints() {
 	var decoded tile
 	if b.decode(&decoded); b.mode == solidMode {
@@ -88,10 +89,5 @@ func (b *block) addHints() {
 	b.hints.etc1 = chooseETC1(&decoded, !b.mode.has(fewHints))
 	if b.mode.channels != rgb {
 		b.hints.eacTable, b.hints.eacScale = chooseEAC(&decoded)
-	}
-	// The BC1 hints only let a transcoder skip its own search, which is better
-	// than any shortcut, except where the block has BC1's very weights.
-	if b.mode.channels == rgb && b.mode.groups() == 1 && b.mode.weights == weights4 {
-		b.hints.bc1Weights = 1
 	}
 }

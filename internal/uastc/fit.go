@@ -5,6 +5,9 @@ import (
 	"math/bits"
 )
 
+// A channelSet has a bit for each channel.
+type channelSet uint8
+
 // A group is the texels that share a pair of endpoints and a plane of weights.
 // Channels that are not its business are zero, so they cost nothing.
 type group struct {

@@ -9,28 +9,34 @@ func (s *search) considerSplits() {
 	const costPerPattern = 100
 	count := s.patterns + int(s.best.err()/costPerPattern)
 	for i, family := range s.modes.split {
-		m := family[0]
-		if !s.mayWin(s.floor(m) + m.ends.noise) {
+		// No subsets fit exactly, so a family has to leave room for as much again as it rounds off.
+		if m := family[0]; !s.mayWin(s.floor(m) + m.ends.noise) {
 			return
 		}
 		if i == 0 {
 			s.sums.fill(s.tile, &s.moments, s.whole.axis)
 		}
-		var gaps [32]float32
-		for i := range m.patterns {
-			gaps[i] = s.sums.separation(&m.patterns[i], m.subsets)
-		}
-		for range min(count, s.mostPatterns, len(m.patterns)) {
-			widest := 0
-			for i, gap := range gaps[:len(m.patterns)] {
-				if gap > gaps[widest] {
-					widest = i
-				}
-			}
-			gaps[widest] = -1
-			s.considerPattern(family, uint8(widest))
-		}
+		s.considerFamily(family, min(count, s.mostPatterns))
 		count = s.patterns
+	}
+}
+
+// considerFamily estimates only the patterns whose subsets differ most in their mean colour.
+func (s *search) considerFamily(family []*mode, count int) {
+	m := family[0]
+	var gaps [32]float32
+	for i := range m.patterns {
+		gaps[i] = s.sums.separation(&m.patterns[i], m.subsets)
+	}
+	for range min(count, len(m.patterns)) {
+		widest := 0
+		for i, gap := range gaps[:len(m.patterns)] {
+			if gap > gaps[widest] {
+				widest = i
+			}
+		}
+		gaps[widest] = -1
+		s.considerPattern(family, uint8(widest))
 	}
 }
 
@@ -60,11 +66,11 @@ const axisShare = 0.3
 func (s *subsetSums) fill(t *tile, m *moments, axis vector) {
 	mean := (*texel)(&m.sum).vector().times(1.0 / 16)
 	for i := range t {
-		back := mean.minus(t[i].vector())
-		back = back.minus(axis.times(axis.dot(back) * (1 - axisShare)))
+		offset := t[i].vector().minus(mean)
+		offset = offset.minus(axis.times(axis.dot(offset) * (1 - axisShare)))
 		row, bit := &s[i/4], 1<<(i%4)
 		for without := range bit {
-			row[bit|without] = row[without].minus(back)
+			row[bit|without] = row[without].plus(offset)
 		}
 	}
 }
@@ -73,7 +79,7 @@ func (s *subsetSums) fill(t *tile, m *moments, axis vector) {
 func (s *subsetSums) separation(p *pattern, subsets int) (variance float32) {
 	var last vector // the offsets sum to zero
 	for _, members := range p.members[:subsets-1] {
-		sum := vector{}.minus(s[0][members&15]).minus(s[1][members>>4&15]).minus(s[2][members>>8&15]).minus(s[3][members>>12])
+		sum := s[0][members&15].plus(s[1][members>>4&15]).plus(s[2][members>>8&15]).plus(s[3][members>>12])
 		variance += sum.dot(sum) / float32(bits.OnesCount16(members))
 		last = last.minus(sum)
 	}

@@ -5,9 +5,6 @@ import (
 	"math/bits"
 )
 
-// A channelSet has a bit for each channel.
-type channelSet uint8
-
 // moments are the sums from which the best line through some texels follows.
 type moments struct {
 	n        int32
@@ -58,6 +55,8 @@ func (v vector) dot(w vector) float32 {
 func (v vector) times(k float32) vector {
 	return vector{float32(v.r * k), float32(v.g * k), float32(v.b * k), float32(v.a * k)}
 }
+
+func (v vector) plus(w vector) vector { return vector{v.r + w.r, v.g + w.g, v.b + w.b, v.a + w.a} }
 
 func (v vector) minus(w vector) vector { return vector{v.r - w.r, v.g - w.g, v.b - w.b, v.a - w.a} }
 
