@@ -104,7 +104,7 @@ func BenchmarkRender(b *testing.B) {
 			return func(b *testing.B) {
 				triangles := look(b, r, w, req).Views[0].Triangles
 				for b.Loop() {
-					look(b, r, w, req).JPEG()
+					look(b, r, w, req).JPEG(b.Context())
 				}
 				b.ReportMetric(float64(triangles), "triangles")
 			}

@@ -65,11 +65,12 @@ func (j Job) Run(ctx context.Context, dir *world.Dir, req *world.Request, path s
 		return nil, err
 	}
 	j.Backend = picture.Backend
-	encode := picture.PNG
+	var file output.File
 	if j.Format == "jpeg" {
-		encode = picture.JPEG
+		file = output.New(ctx, path, picture.JPEG(ctx))
+	} else {
+		file = output.New(ctx, path, picture.PNG())
 	}
-	file := output.New(ctx, path, encode())
 	options, err := provenance.Canonical(j)
 	how := provenance.Statement{Command: "render", Revision: compiler.Revision, Options: options, Inputs: inputs}
 	return &Result{path, len(file.Data), file.Digests, picture.Summary, file, how}, err

@@ -28,7 +28,7 @@ type Picture struct {
 func (p *Picture) PNG() []byte { return png.Encode(p.Image) }
 
 // JPEG returns the picture as a file.
-func (p *Picture) JPEG() []byte { return jpeg.Encode(p.Image) }
+func (p *Picture) JPEG(ctx context.Context) []byte { return jpeg.Encode(ctx, p.Image) }
 
 // A panel is one view, and its place in a picture.
 type panel struct {

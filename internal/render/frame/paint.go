@@ -39,8 +39,9 @@ func (f *Frame) paint(ctx context.Context, light *lighting) error {
 		if err := p.layers.gather(ctx, f.pass, first, end); err != nil {
 			return err
 		}
-		for y := first / grid.Samples; y < end/grid.Samples; y++ {
-			for x := range grid.Width {
+		// Going down the band's short columns keeps triangles, texels and shadows in the cache.
+		for x := range grid.Width {
+			for y := first / grid.Samples; y < end/grid.Samples; y++ {
 				color, pixel := p.pixel(x, y), f.Image.Pix[4*(y*grid.Width+x):][:4]
 				pixel[0], pixel[1], pixel[2], pixel[3] = texture.SRGB(color.X), texture.SRGB(color.Y), texture.SRGB(color.Z), 255
 			}
@@ -120,8 +121,8 @@ func (p *painter) sample(column, row int) (color geom.Vec3f) {
 // shadeOnce shares a shade among the samples of a pixel that lie on one plane of one part.
 func (p *painter) shadeOnce(sample raster.Sample, column, row int) *shaded {
 	x, y := p.eye.Position(column, row)
-	// A tenth of a pixel, as a share of the distance.
-	tolerance := float32(sample.Depth * float32(0.1/p.eye.focal))
+	// A fifth of a pixel, as a share of the distance.
+	tolerance := float32(sample.Depth * float32(0.2/p.eye.focal))
 	for i := range p.shaded {
 		s := &p.shaded[i]
 		if s.id == sample.ID {

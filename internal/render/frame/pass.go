@@ -105,7 +105,9 @@ func (p *pass) fillMasked(d *draw, id uint32, spans []raster.Span) {
 		if s.id == 0 {
 			s.set(p.lens, d, id)
 		}
-		at := s.weigh(p.Buffer.Position(column, row))
+		var at weights
+		x, y := p.Buffer.Position(column, row)
+		at.set(&s, x, y)
 		if _, alpha := s.baseColor(&at); alpha >= d.Material.Cutoff {
 			p.Row(row)[column] = raster.Sample{Depth: depth, ID: id}
 		}

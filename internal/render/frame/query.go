@@ -82,7 +82,8 @@ func (f *Frame) Pick(pixel image.Point) *Hit {
 	}
 	var s surface
 	s.set(&f.eye.lens, &f.pass.draws[f.pass.indexOf(id)], id)
-	at := s.weigh(float64(pixel.X)+0.5, float64(pixel.Y)+0.5)
+	var at weights
+	at.set(&s, float64(pixel.X)+0.5, float64(pixel.Y)+0.5)
 	on := geom.V(max(at.here.X, 0), max(at.here.Y, 0), max(at.here.Z, 0))
 	face, _ := s.normals(&at)
 	return &Hit{s.Part, s.Place.Apply(s.vector(s.mesh.Positions, 3, on.Scale(1/on.Dot(grey(1)))).Wide()), face.Wide()}

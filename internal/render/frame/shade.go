@@ -14,7 +14,8 @@ func (p *painter) shade(s *surface, x, y float64) (out shade) {
 	if s.sliced && s.volume > 0 {
 		return shade{color: section}
 	}
-	at := s.weigh(x, y)
+	var at weights
+	at.set(s, x, y)
 	color, alpha := s.baseColor(&at)
 	if p.light == nil || s.Material.Unlit || s.Mode != scene.Triangles && s.mesh.Normals == nil {
 		out.color = color

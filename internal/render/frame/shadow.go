@@ -63,7 +63,7 @@ func (f *Frame) castShadows(ctx context.Context, r *relief, toSun geom.Vec3) (sh
 
 // castShadow covers a box that is given from the camera, along the sun's axes.
 func (f *Frame) castShadow(ctx context.Context, axes geom.Mat3, box model.Box) (*shadow, error) {
-	side, size := min(max(max(f.shot.Size.X, f.shot.Size.Y)*3/2, 256), 3072), box.Max.Sub(box.Min)
+	side, size := min(max(max(f.shot.Size.X, f.shot.Size.Y)*5/4, 256), 3072), box.Max.Sub(box.Min)
 	perMetre := float64(side) / max(size.X, size.Y, size.Z/16)
 	grid := raster.Grid{Width: int(size.X*perMetre) + 2*shadowMargin, Height: int(size.Y*perMetre) + 2*shadowMargin, Samples: 1}
 	corner := box.Min.Sub(geom.V(1.0, 1, 1).Scale(shadowMargin / perMetre))
@@ -107,12 +107,17 @@ func (l *lighting) sunlit(point, face geom.Vec3f) float32 {
 // filter returns how much of a square of three texels, from a corner, is lit at a depth.
 func (s *shadow) filter(at geom.Vec3f) float32 {
 	column, row := int(at.X), int(at.Y)
-	right, low := at.X-float32(column), at.Y-float32(row)
-	var rows [4]float32
-	for k := range rows {
+	var lit uint32 // a bit for each texel
+	for k := range 4 {
 		t := s.Row(row + k)[column:][:4]
-		first, last := float32(bit(t[0].Depth < at.Z)), float32(bit(t[3].Depth < at.Z))
-		rows[k] = mix(first, last, right) + float32(bit(t[1].Depth < at.Z)+bit(t[2].Depth < at.Z))
+		lit = lit<<4 | bit(t[0].Depth < at.Z)<<3 | bit(t[1].Depth < at.Z)<<2 | bit(t[2].Depth < at.Z)<<1 | bit(t[3].Depth < at.Z)
 	}
-	return (mix(rows[0], rows[3], low) + rows[1] + rows[2]) / 9
+	if lit == 0 || lit == 0xffff {
+		return float32(lit & 1)
+	}
+	right, low := at.X-float32(column), at.Y-float32(row)
+	across := func(four uint32) float32 {
+		return mix(float32(four>>3&1), float32(four&1), right) + float32(four>>2&1+four>>1&1)
+	}
+	return (mix(across(lit>>12), across(lit), low) + across(lit>>8) + across(lit>>4)) / 9
 }

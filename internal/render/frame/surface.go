@@ -59,18 +59,17 @@ func (s *surface) nearly(x, y float64) bool {
 // weights are those of a surface's corners at a point, and their change over one pixel.
 type weights struct{ here, across, down geom.Vec3f }
 
-func (s *surface) weigh(x, y float64) weights {
+func (w *weights) set(s *surface, x, y float64) {
 	scale := 1 / linear(s.sum, x, y)
 	e := &s.edges
 	here := geom.V(linear(e[0], x, y), linear(e[1], x, y), linear(e[2], x, y)).Scale(scale)
 	if !(here.Dot(here) < 16) { // seen edge on, it has no weights to speak of
-		return weights{here: geom.V[float32](1, 1, 1).Scale(1. / 3)}
+		*w = weights{here: grey(1. / 3)}
+		return
 	}
-	return weights{
-		here.Narrow(),
-		geom.V(e[0].X, e[1].X, e[2].X).Sub(here.Scale(s.sum.X)).Scale(scale).Narrow(),
-		geom.V(e[0].Y, e[1].Y, e[2].Y).Sub(here.Scale(s.sum.Y)).Scale(scale).Narrow(),
-	}
+	w.here = here.Narrow()
+	w.across = geom.V(e[0].X, e[1].X, e[2].X).Sub(here.Scale(s.sum.X)).Scale(scale).Narrow()
+	w.down = geom.V(e[0].Y, e[1].Y, e[2].Y).Sub(here.Scale(s.sum.Y)).Scale(scale).Narrow()
 }
 
 // component returns one component of an attribute at the three corners.
@@ -103,10 +102,8 @@ func (s *surface) sample(slot model.Slot, at *weights) (geom.Vec3f, float32) {
 		return m.Fallback, 1
 	}
 	u, v := s.coordinates(m)
-	return texture.Sample(m, model.Footprint{
-		U: u.Dot(at.here), V: v.Dot(at.here),
-		AcrossU: u.Dot(at.across), AcrossV: v.Dot(at.across), DownU: u.Dot(at.down), DownV: v.Dot(at.down),
-	})
+	uv := func(weights geom.Vec3f) model.UV { return model.UV{U: u.Dot(weights), V: v.Dot(weights)} }
+	return texture.Sample(m, uv(at.here), uv(at.across), uv(at.down))
 }
 
 func (s *surface) baseColor(at *weights) (color geom.Vec3f, alpha float32) {

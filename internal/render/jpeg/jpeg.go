@@ -4,12 +4,14 @@
 package jpeg
 
 import (
+	"context"
 	"encoding/binary"
 	"image"
 	"math"
 	"math/bits"
 
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
 )
 
 // The markers.
@@ -34,12 +36,12 @@ var zigzag = func() (order [64]int) {
 	return order
 }()
 
-// cosines is the transform's matrix, with this many binary places.
 const places = 14
 
-var cosines = func() (c [8][8]int64) {
+// cosines is the left half of the transform's matrix, with that many binary places.
+var cosines = func() (c [8][4]int64) {
 	for u := range 8 {
-		for x := range 8 {
+		for x := range 4 {
 			_, cos := geom.SinCosDegrees(float64((2*x+1)*u) * 11.25)
 			if u == 0 {
 				cos = 1 / math.Sqrt2
@@ -50,33 +52,29 @@ var cosines = func() (c [8][8]int64) {
 	return c
 }()
 
-// stepOf returns the quantizer's step for a coefficient of brightness (table 0) or of colour (1).
-func stepOf(table, coefficient int) int64 {
-	frequency := coefficient/8 + coefficient%8
-	return int64(3 + table + frequency*(1+table))
-}
+// steps has the quantizer's steps for brightness and for colour, in zigzag order.
+var steps = func() (steps [2][64]byte) {
+	for n, coefficient := range zigzag {
+		frequency := byte(coefficient/8 + coefficient%8)
+		steps[0][n], steps[1][n] = 3+frequency, 4+2*frequency
+	}
+	return steps
+}()
 
 // Encode returns an opaque picture, of 1 to 65535 pixels each way, as a JPEG file.
-func Encode(picture *image.NRGBA) []byte {
+func Encode(ctx context.Context, picture *image.NRGBA) []byte {
 	size := picture.Rect.Size()
 	var c coder
 	var last [3]int
-	for top := 0; top < size.Y; top += 8 {
-		for left := 0; left < size.X; left += 8 {
-			blocks := blocksAt(picture, left, top)
-			for k := range blocks {
-				last[k] = c.addBlock(min(k, 1), transform(&blocks[k], min(k, 1)), last[k])
-			}
+	for _, stripe := range parallel.Map(ctx, size.Y, 8, func(top, _ int) [][64]int16 { return transformStripe(picture, top) }) {
+		for i := range stripe {
+			last[i%3] = c.addBlock(min(i%3, 1), &stripe[i], last[i%3])
 		}
 	}
 
 	file := appendSegment([]byte{0xff, startOfImage}, application0, []byte("JFIF\x00\x01\x01\x00\x00\x01\x00\x01\x00\x00"))
 	for table := range 2 {
-		steps := []byte{byte(table)}
-		for _, coefficient := range zigzag {
-			steps = append(steps, byte(stepOf(table, coefficient)))
-		}
-		file = appendSegment(file, quantization, steps)
+		file = appendSegment(file, quantization, append([]byte{byte(table)}, steps[table][:]...))
 	}
 	header := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16([]byte{8}, uint16(size.Y)), uint16(size.X))
 	file = appendSegment(file, baselineFrame, append(header, 3, 1, 0x11, 0, 2, 0x11, 1, 3, 0x11, 1))
@@ -90,6 +88,16 @@ func Encode(picture *image.NRGBA) []byte {
 
 func appendSegment(file []byte, marker byte, data []byte) []byte {
 	return append(binary.BigEndian.AppendUint16(append(file, 0xff, marker), uint16(len(data)+2)), data...)
+}
+
+// transformStripe returns the coefficients of a row of blocks, with Y, Cb and Cr in turn.
+func transformStripe(picture *image.NRGBA, top int) [][64]int16 {
+	stripe := make([][64]int16, 0, 3*parallel.Blocks(picture.Rect.Dx(), 8))
+	for left := 0; left < picture.Rect.Dx(); left += 8 {
+		blocks := blocksAt(picture, left, top)
+		stripe = append(stripe, transform(&blocks[0], 0), transform(&blocks[1], 1), transform(&blocks[2], 1))
+	}
+	return stripe
 }
 
 // blocksAt returns Y, Cb and Cr around 0, with 16 binary places. The picture's edge is repeated.
@@ -106,28 +114,34 @@ func blocksAt(picture *image.NRGBA, left, top int) (blocks [3][64]int64) {
 }
 
 // transform returns a block's quantized coefficients, in zigzag order.
-func transform(block *[64]int64, table int) (coefficients [64]int) {
-	for range 2 { // each pass transforms the rows, and turns them into columns
-		var turned [64]int64
-		for y := range 8 {
-			row := (*[8]int64)(block[8*y:])
-			for u := range 8 {
-				c := &cosines[u]
-				turned[8*u+y] = c[0]*row[0] + c[1]*row[1] + c[2]*row[2] + c[3]*row[3] + c[4]*row[4] + c[5]*row[5] + c[6]*row[6] + c[7]*row[7]
-			}
-		}
-		*block = turned
-	}
+func transform(block *[64]int64, table int) (coefficients [64]int16) {
+	var turned [64]int64
+	transformRows(&turned, block)
+	transformRows(block, &turned)
 	const fraction = 8
-	for n, i := range zigzag {
-		value, step := int32(block[i]>>(16+2*places-fraction)), int32(stepOf(table, i))<<fraction
+	for n, i := range &zigzag {
+		value, step := int32(block[i]>>(16+2*places-fraction)), int32(steps[table][n])<<fraction
 		if value > step/2 {
-			coefficients[n] = int((value + step/2) / step)
+			coefficients[n] = int16((value + step/2) / step)
 		} else if value < -step/2 {
-			coefficients[n] = int((value - step/2) / step)
+			coefficients[n] = int16((value - step/2) / step)
 		}
 	}
 	return coefficients
+}
+
+// transformRows also turns the rows into columns.
+func transformRows(to, from *[64]int64) {
+	for y := range 8 {
+		// Even cosines are the same from both ends, and odd ones opposite.
+		r := (*[8]int64)(from[8*y:])
+		s0, s1, s2, s3, d0, d1, d2, d3 := r[0]+r[7], r[1]+r[6], r[2]+r[5], r[3]+r[4], r[0]-r[7], r[1]-r[6], r[2]-r[5], r[3]-r[4]
+		for u := 0; u < 8; u += 2 {
+			even, odd := &cosines[u], &cosines[u+1]
+			to[8*u+y] = even[0]*s0 + even[1]*s1 + even[2]*s2 + even[3]*s3
+			to[8*u+8+y] = odd[0]*d0 + odd[1]*d1 + odd[2]*d2 + odd[3]*d3
+		}
+	}
 }
 
 // A coder gathers symbols first, so that the Huffman codes can be made to fit them.
@@ -153,8 +167,8 @@ func (c *coder) add(table, zeros, value int) {
 }
 
 // addBlock returns the block's DC coefficient, from which the next block's differs.
-func (c *coder) addBlock(table int, coefficients [64]int, last int) int {
-	c.add(2*table, 0, coefficients[0]-last)
+func (c *coder) addBlock(table int, coefficients *[64]int16, last int) int {
+	c.add(2*table, 0, int(coefficients[0])-last)
 	zeros := 0
 	for _, value := range coefficients[1:] {
 		if value == 0 {
@@ -164,13 +178,13 @@ func (c *coder) addBlock(table int, coefficients [64]int, last int) int {
 		for ; zeros > 15; zeros -= 16 {
 			c.add(2*table+1, 15, 0)
 		}
-		c.add(2*table+1, zeros, value)
+		c.add(2*table+1, zeros, int(value))
 		zeros = 0
 	}
 	if zeros > 0 {
 		c.add(2*table+1, 0, 0)
 	}
-	return coefficients[0]
+	return int(coefficients[0])
 }
 
 func (c *coder) appendCoded(file []byte, codes *[4][256]code) []byte {

@@ -26,7 +26,7 @@ func TestAnotherDecoderGetsThePictureBack(t *testing.T) {
 			return [4]byte{byte(random.Int()), byte(random.Int()), byte(random.Int()), 255}
 		}), 7},
 	} {
-		decoded, err := stdjpeg.Decode(bytes.NewReader(Encode(c.picture)))
+		decoded, err := stdjpeg.Decode(bytes.NewReader(Encode(t.Context(), c.picture)))
 		if err != nil || decoded.Bounds() != c.picture.Rect {
 			t.Fatalf("%s: %v", name, err)
 		}

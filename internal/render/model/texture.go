@@ -33,7 +33,7 @@ func decodeTexture(ctx context.Context, m *Map) *Texture {
 	}
 	t := &Texture{nil, texture.Mips(ctx, picture, m.role), float32(picture.Rect.Dx()), float32(picture.Rect.Dy()), &shares, 1}
 	if m.role.Kind == texture.Color { // a blurred floor shows, but a blurred roughness does not
-		t.values, t.mostTaps = &lights, 4
+		t.values, t.mostTaps = &lights, 3
 	}
 	return t
 }
@@ -45,25 +45,25 @@ func (t *Texture) bytes() (total int64) {
 	return total
 }
 
-// Footprint is a pixel in a texture: its centre, and the steps to the next across and down.
-type Footprint struct{ U, V, AcrossU, AcrossV, DownU, DownV float32 }
+// UV is a point or a step in a texture.
+type UV struct{ U, V float32 }
 
 type texel struct{ r, g, b, a float32 }
 
-// Sample returns the mean colour and alpha under a pixel, in linear light. A
-// long footprint gets several taps along it, each between two mipmaps (Williams,
-// "Pyramidal Parametrics", 1983; McCormack and others, "Feline", 1999).
-func (t *Texture) Sample(m *Map, at Footprint) (geom.Vec3f, float32) {
+// Sample returns the mean colour and alpha under a pixel, in linear light, from its
+// centre and the steps to the next. A long pixel gets several taps along it, each between
+// two mipmaps (Williams, "Pyramidal Parametrics", 1983; McCormack and others, "Feline", 1999).
+func (t *Texture) Sample(m *Map, at, across, down UV) (geom.Vec3f, float32) {
 	length2 := func(u, v float32) float32 {
 		u, v = u*t.width, v*t.height
 		return float32(u*u) + float32(v*v)
 	}
-	long, short, du, dv := length2(at.AcrossU, at.AcrossV), length2(at.DownU, at.DownV), at.AcrossU, at.AcrossV
+	long, short, du, dv := length2(across.U, across.V), length2(down.U, down.V), across.U, across.V
 	if short > long {
-		long, short, du, dv = short, long, at.DownU, at.DownV
+		long, short, du, dv = short, long, down.U, down.V
 	}
 	if !(long < 1e30 && float32(at.U*at.U)+float32(at.V*at.V) < 1e10) { // too far out to number the texels
-		return t.Sample(m, Footprint{AcrossU: 1, DownV: 1})
+		return t.Sample(m, UV{}, UV{U: 1}, UV{V: 1})
 	}
 	taps := float32(1)
 	for taps < t.mostTaps && long > 2*taps*taps*max(short, 1) {

@@ -45,13 +45,14 @@ func (b *Buffer) At(column, row int) Sample { return b.samples[row*b.Width+colum
 
 // Fill gives a triangle the samples of its spans where it is the nearest so far.
 func (b *Buffer) Fill(spans []Span, id uint32) {
-	for _, span := range spans {
-		samples, depth := b.Row(span.Row)[span.From:span.To], span.Depth
+	for k := range spans {
+		span := &spans[k]
+		samples, depth, step := b.Row(span.Row)[span.From:span.To], span.Depth, span.Step
 		for i := range samples {
 			if d := float32(depth); d > samples[i].Depth {
 				samples[i] = Sample{d, id}
 			}
-			depth += span.Step
+			depth += step
 		}
 	}
 }

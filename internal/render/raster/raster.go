@@ -116,7 +116,10 @@ func (g Grid) Spans(spans []Span, t *Triangle, first, end int) []Span {
 			from, to = to, from
 		}
 		if from < to {
-			spans = append(spans, Span{row, from, to, depth + float64(down*(y-long.y)) + float64(across*(float64(from)-along)), across})
+			spans = append(spans, Span{}) // filled in place, since copying a fresh one stalls the processor
+			s := &spans[len(spans)-1]
+			s.Row, s.From, s.To, s.Step = row, from, to, across
+			s.Depth = depth + float64(down*(y-long.y)) + float64(across*(float64(from)-along))
 		}
 	}
 	return spans
