@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/thor-world/thorctl/internal/feed"
 	"github.com/thor-world/thorctl/internal/table"
 	"github.com/thor-world/thorctl/internal/world"
 )
@@ -15,17 +17,20 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log",
 		Short: "List who changed what, and why",
 		Long: `List a world's versions, oldest first. With --id, list only those that added,
-placed, tinted or removed that object, or anything beneath it.`,
+placed, tinted or removed that object, or anything beneath it.
+
+Without --id, it also lists what agents have asked of the core: predictions,
+edits, work orders, questions, tasks, renders, and whatever was refused.`,
 		Example: `  thorctl log
   thorctl log --id table --json`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			changes, err := history(cmd.Context(), path, id)
+			log, err := history(cmd.Context(), path, id)
 			if err != nil {
 				return err
 			}
-			return a.print(changeLog{path, id, changes})
+			return a.print(log)
 		},
 	}
 	cmd.Flags().StringVar(&id, "id", "", "the `id` of an entry, object or group")
@@ -34,19 +39,24 @@ placed, tinted or removed that object, or anything beneath it.`,
 	return cmd
 }
 
-func history(ctx context.Context, path, id string) ([]world.Change, error) {
+func history(ctx context.Context, path, id string) (log changeLog, err error) {
 	dir, err := world.Open(ctx, path)
 	if err != nil {
-		return nil, err
+		return log, err
 	}
 	defer dir.Close()
-	return dir.History(ctx, id)
+	log.Dir, log.ID = path, id
+	if log.Versions, err = dir.History(ctx, id); err == nil && id == "" {
+		log.Events, err = feed.CoreRecords(ctx, dir)
+	}
+	return log, err
 }
 
 type changeLog struct {
 	Dir      string         `json:"dir"`
 	ID       string         `json:"id,omitempty"`
 	Versions []world.Change `json:"versions"`
+	Events   []feed.Record  `json:"events,omitempty"`
 }
 
 func (l changeLog) Print(page *table.Page) {
@@ -60,4 +70,22 @@ func (l changeLog) Print(page *table.Page) {
 		rows = append(rows, []any{c.Version, c.At, c.Author, c.Summary, c.Note})
 	}
 	page.Table([]string{"version", "committed", "author", "change", "note"}, rows)
+	l.printEvents(page)
+}
+
+// printEvents leaves out the steps of a commit, which have no line of their own.
+func (l changeLog) printEvents(page *table.Page) {
+	var rows [][]any
+	for _, e := range l.Events {
+		line, ok := e.Payload["line"]
+		if agent := ""; ok {
+			if e.Actor.Agent != nil {
+				agent = *e.Actor.Agent
+			}
+			rows = append(rows, []any{e.Seq, e.At, e.Actor.ID, agent, e.Type, e.Subject.ID, fmt.Sprintf("%.200s", line)})
+		}
+	}
+	if len(rows) > 0 {
+		page.Table([]string{"event", "logged", "actor", "agent", "type", "of", "what"}, rows)
+	}
 }

@@ -25,8 +25,8 @@ options. No version is lost, so a revert can be reverted too.`,
   thorctl revert 3 --expect 7 --note "the table was better where it stood"`,
 		Args: cobra.ExactArgs(1),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) (versions []string, _ cobra.ShellCompDirective) {
-			if changes, err := history(cmd.Context(), path, ""); err == nil && len(args) == 0 {
-				for _, c := range slices.Backward(changes[:len(changes)-1]) {
+			if log, err := history(cmd.Context(), path, ""); err == nil && len(args) == 0 {
+				for _, c := range slices.Backward(log.Versions[:len(log.Versions)-1]) {
 					versions = append(versions, fmt.Sprintf("%d\t%s", c.Version, diag.Printable(c.Summary)))
 				}
 			}

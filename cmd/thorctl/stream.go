@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/thor-world/thorctl/internal/core/embedded"
+	"github.com/thor-world/thorctl/internal/core/keyring"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/stream"
 	"github.com/thor-world/thorctl/internal/stream/viewer"
@@ -18,11 +20,14 @@ import (
 
 func (a *app) streamCommand() *cobra.Command {
 	var config stream.Config
+	var serveCore bool
 	cmd := &cobra.Command{
 		Use:   "stream",
 		Short: "Serve a world to browsers, live",
 		Long: `Serve a world directory, and a viewer that shows each version as it is committed.
 Clients can only read, and only outputs: never a source or the log's file.
+With --serve-core, agents that have a token from "thorctl token add" can also
+reach the core, through "thorctl mcp --core URL", and edit.
 
 By default only this machine can connect. On any other address, clients need a
 token, which is part of the URL that is printed. It is new at each start, unless
@@ -32,7 +37,8 @@ Browsers offer WebGPU only to localhost and over TLS. From another machine, use
 the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
 		Example: `  thorctl stream
   thorctl stream --dir build --port 0 --json
-  thorctl stream --host 0.0.0.0 --tls-cert thor.pem --tls-key thor.key`,
+  thorctl stream --host 0.0.0.0 --tls-cert thor.pem --tls-key thor.key
+  thorctl stream --host 0.0.0.0 --serve-core`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -40,7 +46,7 @@ the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
 			if err := checkStreamFlags(&config); err != nil {
 				return err
 			}
-			return a.stream(cmd.Context(), config)
+			return a.stream(cmd.Context(), config, serveCore)
 		},
 	}
 	flags := cmd.Flags()
@@ -51,6 +57,7 @@ the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
 	flags.StringVar(&config.Token, "token", "", "the `token` that clients need, even on loopback (default $THORCTL_STREAM_TOKEN, or a random one off loopback)")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM `file` of its private key")
+	flags.BoolVar(&serveCore, "serve-core", false, "also serve the core's API, to agents that have a token")
 	flags.SortFlags = false
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	_ = cmd.RegisterFlagCompletionFunc("host", cobra.FixedCompletions([]string{"127.0.0.1", "0.0.0.0"}, cobra.ShellCompDirectiveNoFileComp))
@@ -74,7 +81,7 @@ func checkStreamFlags(config *stream.Config) error {
 	return nil
 }
 
-func (a *app) stream(ctx context.Context, config stream.Config) error {
+func (a *app) stream(ctx context.Context, config stream.Config, serveCore bool) error {
 	cache, cacheWarnings := openCache(false)
 	var terminal sync.Mutex
 	config.Options.Cache, config.Warn = cache, func(problem diag.Message) {
@@ -82,11 +89,26 @@ func (a *app) stream(ctx context.Context, config stream.Config) error {
 		defer terminal.Unlock()
 		a.tell("warning", append(cacheWarnings(), problem)...)
 	}
+	if serveCore {
+		core, err := embedded.Open(ctx, embedded.Config{Dir: config.Dir, Version: versionOf().Version, Options: config.Options, Warn: config.Warn})
+		if err != nil {
+			return err
+		}
+		defer core.Close()
+		config.Core = core
+	}
 	server, err := stream.Listen(ctx, config)
 	if err != nil {
 		return err
 	}
-	started := streaming{server.Directions(authorOr("")), config.Dir, server.Head()}
+	started := streaming{Directions: server.Directions(authorOr("")), Dir: config.Dir, Head: server.Head()}
+	if serveCore {
+		started.Core, _, _ = strings.Cut(started.URL, "?")
+		started.Core = strings.TrimSuffix(started.Core, "/")
+		if keys, _ := keyring.Of(config.Dir).List(); len(keys) == 0 {
+			a.tell("note", diag.New("no-tokens", config.Dir, "", "no agent has a token for the core yet").WithFix("give it one with `thorctl token add NAME`"))
+		}
+	}
 	if started.Head == 0 {
 		a.tell("note", diag.New("no-world", config.Dir, "", "there is no world here yet").WithFix("it will be served as soon as `thorctl compile SCENE` makes one"))
 	}
@@ -110,6 +132,7 @@ type streaming struct {
 	stream.Directions
 	Dir  string `json:"dir"`
 	Head int    `json:"head"`
+	Core string `json:"core,omitempty"`
 }
 
 func (s streaming) Print(page *table.Page) {
@@ -124,4 +147,7 @@ func (s streaming) Print(page *table.Page) {
 	}
 	page.Field("or tunnel", "%s", s.SSH)
 	page.Field("and open", "%s", s.SSHURL)
+	if s.Core != "" {
+		page.Field("core", "%s", s.Core)
+	}
 }

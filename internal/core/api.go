@@ -102,7 +102,7 @@ var (
 	Confidences = []string{"guess", "low", "medium", "high"}
 )
 
-// Seal returns {prediction}. thorctl's core calls no word for a caller who has not sealed one.
+// Seal returns {prediction}.
 func (c *Client) Seal(ctx context.Context, p Prediction) (json.RawMessage, error) {
 	return c.raw(ctx, request{path: "/v1/predictions/seal", class: Edit, body: p})
 }

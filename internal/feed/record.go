@@ -2,8 +2,11 @@ package feed
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/thor-world/thorctl/internal/world"
 )
@@ -51,6 +54,26 @@ func RecordOf(e world.Event, branch string) Record {
 		describeCommit(r.Payload, e)
 	}
 	return r
+}
+
+// CoreRecords returns every event that came through the core, oldest first.
+func CoreRecords(ctx context.Context, dir *world.Dir) (records []Record, err error) {
+	events, err := dir.Events(ctx, world.EventFilter{UpTo: math.MaxInt})
+	if events = slices.DeleteFunc(events, func(e world.Event) bool { return e.Actor == nil }); len(events) == 0 {
+		return nil, err
+	}
+	v, err := dir.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, err := dir.Recipe(v)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range events {
+		records = append(records, RecordOf(e, head.Branch))
+	}
+	return records, nil
 }
 
 // describeCommit adds the members by which a builder-ide core tells of a version.

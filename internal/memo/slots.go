@@ -28,3 +28,10 @@ func Within[V any](ctx context.Context, s Slots, work func() (V, error)) (value 
 		return value, ctx.Err()
 	}
 }
+
+// TakeAll waits for the work under way, and lets no more start.
+func (s Slots) TakeAll() {
+	for range cap(s) {
+		s <- struct{}{}
+	}
+}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
-	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/render/model"
 	"github.com/thor-world/thorctl/internal/render/scout"
@@ -98,17 +97,8 @@ func (r *Renderer) Bounds(ctx context.Context, w *World, id string) (manifest.Bo
 	if err != nil {
 		return manifest.Bounds{}, err
 	}
-	loader, box := r.Loader(w), geom.EmptyBox[float64]()
-	for _, part := range parts {
-		mesh, err := loader.Mesh(ctx, part.Template, 0)
-		if err != nil {
-			return manifest.Bounds{}, err
-		}
-		for i := range len(mesh.Positions) / 3 {
-			box.Add(part.Place.Apply(geom.At(mesh.Positions, i).Wide()))
-		}
-	}
-	return boundsOf(box), nil
+	box, err := r.Loader(w).Tight(ctx, parts)
+	return boundsOf(box), err
 }
 
 // named returns the parts of the object with an id, or else the entry, or else the group.

@@ -57,6 +57,7 @@ func Now() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000Z") }
 type EventFilter struct {
 	After, UpTo int
 	Types       []string // nil for all
+	Version     int      // 0 for any
 	Limit       int      // 0 for none
 	Newest      bool     // which end the limit keeps
 }
@@ -74,7 +75,7 @@ func (d *Dir) Events(ctx context.Context, f EventFilter) ([]Event, error) {
 		return []any{&e.Seq, &e.At, &e.Type, &e.Author, &e.Version, &e.Parent, (*[]byte)(&e.Payload), jsonColumn{&e.Envelope}}
 	}, `SELECT seq, at, type, author, coalesce(version, 0), coalesce(parent, 0), `+publicPayload+`, coalesce(payload -> 'envelope', '{}')
 		FROM events LEFT JOIN versions USING (version) WHERE seq > ?1 AND seq <= ?2 AND (?3 IS NULL OR type IN (SELECT value FROM json_each(?3)))
-		ORDER BY seq `+order+` LIMIT ?4`, f.After, f.UpTo, jsonList(f.Types), cmp.Or(f.Limit, -1))
+		AND ?4 IN (0, version) ORDER BY seq `+order+` LIMIT ?5`, f.After, f.UpTo, jsonList(f.Types), f.Version, cmp.Or(f.Limit, -1))
 	if f.Newest {
 		slices.Reverse(events)
 	}

@@ -27,6 +27,9 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 )
 
+// Prefix starts every token.
+const Prefix = "thor_"
+
 // Keyring is the path of a folder, which need not exist yet.
 type Keyring string
 
@@ -67,7 +70,7 @@ func (k Keyring) Add(caller core.Caller) (token string, key Key, err error) {
 	if !ValidName(caller.Agent) {
 		return "", key, diag.New("bad-name", "", "", "%q cannot name a token", caller.Agent).WithFix("use up to 64 letters, digits or the marks . _ -")
 	}
-	token = "thor_" + rand.Text()
+	token = Prefix + rand.Text()
 	key = Key{caller.Agent, caller.Actor, caller.Can.Names(), time.Now().UTC().Format(time.RFC3339), caller.Tokens != core.Tokens{}}
 	r := record{Key: key, SHA256: hashOf(token)}
 	if key.Mapped {

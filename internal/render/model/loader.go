@@ -94,6 +94,21 @@ func (l *Loader) Mesh(ctx context.Context, t *Template, level int) (*Mesh, error
 	return mesh, err
 }
 
+// Tight returns the box around the vertices of some parts.
+func (l *Loader) Tight(ctx context.Context, parts []*Part) (Box, error) {
+	box := geom.EmptyBox[float64]()
+	for _, part := range parts {
+		mesh, err := l.Mesh(ctx, part.Template, 0)
+		if err != nil {
+			return Box{}, err
+		}
+		for i := range len(mesh.Positions) / 3 {
+			box.Add(part.Place.Apply(geom.At(mesh.Positions, i).Wide()))
+		}
+	}
+	return box, nil
+}
+
 // Texture returns an image with its mipmaps. One that cannot be decoded is
 // not an error: the texture's Problem says why, and it must not be sampled.
 func (l *Loader) Texture(ctx context.Context, m *Map) (*Texture, error) {

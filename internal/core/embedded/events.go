@@ -1,0 +1,35 @@
+package embedded
+
+import (
+	"cmp"
+
+	"github.com/thor-world/thorctl/internal/core"
+	"github.com/thor-world/thorctl/internal/feed"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+func (c *call) events() (any, error) {
+	after, err := c.number("since_seq")
+	if err == nil {
+		c.feed.ServeLog(c.w, c.r, c.now, after)
+	}
+	return nil, err
+}
+
+// history gives past events at once, where a stream's reader must wait for a lull.
+func (c *call) history() (any, error) {
+	after, afterErr := c.number("since_seq")
+	last, lastErr := c.number("last")
+	records := []feed.Record{}
+	if err := cmp.Or(afterErr, lastErr); err != nil || c.now.Head == 0 {
+		return object{"events": records, "seq": 0}, err
+	}
+	events, eventsErr := c.now.Dir.Events(c.ctx, world.EventFilter{
+		After: after, UpTo: c.now.Seq, Types: feed.TypesOf(c.r), Limit: min(cmp.Or(last, core.MostHistory), core.MostHistory), Newest: last > 0,
+	})
+	current, err := c.feed.Head(c.ctx, c.now)
+	for _, e := range events {
+		records = append(records, feed.RecordOf(e, current.Branch))
+	}
+	return object{"events": records, "seq": c.now.Seq}, cmp.Or(eventsErr, err)
+}

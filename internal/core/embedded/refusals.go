@@ -1,0 +1,95 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/core"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/render"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+func refusal(status int, code, format string, args ...any) *core.Error {
+	return &core.Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func notFound(format string, args ...any) error {
+	return refusal(http.StatusNotFound, "not_found", format, args...)
+}
+
+func stale(format string, args ...any) error {
+	return refusal(http.StatusConflict, "stale_transition", format, args...)
+}
+
+// refused is for a request that is well formed, and against the rules.
+func refused(format string, args ...any) error {
+	return refusal(http.StatusUnprocessableEntity, "refused", format, args...)
+}
+
+func invalid(format string, args ...any) error {
+	return refusal(http.StatusUnprocessableEntity, "validation", format, args...)
+}
+
+func overflow(format string, args ...any) error {
+	return refusal(http.StatusUnprocessableEntity, "overflow", format, args...)
+}
+
+func (c *call) noWorld() error {
+	dir := "DIR` where the core is served"
+	if _, local := core.CallerOf(c.ctx); local {
+		dir = c.config.Dir + "`"
+	}
+	return refusal(http.StatusServiceUnavailable, "no_world",
+		"there is no world yet: make one with `thorctl compile SCENE --dir %s; `thorctl demo -o room.glb` gives a scene to try", dir)
+}
+
+// callersFault words the problems of other packages that a request can cause.
+var callersFault = map[string]func(string, ...any) error{
+	"unknown-id": refused, "unknown-source": refused, "ambiguous-name": refused, "other-world": refused,
+	"no-version": notFound, render.BadRequest: invalid,
+}
+
+// refusalOf leaves out the file that an error names, which is for the server's owner alone.
+func (c *call) refusalOf(err error) *core.Error {
+	problem := diag.From(err)
+	if word, ok := callersFault[problem.Code]; ok {
+		err = word("%s", sentence(problem))
+	} else if problem.Code == "no-world" {
+		err = c.noWorld()
+	}
+	if worded, ok := errors.AsType[*core.Error](err); ok {
+		return worded
+	}
+	if c.ctx.Err() != nil { // or else the client has gone, and reads nothing
+		return refusal(http.StatusServiceUnavailable, "stopping", "the core is stopping")
+	}
+	c.warn(err)
+	return refusal(http.StatusInternalServerError, "integrity", "%s", sentence(problem))
+}
+
+func sentence(problem diag.Message) string {
+	return clip(strings.TrimSuffix(strings.TrimSpace(problem.Place+" "+problem.Text)+"; "+problem.Fix, "; "), 600)
+}
+
+func (s *Server) warn(err error) {
+	if err != nil && s.config.Warn != nil {
+		s.config.Warn(diag.From(err))
+	}
+}
+
+// logRefusal has a transaction of its own, since that of the write was undone.
+func (c *call) logRefusal(why *core.Error) {
+	if c.ctx.Err() != nil {
+		return
+	}
+	c.warn(c.now.Dir.Write(context.WithoutCancel(c.ctx), func(j *world.Journal) error {
+		path := clip(c.r.URL.Path, 200)
+		j.Log("request.refused", world.Envelope{Actor: &c.actor, SubjectKind: "route", SubjectID: path, Refused: true},
+			object{"line": why.Message, "code": why.Code, "request": clip(string(c.body), 1000)})
+		return nil
+	}))
+}

@@ -1,0 +1,170 @@
+package embedded
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/core"
+	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+const (
+	slated        = "slated"
+	neverRun      = "nothing here runs a night or generates a prop: a task stays on the slate"
+	longestIntent = 2000 // bytes
+	largestBatch  = 10_000
+)
+
+// intentionKind is planning, which takes no GPU, and a quarter of an hour unless the world says otherwise.
+const intentionKind = "plan.intention"
+
+type task struct {
+	ID        string    `json:"id"`
+	Night     *string   `json:"night"`
+	Author    string    `json:"author"`
+	Agent     *string   `json:"agent"`
+	Intention string    `json:"intention"`
+	Kind      string    `json:"kind"`
+	Ask       core.Rail `json:"cost_estimate"`
+	Rail      core.Rail `json:"rail"`
+	AskSource string    `json:"ask_source"` // model, or override for the caller's figure
+	AskBasis  string    `json:"ask_basis"`  // estimate or measured
+	State     string    `json:"state"`
+
+	ModelAsk *core.Rail `json:"model_ask"` // from the price list
+}
+
+func (c *call) fileTask() (any, error) {
+	request, err := decode[core.Task](c)
+	switch {
+	case err != nil:
+		return nil, err
+	case strings.TrimSpace(request.Intention) == "" || request.Kind == "":
+		return nil, invalid("a task needs an intention and a kind")
+	case len(request.Intention) > longestIntent || max(len(request.Kind), len(request.Night)) > longestName:
+		return nil, overflow("an intention may have at most %d bytes, and a kind or a night %d", longestIntent, longestName)
+	case request.Count < 0 || request.Count > largestBatch:
+		return nil, invalid("count must be from 1 to %d", largestBatch)
+	}
+	t := task{Author: c.actor.ID, Agent: c.actor.Agent, Intention: request.Intention, Kind: request.Kind, State: slated}
+	if request.Night != "" {
+		t.Night = &request.Night
+	}
+	if request.Render != nil || strings.HasPrefix(t.Kind, "rung.") {
+		return c.render(t, request.Render)
+	}
+	set, err := c.settings()
+	if err == nil {
+		err = t.price(set, request.CostEstimate, max(request.Count, 1))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.write(func(j *world.Journal) (any, error) {
+		return object{"task": c.addTask(j, t), "note": neverRun}, nil
+	})
+}
+
+// price asks the caller's figure for one, or else the list's median.
+func (t *task) price(set settings, own *core.Rail, count int) error {
+	listed, known := set.Prices[t.Kind]
+	t.AskSource, t.AskBasis = "model", "measured"
+	if t.Kind == intentionKind {
+		if t.AskBasis = "estimate"; !known {
+			listed.P50, known = core.Rail{WallMinutes: 15}, true
+		}
+	}
+	if known {
+		t.ModelAsk = new(listed.P50.Times(count))
+	}
+	switch {
+	case own != nil:
+		t.Ask, t.AskSource, t.AskBasis = own.Times(count), "override", "estimate"
+	case known:
+		t.Ask = *t.ModelAsk
+	default:
+		return refused("the cost model has no price for kind %s: give a cost_estimate, or list it under prices in the world's %s", quote(t.Kind), settingsName)
+	}
+	worst := listed.P95.Times(count)
+	t.Rail = core.Rail{
+		GPUMinutes: max(worst.GPUMinutes, t.Ask.GPUMinutes), HostedCents: max(worst.HostedCents, t.Ask.HostedCents), WallMinutes: max(worst.WallMinutes, t.Ask.WallMinutes),
+	}
+	return checkRails("cost_estimate", *cmp.Or(own, &core.Rail{}))
+}
+
+func (c *call) addTask(j *world.Journal, t task) task {
+	t.ID = serial("task", j.Count(tasks)+1)
+	j.Put(tasks, t.ID, t.State, t)
+	c.log(j, "night.task.created", tasks, t.ID, object{"line": t.Kind + ": " + t.Intention, "task": t})
+	return t
+}
+
+func sum(a, b core.Rail) core.Rail {
+	add := func(x, y float64) float64 { return math.Round((x+y)*1000) / 1000 }
+	return core.Rail{GPUMinutes: add(a.GPUMinutes, b.GPUMinutes), HostedCents: a.HostedCents + b.HostedCents, WallMinutes: add(a.WallMinutes, b.WallMinutes)}
+}
+
+func (c *call) budget() (any, error) {
+	set, err := c.settings()
+	return object{
+		"night": nil, "rails": set.Bar, "spend": object{}, "remaining": object{}, "bar": "no night", "loads": 0, "load_budget": nil, "note": neverRun,
+	}, err
+}
+
+// slate lists the newest tasks, and sums them all.
+func (c *call) slate() (any, error) {
+	set, err := c.settings()
+	records := c.records()
+	all := world.LastRecords[task](records, tasks, 0, slated)
+	var ask, rails core.Rail
+	cut := []string{}
+	for _, t := range all {
+		ask, rails = sum(ask, t.Ask), sum(rails, t.Rail)
+		if ask.GPUMinutes > set.Bar.GPUMinutes || ask.HostedCents > set.Bar.HostedCents || ask.WallMinutes > set.Bar.WallMinutes {
+			cut = append(cut, t.ID)
+		}
+	}
+	shown, rows := all[max(len(all)-usualPage, 0):], []object{}
+	for _, t := range shown {
+		rows = append(rows, t.row())
+	}
+	lines := []string{
+		fmt.Sprintf("%s: %g GPU min of %g, %g wall min of %g", table.Count(len(all), "task"), ask.GPUMinutes, set.Bar.GPUMinutes, ask.WallMinutes, set.Bar.WallMinutes),
+		"The slate fits the bar.",
+	}
+	if len(cut) > 0 {
+		lines[1] = fmt.Sprintf("The slate passes the bar at %s.", cut[0])
+	}
+	money := "everything here is local, and costs no money"
+	if ask.HostedCents > 0 {
+		money = fmt.Sprintf("the slate asks for %d hosted cents of %d; everything here is local, and spends none", ask.HostedCents, set.Bar.HostedCents)
+	}
+	return object{
+		"tasks": shown, "rows": rows, "count": len(all), "ask": ask, "bar": set.Bar, "money": money, "note": neverRun,
+		"estimate": object{
+			"lines": lines, "line_one": lines[0], "line_two": lines[1], "ask": ask, "rails": rails,
+			"fits": len(cut) == 0, "joules": nil, "cut": head(cut, usualPage), "parked": []string{},
+		},
+		"work_order_line": fmt.Sprintf("Work orders: %d queued, %d awaiting an answer", records.Count(orders, queued), records.Count(orders, draft)),
+		"capability_rows": world.LastRecords[wordCount](records, wordCounts, 0),
+	}, cmp.Or(err, records.Err())
+}
+
+func (t task) row() object {
+	row := object{
+		"id": t.ID, "intention": t.Intention, "owner_character": t.Author, "kind": t.Kind, "ask": t.Ask, "rail": t.Rail, "marked": "",
+		"ask_source": t.AskSource, "ask_basis": t.AskBasis, "model_ask": t.ModelAsk, "model_basis": nil, "overridden": t.AskSource == "override",
+	}
+	if t.AskBasis == "estimate" {
+		row["marked"] = "[e]"
+	}
+	if t.Kind == intentionKind {
+		row["model_basis"] = "estimate"
+	} else if t.ModelAsk != nil {
+		row["model_basis"] = "measured"
+	}
+	return row
+}

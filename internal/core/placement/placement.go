@@ -1,0 +1,150 @@
+// Package placement says what an object runs into, and whether anything holds it up.
+//
+// It compares triangles, since boxes would have every chair overlap its table
+// and its room. Things that merely rest on each other must not count either. So
+// both are shrunk by a margin to find overlaps, and the object is grown by it to
+// find what it touches.
+package placement
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/core/catalog"
+	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/render/model"
+)
+
+const (
+	// The margin is a centimetre, or less for an object that is small.
+	widestMargin, marginShare = 0.01, 0.02
+	mostListed                = 12
+)
+
+// Report is where an object stands.
+type Report struct {
+	ID string `json:"id"`
+	catalog.Extent
+	Overlaps     []string `json:"overlaps"`
+	MoreOverlaps int      `json:"more_overlaps,omitempty"`
+	RestsOn      []string `json:"rests_on"`
+	// Floats says that it rests on nothing and touches nothing larger, as a picture does its wall.
+	Floats bool `json:"floats"`
+	// Of one that floats: what is straight below, and the drop to it in metres.
+	Above string  `json:"above,omitempty"`
+	Gap   float64 `json:"gap,omitempty"`
+}
+
+// A survey compares one object with its neighbours.
+type survey struct {
+	ctx     context.Context
+	loader  *model.Loader
+	margin  float64
+	subject body
+	others  map[string][]*model.Part // by owner
+}
+
+// Of reports on what an id names, or returns nil if that draws nothing.
+// ownerOf gives the id under which another part is reported.
+func Of(ctx context.Context, loader *model.Loader, id string, ownerOf func(*model.Part) string) (*Report, error) {
+	parts := catalog.Beneath(loader.World, id)
+	if len(parts) == 0 {
+		return nil, nil
+	}
+	box, err := loader.Tight(ctx, parts)
+	if err != nil {
+		return nil, err
+	}
+	s := survey{ctx: ctx, loader: loader, margin: min(widestMargin, marginShare*box.LongestSide()), others: map[string][]*model.Part{}}
+	if s.subject, err = s.bodyOf(parts); err != nil {
+		return nil, err
+	}
+	own, ground := map[*model.Part]bool{}, math.Inf(1)
+	for _, part := range parts {
+		own[part] = true
+	}
+	column := padded(box, 2*s.margin)
+	column.Min.Y = math.Inf(-1)
+	near := map[string]bool{}
+	for _, part := range loader.Parts {
+		if !own[part] {
+			owner := ownerOf(part)
+			s.others[owner], ground = append(s.others[owner], part), min(ground, part.Box.Min.Y)
+			near[owner] = near[owner] || meet(column, part.Box)
+		}
+	}
+	maps.DeleteFunc(s.others, func(owner string, _ []*model.Part) bool { return !near[owner] })
+
+	r := &Report{ID: id, Extent: catalog.ExtentOf(box), Overlaps: []string{}, RestsOn: []string{}}
+	held, err := s.meetNeighbours(r)
+	// The lowest thing in a world is its ground, and needs nothing beneath it.
+	if r.Floats = !held && box.Min.Y > ground+2*s.margin; r.Floats && err == nil {
+		err = s.lookDown(r)
+	}
+	r.MoreOverlaps = max(len(r.Overlaps)-mostListed, 0)
+	r.Overlaps, r.RestsOn = r.Overlaps[:len(r.Overlaps)-r.MoreOverlaps], r.RestsOn[:min(len(r.RestsOn), mostListed)]
+	return r, cmp.Or(err, ctx.Err())
+}
+
+// meetNeighbours lists what the object overlaps and rests on, and reports whether anything holds it.
+func (s *survey) meetNeighbours(r *Report) (held bool, err error) {
+	shrunk, grown := s.subject.resized(-s.margin), s.subject.resized(2*s.margin)
+	soles := grown.box
+	soles.Max.Y = soles.Min.Y + 4*s.margin
+	for _, owner := range slices.Sorted(maps.Keys(s.others)) {
+		if !meet(grown.box, model.Around(s.others[owner])) {
+			continue
+		}
+		other, err := s.bodyOf(s.others[owner])
+		if err != nil {
+			return false, err
+		}
+		core := other.resized(-s.margin)
+		overlaps := cross(s.ctx, shrunk.triangles, core.triangles, shrunk.box) || shrunk.inside(core) || core.inside(shrunk)
+		if overlaps {
+			r.Overlaps = append(r.Overlaps, owner)
+		}
+		if !overlaps && other.box.Min.Y < s.subject.box.Min.Y+s.margin/2 && other.bears(s.ctx, grown, soles) {
+			r.RestsOn, held = append(r.RestsOn, owner), true
+		} else if !held && other.box.LongestSide() > s.subject.box.LongestSide()+s.margin {
+			held = overlaps || cross(s.ctx, grown.triangles, other.triangles, grown.box)
+		}
+	}
+	return held, nil
+}
+
+// lookDown drops plumb lines from the object's lowest points.
+func (s *survey) lookDown(r *Report) error {
+	const mostLines = 16
+	box := s.subject.box
+	var lowest []geom.Vec3
+	for _, t := range s.subject.triangles {
+		if i := slices.IndexFunc(t[:], func(p geom.Vec3) bool { return p.Y < box.Min.Y+s.margin }); i >= 0 {
+			lowest = append(lowest, t[i])
+		}
+	}
+	points := []geom.Vec3{geom.V((box.Min.X+box.Max.X)/2, box.Min.Y, (box.Min.Z+box.Max.Z)/2)}
+	for some := range slices.Chunk(lowest, len(lowest)/mostLines+1) {
+		points = append(points, some[0])
+	}
+	top := func(owner string) float64 { return model.Around(s.others[owner]).Max.Y }
+	nearest := math.Inf(1)
+	for _, owner := range slices.SortedFunc(maps.Keys(s.others), func(a, b string) int { return cmp.Or(cmp.Compare(top(b), top(a)), cmp.Compare(a, b)) }) {
+		if box.Min.Y-top(owner) >= nearest {
+			break
+		}
+		other, err := s.bodyOf(s.others[owner])
+		if err != nil {
+			return err
+		}
+		for _, point := range points {
+			if drop, _ := other.cast(point, geom.Vec3{Y: -1}); drop < nearest {
+				nearest, r.Above, r.Gap = drop, owner, catalog.Rounded(drop)
+			}
+		}
+	}
+	return nil
+}
