@@ -35,9 +35,23 @@ var cases = []goldenCase{
 		"recipe ring.obj -o ring.json",
 		"verify ring.json --write-golden ring.golden",
 	}},
+	{"mjcf", []string{"house.xml", "house_metadata.json", "ring.png"}, []string{
+		"verify house.xml --groups 0,1 --write-golden house.golden",
+	}},
 	{"recompile", []string{"ring.glb"}, []string{
 		"compile ring.glb --meshopt khr -o packed.glb",
 		"compile packed.glb -o again.glb",
+	}},
+	{"render", []string{"features.glb"}, []string{
+		"compile features.glb",
+		"render -o lit.png --size 128x72 --camera 3,3,7 --target 0,0,0 --fov 60 --labels",
+		"edit --id ring --move 0,1,0",
+		"render -o diff.jpg --size 128x48 --diff 1",
+		"render -o levels.jpg --size 128x32 --levels painted",
+	}},
+	{"render-demo", nil, []string{
+		"demo -o room.glb",
+		"render room.glb -o room.png --size 96x54",
 	}},
 	{"demo", nil, []string{
 		"demo -o room.glb",
