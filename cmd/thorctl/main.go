@@ -1,4 +1,4 @@
-// Thorctl compiles glTF, STL and OBJ scenes into worlds: versioned,
+// Thorctl compiles glTF, STL, OBJ and MJCF scenes into worlds: versioned,
 // reproducible glTF with levels of detail. Run "thorctl help" for its commands.
 package main
 
@@ -55,14 +55,15 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "thorctl",
 		Short: "Compile scenes into reproducible worlds",
-		Long: `thorctl compiles glTF, GLB, STL and OBJ scenes into worlds: versioned glTF with
-levels of detail, whose bytes are the same on every machine.
+		Long: `thorctl compiles glTF, STL, OBJ, MJCF and Blender scenes into worlds: versioned
+glTF with levels of detail, whose bytes are the same on every machine.
 
 Results go to stdout, progress and warnings to stderr. The exit code is 0 for
 success, 1 for bad input or a failed check, and 2 for bad usage.`,
 		Example: `  thorctl demo -o room.glb
   thorctl compile room.glb
-  thorctl verify --rebuild`,
+  thorctl stream
+  thorctl edit --id table_coffee --move 0.5,0,0`,
 		Version:       versionOf().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -18,7 +18,11 @@ import (
 const tokenParameter = "token"
 
 // ValidToken reports whether a token is hard to guess, and fits a URL and a cookie.
-var ValidToken = regexp.MustCompile(`^[A-Za-z0-9._~-]{16,512}$`).MatchString
+func ValidToken(token string) bool {
+	return len(token) >= 16 && len(token) <= 512 && tokenLetters.MatchString(token)
+}
+
+var tokenLetters = regexp.MustCompile(`^[A-Za-z0-9._~-]*$`)
 
 // A gate decides who may read. The Host check stops a page whose own name has
 // been pointed at this machine, the Origin check stops a page that asks under
