@@ -2,14 +2,27 @@ package compiler
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/rig"
+	"github.com/thor-world/thorctl/provenance"
 )
+
+// Rig returns the JSON of the "rig" in a recipe's manifest, or null if no source has one.
+// It builds no geometry, so its controls also name the entries that Build would drop.
+func Rig(ctx context.Context, r *recipe.Recipe, sources []*Source, options Options) ([]byte, error) {
+	b, err := startBuild(parallel.WithJobs(ctx, options.Jobs), r, sources, options, nil)
+	if err != nil {
+		return nil, err
+	}
+	return provenance.Canonical(b.describeRig())
+}
 
 // describeRig returns the main source's bodies and joints, and the controls of
 // every source. It is nil if none has a rig.

@@ -7,19 +7,14 @@ import (
 	"github.com/thor-world/thorctl/internal/world"
 )
 
-func (s *Server) feed() feed.Feed {
-	return feed.Feed{Reader: s.library.Reader, Follower: s.follower, Heartbeat: s.heartbeat}
-}
+// events has the routes that go on following a world.
+type events struct{ feed.Feed }
 
-// logEvents sends the log's own events, but for those that are the core's.
-func (s *Server) logEvents(w http.ResponseWriter, r *http.Request, now *world.Moment) error {
+// log sends the log's own events, but for those that are the core's.
+func (e events) log(w http.ResponseWriter, r *http.Request, now *world.Moment) error {
 	after, err := number(r, "since_seq", 0)
 	if err == nil {
-		s.feed().ServeLog(w, r, now, after)
+		e.ServeLog(w, r, now, after)
 	}
 	return err
-}
-
-func (s *Server) headEvents(w http.ResponseWriter, r *http.Request, now *world.Moment) error {
-	return s.feed().ServeHead(w, r, now)
 }

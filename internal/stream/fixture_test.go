@@ -135,11 +135,13 @@ func (s *site) compile(name string, columns int) []byte {
 }
 
 // move commits an edit of the table, and builds nothing.
-func (s *site) move(note string) {
+func (s *site) move(note string) { s.edit(note, `[{"id": "table", "move": [1, 0, 0]}]`) }
+
+func (s *site) edit(note, edits string) {
 	s.withDir(func(dir *world.Dir) {
 		must(dir.Edit(s.t.Context(), &world.EditRequest{
 			Proposal: world.Proposal{Signature: edit.Signature{Author: "Bo", Note: note}},
-			Edits:    must(edit.ParseList("", []byte(`[{"id": "table", "move": [1, 0, 0]}]`))),
+			Edits:    must(edit.ParseList("", []byte(edits))),
 		}))
 	})
 }

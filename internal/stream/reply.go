@@ -22,6 +22,8 @@ const (
 	forEver    = "private, max-age=31536000, immutable"
 )
 
+var contentTypes = map[string]string{".glb": "model/gltf-binary", ".jpg": "image/jpeg"}
+
 // A body is the bytes of a reply.
 type body struct {
 	name    string // whose extension gives the type; "" for JSON
@@ -60,10 +62,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, b body, caching st
 		tag += "-" + coding
 		header.Set("Content-Encoding", coding)
 	}
-	header.Set("Content-Type", "application/json")
-	if path.Ext(b.name) == ".glb" {
-		header.Set("Content-Type", "model/gltf-binary")
-	}
+	header.Set("Content-Type", cmp.Or(contentTypes[path.Ext(b.name)], "application/json"))
 	header.Set("ETag", `"`+tag+`"`)
 	header.Set("Cache-Control", caching)
 	header.Set("Vary", "Accept-Encoding")
@@ -100,6 +99,7 @@ var statusOf = map[string]int{
 	"bad-method":  http.StatusMethodNotAllowed,
 	"other-world": http.StatusConflict,
 	"no-world":    http.StatusServiceUnavailable,
+	"not-staged":  http.StatusServiceUnavailable,
 	"stopping":    http.StatusServiceUnavailable,
 }
 

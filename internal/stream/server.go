@@ -54,15 +54,17 @@ type Server struct {
 	gate     *gate
 	follower *world.Follower
 	library  *library
+	houses   *houses
 
 	heartbeat time.Duration // between comments on an event stream
 	patience  time.Duration // with a client that takes no bytes
 	grace     time.Duration // for replies under way when the server stops
+	linger    time.Duration // before a house that nobody asks for is closed
 }
 
 // Listen opens the port. The directory need not hold a world yet.
 func Listen(ctx context.Context, config Config) (s *Server, err error) {
-	s = &Server{config: config, heartbeat: feed.Heartbeat, patience: time.Minute, grace: time.Second}
+	s = &Server{config: config, heartbeat: feed.Heartbeat, patience: time.Minute, grace: time.Second, linger: 30 * time.Second}
 	if s.tls, err = loadCertificate(config.TLSCert, config.TLSKey); err != nil {
 		return nil, err
 	}
@@ -89,6 +91,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer stop()
 
 	s.library = newLibrary(ctx, s.config.Options)
+	s.houses = &houses{ctx: ctx, linger: s.linger, routes: s.worldRoutes, open: map[string]*house{}}
 	server := &http.Server{
 		Handler: s.handler(), TLSConfig: s.tls,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
@@ -102,6 +105,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		defer cancel()
 		_, _ = server.Shutdown(grace), server.Close()
 		s.library.close()
+		s.houses.shut()
 	})
 	var err error
 	if s.tls != nil {
@@ -118,34 +122,50 @@ func (s *Server) Serve(ctx context.Context) error {
 // A route answers a request about the world as it stands at one moment.
 type route func(w http.ResponseWriter, r *http.Request, now *world.Moment) error
 
-func (s *Server) handler() http.Handler {
+// worldRoutes serves one world: the directory's own, or a house's.
+func (s *Server) worldRoutes(follower *world.Follower) *http.ServeMux {
 	mux := http.NewServeMux()
+	events := events{feed.Feed{Reader: s.library.Reader, Follower: follower, Heartbeat: s.heartbeat}}
 	for pattern, answer := range map[string]route{
 		"/v1/world/scene":   s.scene,
-		"/v1/events":        s.logEvents,
+		"/v1/events":        events.log,
 		"/api/scene":        s.status,
-		"/api/events":       s.headEvents,
+		"/api/events":       events.ServeHead,
 		"/api/log":          s.log,
 		"/api/entry":        s.entry,
+		"/api/joints":       s.joints,
 		"/build/{name}":     s.namedOutput,
 		"/objects/{digest}": s.object,
 	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			now, err := s.follower.Look(r.Context())
-			if err == nil {
-				err = answer(w, r, now)
-			}
+		mux.Handle(pattern, s.refusing(func(w http.ResponseWriter, r *http.Request) error {
+			now, err := follower.Look(r.Context())
 			if err != nil {
-				s.refuse(w, r, err)
+				return err
 			}
-		})
+			return answer(w, r, now)
+		}))
 	}
-	page := viewer.Handler()
-	mux.Handle("/{$}", page)
-	mux.Handle("/viewer/", page)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, notFound("there is no such route").WithFix("open / for the viewer, or /api/scene"))
 	})
+	return mux
+}
+
+func (s *Server) refusing(answer func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := answer(w, r); err != nil {
+			s.refuse(w, r, err)
+		}
+	}
+}
+
+func (s *Server) handler() http.Handler {
+	mux, files := s.worldRoutes(s.follower), viewer.Handler()
+	mux.Handle("/{$}", s.page(files))
+	mux.Handle("/viewer/", files)
+	mux.Handle("/api/catalogue", s.refusing(s.catalogue))
+	mux.Handle("/houses/{house}/thumbnail.jpg", s.refusing(s.thumbnail))
+	mux.Handle("/houses/{house}/{route...}", s.refusing(s.houseWorld))
 
 	return http.HandlerFunc(func(plain http.ResponseWriter, r *http.Request) {
 		w := impatient{plain, s.patience}

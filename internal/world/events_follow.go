@@ -17,6 +17,9 @@ const (
 	idleInterval = 500 * time.Millisecond
 )
 
+// epochs counts those of every follower, so that one cache can serve many directories.
+var epochs atomic.Int64
+
 // Follower keeps up with a directory that other processes write to. They may
 // make it later, or delete it and make another in its place.
 type Follower struct {
@@ -33,7 +36,8 @@ type Follower struct {
 type Moment struct {
 	Dir       *Dir
 	Seq, Head int // the last event and the current version; 0 while there is no world
-	// Epoch rises when the log is replaced. Within one, a number always means the same version or event.
+	// Epoch rises when the log is replaced, and no two followers share one. Within one,
+	// a number always means the same version or event.
 	Epoch int
 
 	over chan struct{}
@@ -49,7 +53,7 @@ func Follow(ctx context.Context, path string) (*Follower, error) {
 		return nil, err
 	}
 	f := &Follower{path: path}
-	f.latest.Store(&Moment{Dir: dir, over: make(chan struct{})})
+	f.latest.Store(&Moment{Dir: dir, Epoch: int(epochs.Add(1)), over: make(chan struct{})})
 	if _, err := f.Look(ctx); err != nil {
 		f.Close()
 		return nil, err
@@ -90,7 +94,7 @@ func (f *Follower) look(ctx context.Context) (err error) {
 	now.Seq, now.Head, err = now.Dir.position(ctx)
 	reopened := now.Dir != last.Dir
 	if last.Head > 0 && reopened || now.Seq < last.Seq {
-		now.Epoch++
+		now.Epoch = int(epochs.Add(1))
 	}
 	if err != nil || now.Seq == last.Seq && now.Epoch == last.Epoch {
 		if reopened {

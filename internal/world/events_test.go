@@ -25,7 +25,7 @@ func TestAWatcherNoticesAnotherWritersCommit(t *testing.T) {
 				_, err := writer.Compile(ctx, req)
 				check(t, err)
 				<-before.Over()
-				if now := follower.Latest(); now.Head != i+1 || now.Epoch != 0 {
+				if now := follower.Latest(); now.Head != i+1 || now.Epoch != before.Epoch {
 					t.Fatalf("after version %d: %+v", i+1, now)
 				}
 			}

@@ -71,7 +71,7 @@ func page(three library, bundled bool) (html []byte, policy string) {
 		"connect-src 'self' blob: data:" + outside,
 		"worker-src blob:",
 		"style-src 'self'",
-		"img-src 'self'",
+		"img-src 'self' blob:",
 		"base-uri 'none'",
 		"form-action 'none'",
 	}, "; ")

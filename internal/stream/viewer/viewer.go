@@ -7,6 +7,7 @@
 package viewer
 
 import (
+	"bytes"
 	"embed"
 	"io/fs"
 	"net/http"
@@ -23,14 +24,20 @@ var static, _ = fs.Sub(embedded, "static")
 func Bundled() bool { return pinned().isIn(static) }
 
 // Handler serves the page at / and its files under /viewer/.
-func Handler() http.Handler { return handlerFor(static, Bundled()) }
+func Handler() http.Handler { return handlerFor(static, Bundled(), false) }
+
+// CatalogueHandler is a Handler whose page offers the houses of a staged tree.
+func CatalogueHandler() http.Handler { return handlerFor(static, Bundled(), true) }
 
 // HandlerWithCDN is the Handler of a binary that has no three.js in it.
-func HandlerWithCDN() http.Handler { return handlerFor(static, false) }
+func HandlerWithCDN() http.Handler { return handlerFor(static, false, false) }
 
-func handlerFor(files fs.FS, bundled bool) http.Handler {
+func handlerFor(files fs.FS, bundled, catalogue bool) http.Handler {
 	three := pinned()
 	html, policy := page(three, bundled)
+	if catalogue {
+		html = bytes.Replace(html, []byte("<html"), []byte("<html data-catalogue"), 1)
+	}
 	assets := map[string]*asset{"/": newAsset("page.html", func() []byte { return html })}
 	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

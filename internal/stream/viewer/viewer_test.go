@@ -61,7 +61,7 @@ func TestWithoutThreeThePageNamesTheCDNAndItsHashes(t *testing.T) {
 func TestWithThreeThePageNamesNoOtherHost(t *testing.T) {
 	three := pinned()
 	files := fstest.MapFS{three.folder() + "three.json": {Data: threeJSON}, three.folder() + three.Imports["three"]: {Data: []byte("export {}")}}
-	h := handlerFor(files, three.isIn(files))
+	h := handlerFor(files, three.isIn(files), false)
 	page := ask(h, "GET", "/")
 	if all := page.Body.String() + page.Header().Get("Content-Security-Policy"); strings.Contains(all, "https:") {
 		t.Errorf("the page names another host:\n%s", all)

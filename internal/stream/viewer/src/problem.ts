@@ -16,6 +16,10 @@ export class Problem extends Error {
   }
 }
 
+export function lateness(): Problem {
+  return new Problem(`This house did not arrive within ${silenceLimit / 1000} s`, 'Check the connection, or choose another house. The page keeps trying.');
+}
+
 export function silence(): Problem {
   return new Problem(
     `No data from the server for ${silenceLimit / 1000} s`,

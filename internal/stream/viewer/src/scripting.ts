@@ -1,14 +1,19 @@
 // window.viewer, for scripts that drive the page. docs/viewer.md describes it.
 import { Plane, Vector3 } from 'three/webgpu';
-import type { Triple } from './net/protocol.ts';
+import type { CameraOptions, Control, Triple } from './net/protocol.ts';
 import type { Session } from './session.ts';
+import type { Move } from './ui/sliders.ts';
+import { poseOf } from './view/opening.ts';
 import type { Stage } from './view/stage.ts';
 import { censusOf } from './world/census.ts';
+import type { World } from './world/world.ts';
 
-export interface CameraOptions {
-  position: Triple;
-  target: Triple;
-  fov?: number;
+export interface Page {
+  session(): Session | undefined;
+  stage: Stage;
+  moveJoint: Move;
+  /** Resolves with the way to choose a house. Undefined for a single world. */
+  catalogue: Promise<(id: string) => void> | undefined;
 }
 
 export interface CutOptions {
@@ -23,13 +28,19 @@ async function nextFrame(): Promise<void> {
   if (problem) throw new Error(problem.textContent);
 }
 
-export function scriptingOf(session: Session, stage: Stage) {
+export function scriptingOf({ session, stage, moveJoint, catalogue }: Page) {
+  async function awaitWorld(): Promise<World> {
+    while (!session()?.world) await nextFrame();
+    return session()!.world!;
+  }
+
   function state() {
     const { position, target, fov } = stage.rig.pose;
     const { gpu, recoveries } = stage.display;
+    const world = session()?.world;
     const memory = gpu?.renderer.info.memory;
     return {
-      ...(session.world && censusOf(session.world)),
+      ...(world && censusOf(world)),
       camera: { position: position.toArray(), target: target.toArray(), fov },
       frames: stage.frames,
       backend: gpu?.backend,
@@ -38,8 +49,8 @@ export function scriptingOf(session: Session, stage: Stage) {
     };
   }
 
-  function setCamera({ position, target, fov = stage.rig.camera.fov }: CameraOptions): void {
-    const pose = { position: new Vector3(...position), target: new Vector3(...target), fov };
+  function setCamera({ position, target, fov = stage.rig.camera.fov }: Omit<CameraOptions, 'fov'> & { fov?: number }): void {
+    const pose = poseOf({ position, target, fov });
     const distance = pose.position.distanceTo(pose.target);
     if (!(distance > 0 && distance < Infinity)) throw new RangeError('position and target must be two different points');
     if (!(fov > 0 && fov < 180)) throw new RangeError('fov must be between 0 and 180 degrees');
@@ -48,17 +59,39 @@ export function scriptingOf(session: Session, stage: Stage) {
   }
 
   async function cutAway({ planes = [], hidden = [] }: CutOptions): Promise<void> {
-    while (!session.world) await nextFrame();
-    session.world.cutAway(planes.map(([x, y, z, offset]) => new Plane(new Vector3(x, y, z), offset)), hidden);
+    (await awaitWorld()).cutAway(planes.map(([x, y, z, offset]) => new Plane(new Vector3(x, y, z), offset)), hidden);
     stage.edited();
+  }
+
+  function joints(): (Control & { value: number })[] {
+    const held = session()?.world?.joints;
+    return held?.controls.map((control) => Object.assign(structuredClone(control), { value: held.get(control) })) ?? [];
+  }
+
+  async function setJoints(values: Record<string, number>): Promise<void> {
+    const named = Map.groupBy((await awaitWorld()).joints.controls, ({ name }) => name);
+    for (const [name, value] of Object.entries(values)) {
+      if (!named.has(name)) throw new RangeError(`this world has no hinge or slide named ${name}`);
+      if (!Number.isFinite(value)) throw new RangeError(`the value of ${name} must be a number`);
+    }
+    for (const [name, value] of Object.entries(values)) for (const control of named.get(name)!) moveJoint(control, value);
+  }
+
+  function matrixOf(id: string): number[] | undefined {
+    return session()?.world?.instances.get(id)?.matrix.toArray();
+  }
+
+  async function openHouse(id: string): Promise<void> {
+    if (!catalogue) throw new RangeError('this server has one world, and no catalogue');
+    (await catalogue)(id);
   }
 
   async function settled(version?: number): Promise<ReturnType<typeof state>> {
     for (;;) {
       await nextFrame();
-      if (session.settled && stage.settled && (version === undefined || version === session.world?.identity.version)) return state();
+      if (session()?.settled && stage.settled && (version === undefined || version === session()?.world?.identity.version)) return state();
     }
   }
 
-  return { state, setCamera, cutAway, settled };
+  return { state, setCamera, cutAway, joints, setJoints, matrixOf, openHouse, settled };
 }

@@ -1,6 +1,8 @@
 import type { Transcode } from './gltf/images.ts';
-import { getDelta, getHead, type Delta } from './net/protocol.ts';
+import type { Delta } from './net/protocol.ts';
+import type { Remote } from './net/remote.ts';
 import { Retry, type Report } from './net/retry.ts';
+import { lateness } from './problem.ts';
 import type { Effect } from './world/effect.ts';
 import { World } from './world/world.ts';
 
@@ -15,6 +17,8 @@ export interface SessionHost {
   /** `progress`, `pinned` or `busy` may have changed. */
   progressed(): void;
   report: Report;
+  /** The milliseconds in which a load must come far enough to be drawn, if it has a limit. */
+  patience: number | undefined;
 }
 
 /** Keeps a world at the wanted version, one request at a time: by deltas where it can, else by loading. */
@@ -24,14 +28,16 @@ export class Session {
   pinned: number | undefined;
   /** Whether it has yet to reach that version. */
   busy = false;
+  readonly remote: Remote;
   readonly #host: SessionHost;
   readonly #retry: Retry;
   #loading: World | undefined;
   #behind = false;
 
-  constructor(host: SessionHost) {
+  constructor(remote: Remote, host: SessionHost) {
+    this.remote = remote;
     this.#host = host;
-    this.#retry = new Retry(host.report);
+    this.#retry = new Retry(host.report, remote.signal);
   }
 
   get progress(): number | undefined {
@@ -54,6 +60,12 @@ export class Session {
     this.#host.progressed();
   }
 
+  /** Cancels every request and frees the world. The host hears no more of versions or errors. */
+  close(): void {
+    this.remote.cancel();
+    this.world?.dispose();
+  }
+
   async #run(): Promise<void> {
     this.busy = true;
     while (this.#behind) {
@@ -62,6 +74,7 @@ export class Session {
         await this.#step();
         this.#retry.succeeded();
       } catch (error) {
+        if (this.remote.signal.aborted) return;
         this.#behind = true;
         await this.#retry.failed(error);
       }
@@ -73,9 +86,9 @@ export class Session {
   async #step(): Promise<void> {
     const { world, pinned } = this;
     if (world?.failure) await this.#retry.failed(world.failure);
-    if (!world || world.failure) return this.#load(pinned ?? (await getHead()));
+    if (!world || world.failure) return this.#load(pinned ?? (await this.remote.head()));
 
-    const delta = await getDelta(world.identity.version, world.identity.recipe_sha256, pinned);
+    const delta = await this.remote.delta(world.identity.version, world.identity.recipe_sha256, pinned);
     if (delta.full) return this.#load(pinned ?? delta.head);
     if (delta.to_version === delta.from_version) return;
     const effects = delta.fixtures_changed ? undefined : await this.#apply(world, delta);
@@ -87,22 +100,29 @@ export class Session {
     try {
       return await world.apply(delta);
     } catch (error) {
+      this.remote.signal.throwIfAborted();
       console.warn(`the delta to version ${delta.to_version} did not apply, so the world is loaded again:`, error);
       world.failure = error;
       return undefined;
     }
   }
 
-  /** The old world stays on the screen until the new one can take its place. */
+  /** The old world stays on the screen until the new one can take its place. One file's failure cancels the rest. */
   async #load(version: number): Promise<void> {
-    const { transcode, refined, progressed } = this.#host;
-    const world = (this.#loading = new World({ transcode, refined, progressed, broke: () => this.sync() }));
+    const { transcode, refined, progressed, patience } = this.#host;
+    const batch = this.remote.batch();
+    const deadline = patience && setTimeout(() => batch.cancel(lateness()), patience);
+    const world = (this.#loading = new World(batch, { transcode, refined, progressed, broke: () => this.sync() }));
     let spare: World | undefined = world;
     try {
       await world.load(version);
+      batch.signal.throwIfAborted();
+      if (this.world?.identity.world === world.identity.world) world.joints.follow(this.world.joints);
+      world.pose();
       [spare, this.world] = [this.world, world];
       this.#host.replaced(world);
     } finally {
+      clearTimeout(deadline);
       this.#loading = undefined;
       spare?.dispose();
     }

@@ -1,4 +1,5 @@
-import { chunks, Unreachable } from '../net/http.ts';
+import { Unreachable } from '../net/http.ts';
+import type { Remote } from '../net/remote.ts';
 import { Problem } from '../problem.ts';
 
 const headerLength = 12;
@@ -16,10 +17,9 @@ export class Download {
   received = 0;
   #bytes = new Uint8Array(0);
   #waiters: Waiter[] = [];
-  readonly #stop = new AbortController();
 
-  constructor(url: string, onProgress: () => void) {
-    this.done = this.#run(url, onProgress);
+  constructor(remote: Remote, name: string, onProgress: () => void) {
+    this.done = this.#run(remote, name, onProgress);
   }
 
   /** The file's length, or 0 until its header has come. */
@@ -38,19 +38,15 @@ export class Download {
     return Promise.race([work, this.done.then(() => work)]);
   }
 
-  cancel(): void {
-    this.#stop.abort();
-  }
-
-  async #run(url: string, onProgress: () => void): Promise<void> {
+  async #run(remote: Remote, name: string, onProgress: () => void): Promise<void> {
     let first = new Uint8Array(0);
-    for await (let chunk of chunks(url, this.#stop.signal)) {
+    for await (let chunk of remote.output(name)) {
       if (this.total === 0) {
         chunk = first = concatenate(first, chunk);
         if (first.length < headerLength) continue;
         // Content-Length would count compressed bytes.
         const header = new DataView(first.buffer);
-        if (header.getUint32(0, true) !== magic) throw new Problem(`${url} is not a GLB file`, 'Run thorctl verify on the world.');
+        if (header.getUint32(0, true) !== magic) throw new Problem(`${name} is not a GLB file`, 'Run thorctl verify on the world.');
         this.#bytes = new Uint8Array(header.getUint32(8, true));
       }
       this.#bytes.set(chunk, this.received);
@@ -58,7 +54,7 @@ export class Download {
       this.#waiters = this.#waiters.filter((waiter) => waiter.end > this.received || waiter.wake());
       onProgress();
     }
-    if (this.total === 0 || this.received < this.total) throw new Unreachable(url);
+    if (this.total === 0 || this.received < this.total) throw new Unreachable(name);
   }
 }
 

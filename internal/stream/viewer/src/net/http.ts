@@ -1,34 +1,49 @@
 import { Problem, silence, silenceLimit } from '../problem.ts';
+import { Turns } from './turns.ts';
 
 /** A connection that failed or broke. It may well work a moment later. */
 export class Unreachable extends Error {}
 
+/** HTTP/2 would let the page have any number of requests open. The event stream counts as one. */
+const requests = new Turns(6);
+
 /** Yields a reply's body as it arrives, and gives up on one that falls silent. */
-export async function* chunks(url: string, signal?: AbortSignal): AsyncGenerator<Uint8Array> {
-  const stop = new AbortController();
-  signal?.addEventListener('abort', () => stop.abort(signal.reason));
+export async function* chunks(url: string, signal: AbortSignal): AsyncGenerator<Uint8Array<ArrayBuffer>> {
+  const own = new AbortController();
+  const stop = AbortSignal.any([signal, own.signal]);
 
   async function watched<T>(step: Promise<T>): Promise<T> {
-    const timer = setTimeout(() => stop.abort(silence()), silenceLimit);
+    const timer = setTimeout(() => own.abort(silence()), silenceLimit);
     try {
       return await step;
     } catch (cause) {
-      throw stop.signal.aborted ? stop.signal.reason : new Unreachable(url, { cause });
+      throw stop.aborted ? stop.reason : new Unreachable(url, { cause });
     } finally {
       clearTimeout(timer);
     }
   }
 
-  const response = await watched(fetch(url, { signal: stop.signal, cache: 'no-cache' }));
-  if (!response.ok) throw refusal(response, await watched(response.text()));
-  const reader = response.body!.getReader();
-  for (let read; !(read = await watched(reader.read())).done; ) yield read.value;
+  await requests.take(stop);
+  try {
+    const response = await watched(fetch(url, { signal: stop, cache: 'no-cache' }));
+    if (!response.ok) throw refusal(response, await watched(response.text()));
+    const reader = response.body!.getReader();
+    for (let read; !(read = await watched(reader.read())).done; ) yield read.value;
+  } finally {
+    own.abort(); // for a reader that has stopped early
+    requests.giveBack();
+  }
 }
 
-export async function getJSON<T>(url: string): Promise<T> {
-  const decoder = new TextDecoder();
-  let text = '';
-  for await (const chunk of chunks(url)) text += decoder.decode(chunk, { stream: true });
+export async function getBlob(url: string, signal: AbortSignal): Promise<Blob> {
+  const parts = [];
+  for await (const chunk of chunks(url, signal)) parts.push(chunk);
+  return new Blob(parts);
+}
+
+export async function getJSON<T>(url: string, signal: AbortSignal): Promise<T> {
+  const text = await (await getBlob(url, signal)).text();
+  signal.throwIfAborted();
   return JSON.parse(text) as T;
 }
 

@@ -1,8 +1,14 @@
-// The server's routes and records, as far as the viewer reads them. See docs/formats.md.
-import { getJSON } from './http.ts';
+// The server's records, as far as the viewer reads them. See docs/formats.md.
 
 export type Triple = [number, number, number];
 export type Quadruple = [number, number, number, number];
+
+export interface CameraOptions {
+  position: Triple;
+  target: Triple;
+  /** Vertical, in degrees. */
+  fov: number;
+}
 
 export interface Params {
   t: Triple;
@@ -52,21 +58,36 @@ export interface Entry {
   mesh?: string;
   material_name?: string;
   extras?: unknown;
+  /** Only for MJCF. */
+  body?: number;
+  label?: Label;
   history: Change[] | null;
 }
 
-function get<T>(path: string, query: Record<string, string | number | undefined> = {}): Promise<T> {
-  const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
-  return getJSON(given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path);
+export interface Label {
+  text: string;
+  part?: string;
+  category?: string;
+  object: string;
+  body: string;
+  object_id?: string;
+  asset_id?: string;
 }
 
-export const getHead = async () => (await get<{ head: number }>('api/scene')).head;
-export const getLog = async () => (await get<{ versions: Change[] }>('api/log')).versions;
-export const getEntry = (id: string, version: number) => get<Entry>('api/entry', { id, version });
-
-/** With no `to`, the delta leads to the head. */
-export const getDelta = (since: number, recipe: string, to: number | undefined) =>
-  get<Delta | { full: true; head: number }>('v1/world/scene', { since_version: since, to_version: to, recipe_sha256: recipe });
-
-export const outputURL = (name: string) => `build/${name}`;
-export const worldURL = (version: number) => outputURL(`world@${version}.glb`);
+/** A hinge or a slide, in the world's frame. Values are in radians or metres. */
+export interface Control {
+  /** The body that it moves, and the outermost body above that. */
+  id: string;
+  root: string;
+  source?: string;
+  joint: number;
+  name: string;
+  part?: string;
+  label?: string;
+  type: 'hinge' | 'slide';
+  range: [number, number] | null;
+  ref: number;
+  anchor: Triple;
+  axis: Triple;
+  entries: string[];
+}

@@ -15,8 +15,10 @@ export class Retry {
   #failedAt = -Infinity;
   #outage: number | undefined;
 
-  constructor(report: Report) {
+  /** Whatever it has reported is withdrawn when the task is `abandoned`. */
+  constructor(report: Report, abandoned: AbortSignal) {
     this.#report = report;
+    abandoned.addEventListener('abort', () => this.succeeded());
   }
 
   succeeded(): void {

@@ -32,6 +32,14 @@ export class Hud {
     }));
   }
 
+  /** For a world that is on its way. */
+  showAwaited(name: string): void {
+    document.title = `${name} · thorctl`;
+    setText('world', name);
+    for (const id of ['version', 'templates', 'instances', 'triangles']) setText(id, '–');
+    byId('empty').hidden = true;
+  }
+
   /** A lone frame has no rate. */
   showFrame(interval: number | undefined): void {
     if (interval === undefined) return;

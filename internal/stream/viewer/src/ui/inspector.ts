@@ -1,40 +1,113 @@
-import { getEntry, type Change, type Entry } from '../net/protocol.ts';
 import { Unreachable } from '../net/http.ts';
+import type { Change, Control, Entry } from '../net/protocol.ts';
+import type { Remote } from '../net/remote.ts';
 import { Problem } from '../problem.ts';
+import type { World } from '../world/world.ts';
 import { when } from './card.ts';
 import { byId, element, fill, setText } from './dom.ts';
+import { Sliders, type Move } from './sliders.ts';
 
-/** Shows the selected entry: its id, its names in the source, and its history. */
+export const allJoints = Symbol('all joints');
+
+/** An entry's id, or the list of every joint. */
+export type Subject = string | typeof allJoints;
+
+/** The details panel: an entry's label, joints, names in the source and history. It has the focus while it is open. */
 export class Inspector {
-  id: string | undefined;
-  #asked = 0;
+  subject: Subject | undefined;
+  readonly #panel = byId('inspector');
+  readonly #sliders: Sliders;
+  #world: World | undefined;
+  #entry: Entry | undefined;
+  #request: Remote | undefined;
+  #opener: Element | null = null;
 
-  async show(id: string | undefined, version: number): Promise<void> {
-    const [asked, body] = [++this.#asked, byId('inspector-body')];
-    if (id !== this.id) fill(body);
-    this.id = id;
-    byId('inspector').hidden = id === undefined;
-    if (id === undefined) return;
-    setText('inspector-id', id);
-    const content = await getEntry(id, version).then(describe, excuse);
-    if (asked === this.#asked) fill(body, ...content);
+  constructor(move: Move) {
+    this.#sliders = new Sliders(byId('inspector-joints'), move);
+  }
+
+  async show(subject: Subject, world: World, remote: Remote): Promise<void> {
+    this.#request?.cancel();
+    this.#world = world;
+    if (subject !== this.subject) this.#open(subject);
+    this.refresh();
+    if (subject === allJoints) return;
+
+    const request = (this.#request = remote.batch());
+    try {
+      this.#entry = await request.entry(subject, world.identity.version);
+    } catch (error) {
+      if (!request.signal.aborted) fill(byId('inspector-body'), excuse(error));
+      return;
+    }
+    const { label } = this.#entry;
+    setText('inspector-id', label?.text ?? subject);
+    setText('inspector-part', label?.part ?? '');
+    fill(byId('inspector-body'), ...describe(this.#entry));
+    this.refresh();
+  }
+
+  /** Shows the joints' present values. */
+  refresh(): void {
+    const focused = this.#panel.contains(document.activeElement);
+    this.#sliders.show(this.#controls(), this.#world?.joints);
+    if (focused && !this.#panel.contains(document.activeElement)) this.#panel.focus();
+  }
+
+  /** The focus goes back to where it came from, unless it has been put elsewhere since. */
+  close(): void {
+    const focused = !this.#panel.hidden && (document.activeElement === document.body || this.#panel.contains(document.activeElement));
+    this.#request?.cancel();
+    this.subject = this.#world = this.#entry = undefined;
+    this.#panel.hidden = true;
+    byId('joints').ariaExpanded = 'false';
+    if (focused) (this.#opener instanceof HTMLElement && this.#opener.checkVisibility() ? this.#opener : byId('stage')).focus();
+    this.#opener = null;
+  }
+
+  #open(subject: Subject): void {
+    if (!this.#panel.contains(document.activeElement)) this.#opener = document.activeElement === document.body ? null : document.activeElement;
+    this.subject = subject;
+    this.#entry = undefined;
+    setText('inspector-id', subject === allJoints ? 'Everything that moves' : subject);
+    setText('inspector-part', '');
+    fill(byId('inspector-body'));
+    byId('joints').ariaExpanded = String(subject === allJoints);
+    this.#panel.hidden = false;
+    this.#panel.scrollTop = 0;
+    this.#panel.focus();
+  }
+
+  /** Those of the entry's whole object, with the ones that move the entry itself first. */
+  #controls(): readonly Control[] {
+    const [all, entry] = [this.#world?.joints.controls ?? [], this.#entry];
+    if (this.subject === allJoints) return all;
+    if (!entry) return [];
+    const moves = ({ entries }: Control) => Number(entries.includes(entry.id));
+    return all.filter(({ root }) => root === entry.ancestors?.[0]).toSorted((a, b) => moves(b) - moves(a));
   }
 }
 
 function describe(entry: Entry): HTMLElement[] {
-  const facts = {
-    Object: entry.object,
-    Inside: entry.ancestors?.join(' › '),
+  const { label } = entry;
+  const placed = {
     Source: entry.source,
     'Copy of': entry.src === entry.id ? undefined : entry.src,
-    Node: entry.node,
-    Mesh: entry.mesh,
-    Material: entry.material_name,
     Position: entry.params.t.map((x) => Number(x.toFixed(3))).join(', '),
     Extras: entry.extras ? JSON.stringify(entry.extras) : undefined,
   };
-  const rows = Object.entries(facts).flatMap(([name, value]) => (value ? [element('dt', '', name), element('dd', '', value)] : []));
-  return [element('dl', '', ...rows), element('h3', '', 'History'), element('ol', 'history', ...(entry.history ?? []).toReversed().map(step))];
+  const within = { Object: entry.object, Inside: entry.ancestors?.join(' › ') };
+  const named = { Node: entry.node, Mesh: entry.mesh, Material: entry.material_name };
+  const history = [element('h3', '', 'History'), element('ol', 'history', ...(entry.history ?? []).toReversed().map(step))];
+  if (entry.body === undefined) return [list({ ...within, ...named, ...placed }), ...history];
+
+  const exact = { Entry: entry.id, 'Object id': label?.object_id, Asset: label?.asset_id, 'Root body': label?.object, Body: label?.body };
+  const identifiers = element('section', 'identifiers', element('h3', '', 'Source identifiers'), list({ ...exact, ...(label ? {} : within), ...named }));
+  return [list(placed), identifiers, ...history];
+}
+
+function list(facts: Record<string, string | undefined>): HTMLElement {
+  return element('dl', '', ...Object.entries(facts).flatMap(([name, value]) => (value ? [element('dt', '', name), element('dd', '', value)] : [])));
 }
 
 function step(change: Change): HTMLElement {
@@ -44,6 +117,6 @@ function step(change: Change): HTMLElement {
     change.note && element('p', 'note', change.note));
 }
 
-function excuse(error: unknown): HTMLElement[] {
-  return [element('p', 'what', error instanceof Unreachable ? 'The server cannot be reached.' : Problem.from(error).message)];
+function excuse(error: unknown): HTMLElement {
+  return element('p', 'what', error instanceof Unreachable ? 'The server cannot be reached.' : Problem.from(error).message);
 }

@@ -1,4 +1,5 @@
-import { getLog, type Change } from '../net/protocol.ts';
+import type { Change } from '../net/protocol.ts';
+import type { Remote } from '../net/remote.ts';
 import { byId, setText } from './dom.ts';
 
 /** The slider. A world's version numbers may have gaps, so it runs over the log. */
@@ -7,6 +8,7 @@ export class Timeline {
   #versions: number[] = [];
   #changes = new Map<number, Change>();
   #pinned: number | undefined;
+  #remote: Remote | undefined;
 
   /** `choose` gets undefined for the head, which is then followed. */
   constructor(choose: (version: number | undefined) => void) {
@@ -17,9 +19,17 @@ export class Timeline {
     byId('live').addEventListener('click', () => choose(undefined));
   }
 
+  /** Starts afresh, with another world's log. */
+  follow(remote: Remote): void {
+    [this.#remote, this.#versions, this.#changes] = [remote, [], new Map()];
+    this.show(undefined);
+  }
+
   /** The next version is added without asking, so that an edit costs only its delta. */
   async headIs(head: number, onConnecting: boolean): Promise<void> {
+    const remote = this.#remote;
     if (onConnecting || head - 1 !== this.#versions.at(-1)) await this.#fetch();
+    if (remote !== this.#remote) return;
     if (head > (this.#versions.at(-1) ?? 0)) this.#versions.push(head);
     this.show(this.#pinned);
   }
@@ -42,7 +52,7 @@ export class Timeline {
 
   /** A failure leaves the old list. The feed reports outages, and brings this back when it connects. */
   async #fetch(): Promise<void> {
-    const log = await getLog().catch(() => undefined);
+    const log = await this.#remote?.log().catch(() => undefined);
     if (!log) return;
     this.#changes = new Map(log.map((change) => [change.version, change]));
     this.#versions = log.map(({ version }) => version);

@@ -7,7 +7,7 @@ const hints: Record<ControlMode, [mouse: string, touch: string]> = {
   walk: ['Drag to look · W A S D to move · Q E down and up · Shift to run', 'Drag to look · push the stick to move'],
 };
 
-export function bindToolbar(actions: Record<ControlMode | 'reset', () => void>): void {
+export function bindToolbar(actions: Record<ControlMode | 'reset' | 'joints', () => void>): void {
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener('click', action);
   byId('stage').addEventListener('pointerup', () => (byId('hint').hidden = true));
 }

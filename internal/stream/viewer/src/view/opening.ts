@@ -1,5 +1,6 @@
-// The view that a world opens with: its own camera, else a corner of its room, else its most open side.
+// The view that a world opens with: the catalogue's, else its own camera, else a corner of its room, else its most open side.
 import { Box3, MathUtils, Ray, Vector3, type PerspectiveCamera } from 'three/webgpu';
+import type { CameraOptions } from '../net/protocol.ts';
 import { cast } from '../world/cast.ts';
 import type { World } from '../world/world.ts';
 import { lowestCeiling, type Room } from './room.ts';
@@ -11,9 +12,12 @@ export interface Pose {
   fov: number;
 }
 
+export const poseOf = ({ position, target, fov }: CameraOptions): Pose => ({ position: new Vector3(...position), target: new Vector3(...target), fov });
+
 const [indoorFov, outdoorFov, widestFov] = [60, 40, 90];
 
-export function openingPose(world: World, room: Room | undefined, aspect: number): Pose {
+export function openingPose(world: World, room: Room | undefined, aspect: number, given: Pose | undefined): Pose {
+  if (given) return { ...given, fov: fitted(given.fov, aspect) };
   const [camera] = world.fixtures.cameras;
   const own = camera && through(camera, world.bounds, aspect);
   return own ?? (room ? fromCorner(room, aspect) : fromOutside(world, aspect));

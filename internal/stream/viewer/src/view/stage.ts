@@ -8,7 +8,7 @@ import { Display } from './display.ts';
 import { studio } from './environment.ts';
 import { rest } from './gpu.ts';
 import { Lighting } from './lighting.ts';
-import { openingPose } from './opening.ts';
+import { openingPose, type Pose } from './opening.ts';
 import { Outline } from './outline.ts';
 import { Rig } from './rig.ts';
 import { findRoom, type Room } from './room.ts';
@@ -40,6 +40,7 @@ export class Stage {
   #shown: { world: World; lighting: Lighting } | undefined;
   #room: Room | undefined;
   #large: Set<Instance> | undefined;
+  #opening: Pose | undefined;
   #selected: string | undefined;
   #framed = false;
   #requested = false;
@@ -72,6 +73,14 @@ export class Stage {
     this.edited();
   }
 
+  /** Lets go of the world. The next one opens at `opening`, if that is given. */
+  clear(opening: Pose | undefined): void {
+    this.#shown?.lighting.dispose();
+    this.#shown = this.#room = this.#large = undefined;
+    [this.#opening, this.#framed] = [opening, false];
+    this.#surface.classList.add('blank');
+  }
+
   /** Looks at the world afresh, so that it is lit as it would be on loading. */
   edited(): void {
     const { world } = this.#shown!;
@@ -90,7 +99,7 @@ export class Stage {
   resetView(): void {
     if (!this.#shown) return;
     this.rig.orbit();
-    this.rig.jumpTo(openingPose(this.#shown.world, this.#room, this.rig.aspect));
+    this.rig.jumpTo(openingPose(this.#shown.world, this.#room, this.rig.aspect, this.#opening));
     this.#framed = this.#shown.world.instances.size > 0;
   }
 
@@ -144,6 +153,7 @@ export class Stage {
     if (renderer.domElement.width !== width || renderer.domElement.height !== height) renderer.setSize(width, height, false);
     renderer.render(this.#scene, this.rig.camera);
     rest(renderer);
+    this.#surface.classList.remove('blank');
     this.frames++;
     this.#listener.drew(interval);
   }

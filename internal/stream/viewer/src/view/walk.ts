@@ -71,8 +71,8 @@ export class WalkControls {
   #key(event: KeyboardEvent): void {
     this.#fast = event.shiftKey;
     if (event.type === 'keyup') this.#held.delete(event.code);
-    const forSlider = event.target instanceof HTMLInputElement && event.code.startsWith('Arrow');
-    if (event.type === 'keyup' || !this.#enabled || !keys[event.code] || forSlider || event.ctrlKey || event.metaKey || event.altKey) return;
+    const forPanel = (event.target instanceof HTMLInputElement && event.code.startsWith('Arrow')) || document.querySelector(':modal');
+    if (event.type === 'keyup' || !this.#enabled || !keys[event.code] || forPanel || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     this.#held.add(event.code);
     this.#onChange();

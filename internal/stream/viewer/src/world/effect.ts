@@ -17,8 +17,8 @@ export function effectOf(op: Op, before: Instance | undefined, after: Instance |
   return rotationOf(before).angleTo(rotationOf(after)) > rounding ? 'turned' : 'moved';
 }
 
-function rotationOf({ matrix }: Instance): Quaternion {
+function rotationOf({ rest }: Instance): Quaternion {
   const rotation = new Quaternion();
-  matrix.decompose(new Vector3(), rotation, new Vector3());
+  rest.decompose(new Vector3(), rotation, new Vector3());
   return rotation.normalize();
 }

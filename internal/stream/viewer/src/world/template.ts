@@ -1,4 +1,4 @@
-import { Box3, Sphere, type Material, type Matrix4, type Object3D, type Vector3 } from 'three/webgpu';
+import { Box3, Matrix4, Sphere, type Material, type Object3D, type Vector3 } from 'three/webgpu';
 import { Mode } from '../gltf/document.ts';
 import type { Look } from '../gltf/materials.ts';
 import { InstancedDrawing, PlainDrawing, type Drawing } from './drawing.ts';
@@ -19,19 +19,29 @@ export interface Eye {
 export class Instance {
   readonly id: string;
   readonly template: Template;
-  readonly matrix: Matrix4;
-  readonly sphere: Sphere;
+  /** Where the recipe puts it, and where joints have taken it from there. */
+  readonly rest: Matrix4;
+  readonly matrix = new Matrix4();
+  readonly sphere = new Sphere();
   readonly scale: number;
   wanted: number | undefined;
   level: number;
 
-  constructor(id: string, template: Template, matrix: Matrix4) {
+  constructor(id: string, template: Template, rest: Matrix4) {
     this.id = id;
     this.template = template;
-    this.matrix = matrix;
-    this.sphere = new Sphere().copy(template.shape.sphere).applyMatrix4(matrix);
-    this.scale = matrix.getMaxScaleOnAxis();
+    this.rest = rest;
+    this.scale = rest.getMaxScaleOnAxis();
     this.level = template.shape.levels.length - 1;
+    this.pose(undefined);
+  }
+
+  /** `motion` is rigid, and undefined at rest. */
+  pose(motion: Matrix4 | undefined): void {
+    this.matrix.copy(this.rest);
+    if (motion) this.matrix.premultiply(motion);
+    this.sphere.copy(this.template.shape.sphere).applyMatrix4(this.matrix);
+    this.template.touch();
   }
 
   box(target = new Box3()): Box3 {
@@ -75,6 +85,11 @@ export class Template {
 
   remove(instance: Instance): void {
     this.#instances.delete(instance);
+    this.#stale = true;
+  }
+
+  /** One of its instances has moved. */
+  touch(): void {
     this.#stale = true;
   }
 

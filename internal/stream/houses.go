@@ -1,0 +1,93 @@
+package stream
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+// houses keeps open the worlds of a staged tree that are in use. Each costs a
+// database and a watch, and a tree may have thousands.
+type houses struct {
+	ctx    context.Context // the server's
+	linger time.Duration   // after a house's last request
+	routes func(*world.Follower) *http.ServeMux
+
+	mu       sync.Mutex
+	open     map[string]*house // by directory
+	watching sync.WaitGroup
+}
+
+type house struct {
+	http.Handler
+	follower *world.Follower
+	close    context.CancelFunc
+	visitors int
+	vacancy  *time.Timer // nil while it has visitors
+}
+
+// enter returns the house in a directory, which stays open until leave is called.
+func (h *houses) enter(dir string) (_ *house, leave func(), err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err := h.ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	entered := h.open[dir]
+	if entered == nil {
+		if entered, err = h.follow(dir); err != nil {
+			return nil, nil, err
+		}
+		h.open[dir] = entered
+	}
+	if entered.visitors++; entered.vacancy != nil {
+		entered.vacancy.Stop()
+		entered.vacancy = nil
+	}
+	return entered, func() { h.leave(dir, entered) }, nil
+}
+
+func (h *houses) follow(dir string) (*house, error) {
+	follower, err := world.Follow(h.ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	// Replies under way outlast the server's context, and need the log until shut is called.
+	ctx, stop := context.WithCancel(context.WithoutCancel(h.ctx))
+	h.watching.Go(func() {
+		defer follower.Close()
+		follower.Watch(ctx)
+	})
+	return &house{Handler: h.routes(follower), follower: follower, close: stop}, nil
+}
+
+func (h *houses) leave(dir string, left *house) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if left.visitors--; left.visitors > 0 {
+		return
+	}
+	var vacancy *time.Timer
+	vacancy = time.AfterFunc(h.linger, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if left.vacancy == vacancy { // or else someone came as the time ran out
+			delete(h.open, dir)
+			left.close()
+		}
+	})
+	left.vacancy = vacancy
+}
+
+// shut closes every house, once the server has stopped.
+func (h *houses) shut() {
+	h.mu.Lock()
+	for _, each := range h.open {
+		each.close()
+	}
+	h.mu.Unlock()
+	h.watching.Wait()
+}

@@ -1,0 +1,55 @@
+import { MathUtils, Matrix4, Vector3 } from 'three/webgpu';
+import type { Control } from '../net/protocol.ts';
+
+/** How far to either side a joint with no limits may be moved. */
+const reach = { hinge: Math.PI, slide: 1 };
+
+export const rangeOf = ({ range, ref, type }: Control): [number, number] => range ?? [ref - reach[type], ref + reach[type]];
+
+/** Names a control in every version that has it. */
+export const keyOf = ({ source, joint, id }: Control) => JSON.stringify([source, joint, id]);
+
+/** A version's hinges and slides, and where this page has put them. Nothing of that reaches the server. */
+export class Joints {
+  readonly controls: readonly Control[];
+  /** Of those that are away from their `ref`. */
+  readonly #values = new Map<string, number>();
+
+  constructor(controls: readonly Control[] = []) {
+    this.controls = controls;
+  }
+
+  get(control: Control): number {
+    return this.#values.get(keyOf(control)) ?? control.ref;
+  }
+
+  /** A value is held to the range. With none, the joint goes back to where the source has it. */
+  set(control: Control, value: number | undefined): void {
+    if (value === undefined) this.#values.delete(keyOf(control));
+    else this.#values.set(keyOf(control), MathUtils.clamp(value, ...rangeOf(control)));
+  }
+
+  /** Takes the values of the controls that another version has too. */
+  follow(other: Joints): this {
+    for (const control of this.controls) this.set(control, other.#values.get(keyOf(control)));
+    return this;
+  }
+
+  /** Returns how each entry that is not at rest has moved. Parents come first, so they carry their children's axes. */
+  motions(): Map<string, Matrix4> {
+    const motions = new Map<string, Matrix4>();
+    for (const control of this.controls) {
+      const by = this.get(control) - control.ref;
+      if (by === 0) continue;
+      const own = motionOf(control, by);
+      for (const id of control.entries) motions.set(id, (motions.get(id) ?? new Matrix4()).multiply(own));
+    }
+    return motions;
+  }
+}
+
+function motionOf({ type, anchor, axis }: Control, by: number): Matrix4 {
+  const [pivot, along] = [new Vector3(...anchor), new Vector3(...axis)];
+  if (type === 'slide') return new Matrix4().makeTranslation(along.multiplyScalar(by));
+  return new Matrix4().makeRotationAxis(along, by).setPosition(pivot).multiply(new Matrix4().makeTranslation(pivot.negate()));
+}
