@@ -49,9 +49,9 @@ var cases = []goldenCase{
 		"render -o diff.jpg --size 128x48 --diff 1",
 		"render -o levels.jpg --size 128x32 --levels painted",
 	}},
-	{"render-demo", nil, []string{
-		"demo -o room.glb",
-		"render room.glb -o room.png --size 96x54",
+	{"render-room", []string{"cell.obj", "textured.glb"}, []string{
+		"render cell.obj -o cell.png --size 96x64 --sheet",
+		"render textured.glb -o textured.jpg --size 64x48",
 	}},
 	{"demo", nil, []string{
 		"demo -o room.glb",

@@ -29,6 +29,7 @@ var inputs = map[string]func() ([]byte, error){
 	"ring.png":  func() ([]byte, error) { return scenetest.Texture(3, "").Images[""].Data, nil },
 
 	"textured.glb": texturedGLB,
+	"cell.obj":     func() ([]byte, error) { return []byte(cellOBJ), nil },
 
 	"house.xml":           func() ([]byte, error) { return []byte(houseXML), nil },
 	"house_metadata.json": func() ([]byte, error) { return []byte(houseMetadata), nil },
