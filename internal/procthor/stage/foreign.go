@@ -1,0 +1,147 @@
+package stage
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/procthor"
+)
+
+// A claim is what some earlier lock says of a file.
+type claim struct {
+	procthor.File // whose size is -1 if it is not given
+	url, place    string
+	recordedOnly  bool // as a lock of our own may say
+	used          bool
+}
+
+// A foreignLock is the claims of a lock of any shape. A nil one claims nothing.
+type foreignLock struct {
+	file   string
+	byBase map[string][]*claim
+	count  int
+}
+
+func readForeign(file string) (*foreignLock, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, procthor.Unreadable(file, err)
+	}
+	var root any
+	if err := json.Unmarshal(text, &root); err != nil {
+		return nil, diag.New("bad-lock", file, "", "is not JSON: %v", err).WithFix("give --from the lock that came with the archives")
+	}
+	l := &foreignLock{file: file, byBase: map[string][]*claim{}}
+	if err := l.gather(root, "", ""); err != nil || l.count > 0 {
+		return l, err
+	}
+	return nil, diag.New("bad-lock", file, "", "holds no record with a path and a SHA-256").WithFix("leave out --from to record the hashes as they are")
+}
+
+var digestPattern = regexp.MustCompile(`^(?i)(?:sha-?256[:=-])?([0-9a-f]{64})$`)
+
+// gather finds records at any depth. One with no path of its own goes by the key above it.
+func (l *foreignLock) gather(value any, key, place string) error {
+	switch v := value.(type) {
+	case []any:
+		for i, item := range v {
+			if err := l.gather(item, "", place+"["+strconv.Itoa(i)+"]"); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		if err := l.record(v, key, place); err != nil {
+			return err
+		}
+		for _, name := range slices.Sorted(maps.Keys(v)) {
+			if err := l.gather(v[name], name, strings.TrimPrefix(place+"."+name, ".")); err != nil {
+				return err
+			}
+		}
+	case string:
+		if path.Ext(key) != "" && digestPattern.MatchString(v) {
+			return l.record(map[string]any{"sha256": v}, key, place)
+		}
+	}
+	return nil
+}
+
+var separators = strings.NewReplacer("_", "", "-", "")
+
+func (l *foreignLock) record(object map[string]any, key, place string) error {
+	fields := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		plain := separators.Replace(strings.ToLower(name))
+		switch v := object[name].(type) {
+		case string:
+			fields[plain] = v
+		case float64:
+			fields[plain] = strconv.FormatFloat(v, 'f', -1, 64)
+		case map[string]any: // as in {"digest": {"sha256": "…"}}
+			if nested, ok := v["sha256"].(string); ok && slices.Contains([]string{"digest", "hashes", "checksums"}, plain) {
+				fields["sha256"] = nested
+			}
+		}
+	}
+	name := cmp.Or(fields["path"], fields["file"], fields["filename"], fields["member"], fields["name"], fields["archive"])
+	if name == "" && path.Ext(key) != "" {
+		name = key
+	}
+	digest := digestPattern.FindStringSubmatch(cmp.Or(fields["sha256"], fields["sha256sum"], fields["digest"], fields["hash"], fields["checksum"]))
+	if name == "" || digest == nil && fields["sha256"] == "" {
+		return nil
+	}
+	size, err := strconv.ParseInt(cmp.Or(fields["size"], fields["sizebytes"], fields["bytes"], fields["length"], "-1"), 10, 64)
+	if digest == nil || err != nil {
+		return diag.New("bad-lock", l.file, place, "the record of %q has a malformed size or SHA-256", name).WithFix("mend it, or remove that record")
+	}
+	name = strings.TrimPrefix(path.Clean("/"+strings.ReplaceAll(name, `\`, "/")), "/")
+	c := &claim{File: procthor.File{Path: name, Size: size, SHA256: strings.ToLower(digest[1])}, url: fields["url"], place: place, recordedOnly: object["verified"] == false}
+	l.byBase[path.Base(name)] = append(l.byBase[path.Base(name)], c)
+	l.count++
+	return nil
+}
+
+// enforce holds a file to every claim whose path ends in the shortest name by
+// which it could be known, and returns one of those, or nil.
+func (l *foreignLock) enforce(f procthor.File, shortest string, blame diag.Message) (agreed *claim, err error) {
+	if l == nil {
+		return nil, nil
+	}
+	for _, c := range l.byBase[path.Base(f.Path)] {
+		switch {
+		case !strings.HasSuffix("/"+c.Path, "/"+shortest):
+			continue
+		case c.Size >= 0 && c.Size != f.Size:
+			blame.Text = "has " + strconv.FormatInt(f.Size, 10) + " bytes, but " + l.file + " says " + strconv.FormatInt(c.Size, 10)
+		case c.SHA256 != f.SHA256:
+			blame.Text = "has the SHA-256 " + f.SHA256 + ", but " + l.file + " says " + c.SHA256
+		default:
+			c.used, agreed = true, cmp.Or(agreed, c)
+			continue
+		}
+		blame.Text += " at " + cmp.Or(c.place, "its top")
+		return nil, blame.WithFix("fetch the archive again, in the version that lock pins")
+	}
+	return agreed, nil
+}
+
+// enforced counts the claims that a file has been held to.
+func (l *foreignLock) enforced() (count int) {
+	for _, claims := range l.byBase {
+		for _, c := range claims {
+			if c.used {
+				count++
+			}
+		}
+	}
+	return count
+}
