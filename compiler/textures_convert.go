@@ -1,10 +1,8 @@
 package compiler
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/gob"
 	"maps"
 	"slices"
 
@@ -131,7 +129,7 @@ func (b *build) convertImages(ctx context.Context, conversions []*conversion) er
 			return err
 		}
 		if c.settle(); reports[i] != nil {
-			c.save(b.options.Cache)
+			c.step(b.options.Cache).Save(c.Converted)
 			reports[i](1)
 		}
 		return nil
@@ -140,10 +138,6 @@ func (b *build) convertImages(ctx context.Context, conversions []*conversion) er
 
 // isCostly reports whether the image must be decoded. Anything less is quicker than the cache.
 func (c *conversion) isCostly() bool { return !c.options.Leaves(c.source.Data) }
-
-func (c *conversion) cacheKey() *provenance.Key {
-	return provenance.NewKey("texture").Add("revision", Revision).Add("image", c.image).Add("role", c.role).Add("options", c.options)
-}
 
 // settle fills in what follows from Converted.
 func (c *conversion) settle() {
@@ -154,25 +148,16 @@ func (c *conversion) settle() {
 	}
 }
 
-func (c *conversion) load(cache *provenance.Cache) bool {
+func (c *conversion) step(cache *provenance.Cache) texture.Step {
+	return texture.NewStep(cache, Revision, c.image, c.role, c.options)
+}
+
+func (c *conversion) load(cache *provenance.Cache) (ok bool) {
 	if cache == nil || !c.isCostly() {
 		return false
 	}
-	entry, ok := cache.Get(c.cacheKey())
-	if !ok || gob.NewDecoder(bytes.NewReader(entry)).Decode(&c.Converted) != nil {
-		return false
+	if c.Converted, ok = c.step(cache).Load(); ok {
+		c.settle()
 	}
-	c.settle()
-	return true
-}
-
-func (c *conversion) save(cache *provenance.Cache) {
-	stored := c.Converted
-	if stored.Kept {
-		stored.Data = nil
-	}
-	var entry bytes.Buffer
-	if cache != nil && gob.NewEncoder(&entry).Encode(stored) == nil {
-		cache.Put(c.cacheKey(), entry.Bytes())
-	}
+	return ok
 }
