@@ -1,5 +1,12 @@
 package procthor
 
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+)
+
 // CamerasSchema is the schema of CamerasName.
 const CamerasSchema = "thorctl.procthor-cameras/1"
 
@@ -35,4 +42,32 @@ type HouseCamera struct {
 func (t Tree) Cameras() (c Cameras, err error) {
 	err = t.read(CamerasName, CamerasSchema, "stage-procthor cameras", &c)
 	return c, err
+}
+
+// Opening returns the camera of a staged house, given its XML file or its world
+// directory. It is nil for anything else, or if the camera is bound to other files.
+func Opening(at, xmlSHA256 string) *Camera {
+	at, err := filepath.Abs(at)
+	if err != nil {
+		return nil
+	}
+	tree := Tree(filepath.Dir(filepath.Dir(at)))
+	if filepath.Base(string(tree)) == ScenesFolder {
+		tree = Tree(filepath.Dir(string(tree)))
+	} else if filepath.Base(filepath.Dir(at)) != WorldsFolder {
+		return nil
+	}
+	cameras, _ := tree.Cameras() // without any, a view is found as for every other world
+	for _, c := range cameras.Houses {
+		if c.XMLSHA256 != xmlSHA256 {
+			continue
+		}
+		plans, _ := fs.Glob(os.DirFS(string(tree)), path.Join(ScenesFolder, "*", c.ID+".json"))
+		for _, plan := range plans {
+			if data, err := os.ReadFile(tree.Path(plan)); err == nil && Describe(plan, data).SHA256 == c.HouseSHA256 {
+				return &c.Camera
+			}
+		}
+	}
+	return nil
 }

@@ -3,8 +3,10 @@ package procthor
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -157,4 +159,16 @@ func claim(isFile map[string]bool, name string) (problem string) {
 		isFile[dir] = false
 	}
 	return ""
+}
+
+// Staged reads the lock that the tree was staged from, and returns its text too.
+func (t Tree) Staged() (*Lock, []byte, error) {
+	text, err := os.ReadFile(t.Path(StagedName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, diag.New(Missing, string(t), "", "is not a staged tree").WithFix("run `thorctl stage-procthor --archives DIR --output %s`", t)
+	} else if err != nil {
+		return nil, nil, Unreadable(t.Path(StagedName), err)
+	}
+	lock, err := ParseLock(t.Path(StagedName), text)
+	return lock, text, err
 }

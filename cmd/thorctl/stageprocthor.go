@@ -1,0 +1,160 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/internal/procthor"
+	"github.com/thor-world/thorctl/internal/procthor/catalog"
+	"github.com/thor-world/thorctl/internal/procthor/stage"
+	"github.com/thor-world/thorctl/internal/table"
+)
+
+func (a *app) stageProcthorCommand() *cobra.Command {
+	req := stage.Request{Progress: a.progress}
+	var all, noCache bool
+	cmd := &cobra.Command{
+		Use:   "stage-procthor --archives DIR --output DIR",
+		Short: "Verify and unpack MolmoSpaces ProcTHOR houses",
+		Long: `Unpack the members of MolmoSpaces archives that a lock selects. Nothing is copied
+until every archive, every selected member and the output have been checked.
+
+A repeat changes nothing, and finishes a run that was interrupted. A file that
+has been edited is never replaced. "thorctl stream --dir" shows the houses once
+--all has added their cameras, payloads and index.`,
+		Example: `  thorctl stage-procthor lock --archives downloads --houses 0-99
+  thorctl stage-procthor --archives downloads --output houses --all
+  thorctl stream --dir houses`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := needsValues(cmd, "archives", "lock", "output"); err != nil {
+				return err
+			}
+			result := staged{Output: req.Output, Parts: []*catalog.Result{}}
+			if result.Result, err = stage.Run(cmd.Context(), req); err == nil && all {
+				result.Parts, err = a.makeParts(cmd.Context(), req.Output, catalog.Options{Surveyed: true}, noCache, catalog.Parts()...)
+			}
+			if err != nil {
+				return err
+			}
+			return a.print(result)
+		},
+	}
+	archiveFlags(cmd, &req.Archives, &req.Lock)
+	treeFlags(cmd, &req.Output, &noCache)
+	cmd.Flags().BoolVar(&all, "all", false, "then run cameras, payloads and index")
+	cmd.AddCommand(
+		a.lockCommand(),
+		a.partCommand(catalog.Cameras, "Choose where each staged house opens", `Choose a camera inside each house, and write procthor-cameras.json. "render", "look" and
+the browser open there. A camera in that file with "reviewed": true is kept.`),
+		a.partCommand(catalog.Payloads, "Compile each staged house, and pack its meshes and textures", `Compile each house into worlds/ID, and write bundles of OBJ text, WebP previews and
+procthor-payloads.json. A prefab is simplified once for all houses. Edits of a
+house's world are kept.`),
+		a.partCommand(catalog.Index, "Write the picker's index, with a thumbnail of each staged house", `Draw each house from its camera, and write procthor-index.json for a picker and
+procthor-registry.json with every hash and dependency. Run "cameras" first.`),
+	)
+	return cmd
+}
+
+func archiveFlags(cmd *cobra.Command, archives, lock *string) {
+	cmd.Flags().StringVar(archives, "archives", "", "the `folder` that holds the .tar.zst archives, at any depth")
+	cmd.Flags().StringVar(lock, "lock", "procthor-source-lock.json", "the lock `file`")
+	_ = cmd.MarkFlagRequired("archives")
+	_ = cmd.MarkFlagDirname("archives")
+	_ = cmd.MarkFlagFilename("lock", "json")
+}
+
+func treeFlags(cmd *cobra.Command, tree *procthor.Tree, noCache *bool) {
+	cmd.Flags().StringVarP((*string)(tree), "output", "o", "", "the `folder` of the staged tree")
+	cmd.Flags().BoolVar(noCache, "no-cache", false, "neither read nor write the step cache")
+	_ = cmd.MarkFlagRequired("output")
+	_ = cmd.MarkFlagDirname("output")
+}
+
+// needsValues refuses an empty path, as an unset shell variable gives.
+func needsValues(cmd *cobra.Command, flags ...string) error {
+	for _, name := range flags {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return usagef("--%s must not be empty", name)
+		}
+	}
+	return nil
+}
+
+func (a *app) partCommand(part, short, long string) *cobra.Command {
+	var tree procthor.Tree
+	var check, noCache bool
+	cmd := &cobra.Command{
+		Use:               part + " --output DIR",
+		Short:             short,
+		Long:              long,
+		Example:           "  thorctl stage-procthor " + part + " --output houses\n  thorctl stage-procthor " + part + " --output houses --check",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := needsValues(cmd, "output"); err != nil {
+				return err
+			}
+			results, err := a.makeParts(cmd.Context(), tree, catalog.Options{Check: check}, noCache, part)
+			if err != nil {
+				return err
+			}
+			return a.print(catalogPart{results[0]})
+		},
+	}
+	treeFlags(cmd, &tree, &noCache)
+	cmd.Flags().BoolVar(&check, "check", false, "write nothing, and fail if anything is missing or out of date")
+	return cmd
+}
+
+func (a *app) makeParts(ctx context.Context, tree procthor.Tree, o catalog.Options, noCache bool, parts ...string) (results []*catalog.Result, err error) {
+	cache, cacheWarnings := openCache(noCache)
+	o.Cache, o.Progress = cache, a.progress
+	c, err := catalog.Open(ctx, tree, o)
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range parts {
+		result, err := c.Make(ctx, part)
+		if err != nil {
+			return nil, err
+		}
+		a.tell("warning", result.Warnings...)
+		results = append(results, result)
+	}
+	a.tell("warning", cacheWarnings()...)
+	return results, nil
+}
+
+type staged struct {
+	Output procthor.Tree `json:"output"`
+	*stage.Result
+	Parts []*catalog.Result `json:"parts"`
+}
+
+func (s staged) Print(page *table.Page) {
+	printSelection(page, string(s.Output), s.Summary)
+	page.Field("copied", "%s", table.Count(s.Copied, "file"))
+	for _, part := range s.Parts {
+		catalogPart{part}.Print(page)
+	}
+}
+
+type catalogPart struct{ *catalog.Result }
+
+func (p catalogPart) Print(page *table.Page) {
+	if p.Written == 0 && p.Simplified == 0 {
+		page.Line("%s: up to date, for %s", p.Path, table.Count(p.Houses, "house"))
+		return
+	}
+	page.Line("%s: %s", p.Path, table.Count(p.Houses, "house"))
+	page.Field("written", "%s", table.Count(p.Written, "file"))
+	if p.Simplified > 0 {
+		page.Field("simplified", "%s", table.Count(p.Simplified, "shape"))
+	}
+	if p.Untold > 0 {
+		page.Field("warnings", "%s more of the same kinds, in the worlds' manifests", table.Number(p.Untold))
+	}
+}

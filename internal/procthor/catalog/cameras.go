@@ -1,0 +1,103 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/mjcf"
+	"github.com/thor-world/thorctl/internal/procthor"
+	"github.com/thor-world/thorctl/internal/procthor/camera"
+	"github.com/thor-world/thorctl/internal/render"
+)
+
+func (w *work) cameras(ctx context.Context) error {
+	before, err := w.tree.Cameras()
+	if err != nil && diag.From(err).Code != procthor.Missing {
+		return err
+	}
+	byID := map[string]procthor.HouseCamera{}
+	for _, c := range before.Houses {
+		if c.Reviewed { // even for a house that is not staged now
+			byID[c.ID] = c
+		}
+	}
+	chosen := make([]procthor.HouseCamera, len(w.houses))
+	err = w.each(ctx, "choosing cameras", len(w.houses), func(i int) (err error) {
+		h := w.houses[i]
+		if chosen[i] = byID[h.ID]; chosen[i].Reviewed {
+			return w.fits(chosen[i], h)
+		}
+		chosen[i], err = remembered(w, keyOf("camera", h.needs...), func(c procthor.HouseCamera) bool { return c.ID == h.ID },
+			func() (procthor.HouseCamera, error) { return w.choose(ctx, h) })
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, c := range chosen {
+		byID[c.ID] = c
+	}
+	document := procthor.Cameras{Schema: procthor.CamerasSchema, Revision: compiler.Revision}
+	for _, id := range slices.SortedFunc(maps.Keys(byID), procthor.CompareIDs) {
+		document.Houses = append(document.Houses, byID[id])
+	}
+	text, err := json.MarshalIndent(document, "", "  ") // since people edit it
+	if err != nil {
+		return err
+	}
+	return w.publish(ctx, procthor.CamerasName, text)
+}
+
+func (c *Catalog) plan(h house) (*camera.Plan, error) {
+	text, err := c.read(h.Plan())
+	if err != nil {
+		return nil, err
+	}
+	metadata, _ := c.read(h.Metadata()) // a house may have none
+	return camera.ReadPlan(c.tree.Path(h.Plan()), text, metadata)
+}
+
+func (c *Catalog) choose(ctx context.Context, h house) (chosen procthor.HouseCamera, err error) {
+	plan, err := c.plan(h)
+	if err != nil {
+		return chosen, err
+	}
+	in, err := procthor.Opener(c.read).Input(h.XML)
+	if err != nil {
+		return chosen, err
+	}
+	in.Groups = []int{0}
+	geoms, err := mjcf.Read(ctx, in)
+	if err != nil {
+		return chosen, err
+	}
+	chosen, err = camera.Choose(ctx, plan, geoms)
+	chosen.ID, chosen.XMLSHA256, chosen.HouseSHA256 = h.ID, c.files[h.XML].SHA256, c.files[h.Plan()].SHA256
+	return chosen, err
+}
+
+// fits checks a camera that has been in a user's hands.
+func (c *Catalog) fits(own procthor.HouseCamera, h house) error {
+	file, xml, plan := c.tree.Path(procthor.CamerasName), c.files[h.XML].SHA256, c.files[h.Plan()].SHA256
+	switch bound := own.XMLSHA256 == xml && own.HouseSHA256 == plan; {
+	case !bound && own.Reviewed:
+		return diag.New("stale-camera", file, h.ID, "the camera was reviewed for other files").
+			WithFix(`set "reviewed" to false or, if it still suits, "xml_sha256" to %q and "house_sha256" to %q`, xml, plan)
+	case !bound:
+		return diag.New("stale-camera", file, h.ID, "there is no camera for the house as it is staged").
+			WithFix("run `thorctl stage-procthor cameras --output %s`", c.tree.Tree)
+	}
+	if err := new(thumbnailOf(own.Camera)).Validate(); err != nil {
+		problem := diag.From(err)
+		return diag.New("bad-camera", file, h.ID, "%s %s", problem.Place, problem.Text).WithFix("mend it")
+	}
+	return nil
+}
+
+func thumbnailOf(c procthor.Camera) render.Request {
+	return render.Request{Width: 480, Height: 270, Position: &c.Position, Target: &c.Target, FOV: c.FOV}
+}

@@ -1,0 +1,129 @@
+// Package catalog adds to a staged tree what a browser needs: cameras, payloads and an index.
+//
+// Every staged file is checked against the lock first. After that the lock's
+// hashes stand for the files, in the key of each cached step and in each document.
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/procthor"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// Options say how to work on a tree.
+type Options struct {
+	Check    bool              // write nothing, and fail if anything would change
+	Cache    *provenance.Cache // nil for none
+	Progress procthor.Progress
+	Surveyed bool // the tree has just been staged, so its files need no second look
+}
+
+// Catalog is a staged tree whose files are sound.
+type Catalog struct {
+	Options
+	tree   procthor.Guard
+	lock   *procthor.Lock
+	staged provenance.File // the lock, as an input
+	files  map[string]procthor.File
+	houses []house
+}
+
+type house struct {
+	procthor.House
+	needs []procthor.File // by path
+}
+
+// Open checks a tree against its lock, and finds what each house needs.
+func Open(ctx context.Context, tree procthor.Tree, o Options) (*Catalog, error) {
+	lock, text, err := tree.Staged()
+	if err != nil {
+		return nil, err
+	}
+	c := &Catalog{Options: o, tree: procthor.Guard{Tree: tree}, lock: lock, files: map[string]procthor.File{}, houses: make([]house, len(lock.Houses))}
+	c.staged = provenance.File{Name: procthor.StagedName, Digests: provenance.SumBoth(ctx, text)}
+	files := lock.Files()
+	for _, f := range files {
+		c.files[f.Path] = f
+	}
+	if !o.Surveyed {
+		lacks, err := tree.Survey(ctx, files)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.Index(lacks, true); i >= 0 {
+			return nil, diag.New("missing-file", tree.Path(files[i].Path), "", "is missing").WithFix("stage again")
+		}
+	}
+	return c, parallel.Try(ctx, len(c.houses), func(i int) (err error) {
+		c.houses[i], err = c.follow(lock.Houses[i])
+		return err
+	})
+}
+
+// read returns a staged file. One that the lock lacks does not count, even if it is there.
+func (c *Catalog) read(name string) ([]byte, error) {
+	if _, locked := c.files[name]; !locked {
+		return nil, fs.ErrNotExist
+	}
+	data, err := os.ReadFile(c.tree.Path(name))
+	if err != nil {
+		return nil, procthor.Unreadable(c.tree.Path(name), err)
+	}
+	return data, nil
+}
+
+func (c *Catalog) follow(h procthor.House) (house, error) {
+	references, err := procthor.Opener(c.read).References(h.XML)
+	if err != nil {
+		return house{}, err
+	}
+	names := []string{h.XML, h.Plan()}
+	if _, locked := c.files[h.Metadata()]; locked {
+		names = append(names, h.Metadata())
+	}
+	for _, r := range references {
+		if _, locked := c.files[r.Path]; !locked {
+			return house{}, r.Message("missing-file", "the lock does not select %q", r.Path).WithFix("write it again with `thorctl stage-procthor lock`, and stage that")
+		}
+		names = append(names, r.Path)
+	}
+	slices.Sort(names)
+	found := house{House: h}
+	for _, name := range slices.Compact(names) {
+		found.needs = append(found.needs, c.files[name])
+	}
+	return found, nil
+}
+
+// keyOf starts the key of a step that reads those files.
+func keyOf(step string, files ...procthor.File) *provenance.Key {
+	var pins []byte
+	for _, f := range files {
+		pins = append(append(append(pins, f.SHA256...), f.Path...), 0)
+	}
+	return provenance.NewKey("procthor-"+step).Add("revision", compiler.Revision).Add("files", pins)
+}
+
+// remembered returns the cached result of a step, if that is still good, and else runs the step.
+func remembered[T any](w *work, key *provenance.Key, good func(T) bool, step func() (T, error)) (result T, err error) {
+	if entry, ok := w.Cache.Get(key); ok && json.Unmarshal(entry, &result) == nil && good(result) {
+		return result, nil
+	}
+	w.count(&w.result.Built)
+	if result, err = step(); err != nil {
+		return result, err
+	}
+	entry, err := json.Marshal(result)
+	if err == nil {
+		w.Cache.Put(key, entry)
+	}
+	return result, err
+}

@@ -1,0 +1,201 @@
+package catalog
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/render"
+	"github.com/thor-world/thorctl/internal/world"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// asStaged is the version that no edit has touched.
+const asStaged = 1
+
+func (c *Catalog) request(h house, cache *provenance.Cache) *world.Request {
+	return &world.Request{
+		Input: c.tree.Path(h.XML), Root: string(c.tree.Tree), Author: "stage-procthor",
+		Settings: world.Settings{World: h.ID, Textures: string(images.Mode), TextureSize: new(images.Size)},
+		Options:  compiler.Options{Cache: cache},
+	}
+}
+
+// open returns a house's directory, and its first version unless it has none yet.
+func (c *Catalog) open(ctx context.Context, h house) (dir *world.Dir, first *world.Version, err error) {
+	if _, err := c.tree.Folder(path.Join(h.World(), "objects")); err != nil {
+		return nil, nil, err
+	}
+	if dir, err = world.Open(ctx, c.tree.Path(h.World())); err != nil {
+		return nil, nil, err
+	}
+	if first, err = dir.Version(ctx, asStaged); err != nil && diag.From(err).Code == "no-world" {
+		return dir, nil, nil
+	}
+	if err == nil {
+		err = c.sameHouse(dir, first, h)
+	}
+	if err != nil {
+		dir.Close()
+	}
+	return dir, first, err
+}
+
+// sameHouse refuses a world that is not the one which request would give.
+func (c *Catalog) sameHouse(dir *world.Dir, first *world.Version, h house) error {
+	r, err := dir.Recipe(first)
+	if err != nil {
+		return err
+	}
+	differs := func(in world.Input) bool {
+		return c.files[path.Join(path.Dir(h.XML), in.Name)].SHA256 != in.Digests.SHA256
+	}
+	if r.Source.SHA256 != c.files[h.XML].SHA256 || r.World != h.ID || r.Textures != string(images.Mode) || slices.ContainsFunc(first.Inputs, differs) {
+		return diag.New("other-world", c.tree.Path(h.World()), "", "was compiled from other files or with other options than %s as it is staged", h.ID).
+			WithFix("move it away, with any edits that it holds")
+	}
+	return nil
+}
+
+// load returns a house as it was staged, from its world if that is built.
+func (c *Catalog) load(ctx context.Context, h house) (*render.World, error) {
+	dir, first, err := c.open(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	req := c.request(h, c.Cache)
+	if first != nil {
+		req = &world.Request{Version: asStaged, Options: req.Options}
+	}
+	return render.Load(ctx, dir, req)
+}
+
+// worlds returns the SHA-256 of each house's world file. Houses take turns, each
+// on every core, so that a prefab is in the cache before a second house asks for it.
+func (w *work) worlds(ctx context.Context) (sums []string, err error) {
+	cache, pool := w.Cache, pool{}
+	if cache == nil && !w.Check {
+		scratch, err := os.MkdirTemp("", "thorctl-cache")
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = os.RemoveAll(scratch) }()
+		cache = provenance.NewCache(scratch, nil)
+	}
+	advance, finish := w.Progress.Start("compiling houses", int64(len(w.houses)))
+	defer finish()
+	sums = make([]string, len(w.houses))
+	for i, h := range w.houses {
+		if sums[i], err = w.world(ctx, h, cache, pool); err != nil {
+			return nil, err
+		}
+		advance(1)
+	}
+	return sums, nil
+}
+
+func (w *work) world(ctx context.Context, h house, cache *provenance.Cache, shared pool) (sha256 string, err error) {
+	dir, first, err := w.open(ctx, h)
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	objects := w.tree.Path(path.Join(h.World(), "objects"))
+	switch built := isBuilt(dir, first); {
+	case w.Check && !built:
+		w.outOfDate(h.World())
+		return "", nil
+	case w.Check:
+		report, err := dir.Verify(ctx, cache == nil)
+		if err != nil {
+			return "", err
+		} else if len(report.Problems) > 0 {
+			return "", report.Problems[0]
+		}
+	case !built:
+		req := w.request(h, cache)
+		if first != nil {
+			req = &world.Request{Version: asStaged, Options: req.Options}
+		}
+		shared.lend(objects, h)
+		result, err := dir.Compile(ctx, req)
+		if err != nil {
+			return "", err
+		}
+		first = result.Version
+		w.tally(result)
+	}
+	shared.add(objects, first)
+	return first.Build.World.SHA256, nil
+}
+
+func isBuilt(dir *world.Dir, v *world.Version) bool {
+	if v == nil {
+		return false
+	}
+	_, hasFile := dir.Stored(v, world.FileOf(v.Number))
+	_, hasManifest := dir.Stored(v, world.ManifestOf(v.Number))
+	return hasFile && hasManifest
+}
+
+func (w *work) tally(result *world.Result) {
+	w.result.Built++
+	for _, step := range result.World.Steps {
+		if !step.Cached {
+			w.result.Simplified++
+		}
+	}
+	for _, warning := range result.Warnings {
+		if !slices.ContainsFunc(w.result.Warnings, func(told diag.Message) bool { return told.Code == warning.Code }) {
+			w.result.Warnings = append(w.result.Warnings, warning)
+		} else {
+			w.result.Untold++
+		}
+	}
+}
+
+// A pool knows, by SHA-256, a world that stores each source. Objects never change
+// in place, so worlds can share them as hard links. A staged file is never
+// linked: it is in reach of an editor, which would rewrite the worlds' history.
+type pool map[string]*pooled
+
+type pooled struct {
+	store   *provenance.Store
+	digest  provenance.Digest
+	checked bool
+}
+
+func (p pool) add(objects string, v *world.Version) {
+	store := provenance.NewStore(objects)
+	for _, in := range v.Inputs {
+		if p[in.Digests.SHA256] == nil {
+			p[in.Digests.SHA256] = &pooled{store: store, digest: in.Digests.BLAKE3}
+		}
+	}
+}
+
+// lend links a house's sources into its objects. Whatever cannot be linked, its build stores as usual.
+func (p pool) lend(objects string, h house) {
+	for _, f := range h.needs {
+		o := p[f.SHA256]
+		if o == nil {
+			continue
+		}
+		if !o.checked {
+			if _, err := o.store.Get(o.digest); err != nil {
+				delete(p, f.SHA256)
+				continue
+			}
+			o.checked = true
+		}
+		from, to := o.store.Path(o.digest), filepath.Join(objects, o.digest.String())
+		if os.IsNotExist(os.Link(from, to)) && os.MkdirAll(objects, 0o777) == nil {
+			_ = os.Link(from, to)
+		}
+	}
+}
