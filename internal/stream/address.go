@@ -48,17 +48,17 @@ func loadCertificate(certFile, keyFile string) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
 }
 
-func (s *Server) address() netip.AddrPort {
-	address := s.listener.Addr().(*net.TCPAddr).AddrPort()
+func (p *Port) address() netip.AddrPort {
+	address := p.listener.Addr().(*net.TCPAddr).AddrPort()
 	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 }
 
 // certifiedNames returns the names and addresses in the certificate, less wildcards.
-func (s *Server) certifiedNames() (names []string) {
-	if s.tls == nil {
+func (p *Port) certifiedNames() (names []string) {
+	if p.tls == nil {
 		return nil
 	}
-	leaf := s.tls.Certificates[0].Leaf
+	leaf := p.tls.Certificates[0].Leaf
 	names = slices.DeleteFunc(slices.Clone(leaf.DNSNames), func(name string) bool { return strings.HasPrefix(name, "*") })
 	for _, ip := range leaf.IPAddresses {
 		names = append(names, ip.String())
@@ -78,36 +78,36 @@ type Directions struct {
 }
 
 // Directions returns them for someone who logs in to this machine as user.
-func (s *Server) Directions(user string) Directions {
-	bound := s.address()
+func (p *Port) Directions(user string) Directions {
+	bound := p.address()
 	hostname, _ := os.Hostname()
 	hosts, target := []string{bound.Addr().String()}, bound
 	switch {
 	case bound.Addr().IsUnspecified():
 		target = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), bound.Port())
-		hosts = slices.Concat(s.certifiedNames(), ownAddresses(), []string{target.Addr().String()})
+		hosts = slices.Concat(p.certifiedNames(), ownAddresses(), []string{target.Addr().String()})
 	case !bound.Addr().IsLoopback():
-		hosts = append(s.certifiedNames(), hosts...)
+		hosts = append(p.certifiedNames(), hosts...)
 	}
 	var urls []string
 	for _, host := range hosts {
-		if url := s.urlAt(host); !slices.Contains(urls, url) {
+		if url := p.urlAt(host); !slices.Contains(urls, url) {
 			urls = append(urls, url)
 		}
 	}
 	return Directions{
-		URL: urls[0], OtherURLs: urls[1:], Token: s.gate.token, SSHURL: s.urlAt("localhost"),
+		URL: urls[0], OtherURLs: urls[1:], Token: p.gate.token, SSHURL: p.urlAt("localhost"),
 		SSH: fmt.Sprintf("ssh -N -L %d:%s %s@%s", bound.Port(), target, user, cmp.Or(hostname, hosts[0])),
 	}
 }
 
-func (s *Server) urlAt(host string) string {
-	address := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(int(s.address().Port()))), Path: "/"}
-	if s.tls != nil {
+func (p *Port) urlAt(host string) string {
+	address := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(int(p.address().Port()))), Path: "/"}
+	if p.tls != nil {
 		address.Scheme = "https"
 	}
-	if s.gate.token != "" {
-		address.RawQuery = url.Values{tokenParameter: {s.gate.token}}.Encode()
+	if p.gate.token != "" {
+		address.RawQuery = url.Values{tokenParameter: {p.gate.token}}.Encode()
 	}
 	return address.String()
 }

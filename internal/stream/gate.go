@@ -70,10 +70,10 @@ func hostOf(hostAndPort string) string {
 func (g *gate) checkSite(r *http.Request) error {
 	if host := hostOf(r.Host); !g.isOurs(host) {
 		return diag.New("bad-host", "", "", "this server does not go by the name %.100q", host).
-			WithFix("open the URL that `thorctl stream` printed, or start it with --allow-host and that name")
+			WithFix("use the URL that it printed, or start it with --allow-host and that name")
 	}
 	if !g.sameOrigin(r) {
-		return diag.New("bad-origin", "", "", "pages of other sites may not read this world").WithFix("open the URL that `thorctl stream` printed")
+		return diag.New("bad-origin", "", "", "pages of other sites may not read this world").WithFix("use the URL that the server printed")
 	}
 	return nil
 }

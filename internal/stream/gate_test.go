@@ -134,7 +134,7 @@ func TestDirectionsOffLoopback(t *testing.T) {
 		"[2001:db8::1]:8787": {"http://[2001:db8::1]:8787/?token=T", "8787:[2001:db8::1]:8787"},
 		"[::]:8787":          {"http://127.0.0.1:8787/?token=T", "8787:127.0.0.1:8787"},
 	} {
-		d := (&Server{listener: boundTo{address: address}, gate: &gate{token: "T"}}).Directions("ada")
+		d := (&Port{listener: boundTo{address: address}, gate: &gate{token: "T"}}).Directions("ada")
 		urls := append([]string{d.URL}, d.OtherURLs...)
 		same(t, address, []string{urls[len(urls)-1], strings.Fields(d.SSH)[3], d.SSHURL}, []string{want.last, want.tunnel, "http://localhost:8787/?token=T"})
 	}

@@ -8,11 +8,6 @@ package stream
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
-	"io"
-	"log"
-	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -48,34 +43,27 @@ type Core interface {
 
 // Server is listening, and answers once Serve is called.
 type Server struct {
+	*Port
 	config   Config
-	listener net.Listener
-	tls      *tls.Config // nil for plain HTTP
-	gate     *gate
 	follower *world.Follower
 	library  *library
 	houses   *houses
 
 	heartbeat time.Duration // between comments on an event stream
 	patience  time.Duration // with a client that takes no bytes
-	grace     time.Duration // for replies under way when the server stops
 	linger    time.Duration // before a house that nobody asks for is closed
 }
 
 // Listen opens the port. The directory need not hold a world yet.
 func Listen(ctx context.Context, config Config) (s *Server, err error) {
-	s = &Server{config: config, heartbeat: feed.Heartbeat, patience: time.Minute, grace: time.Second, linger: 30 * time.Second}
-	if s.tls, err = loadCertificate(config.TLSCert, config.TLSKey); err != nil {
-		return nil, err
-	}
+	s = &Server{config: config, heartbeat: feed.Heartbeat, patience: time.Minute, linger: 30 * time.Second}
 	if s.follower, err = world.Follow(ctx, config.Dir); err != nil {
 		return nil, err
 	}
-	if s.listener, err = listen(ctx, config.Host, config.Port); err != nil {
+	if s.Port, err = openPort(ctx, config); err != nil {
 		s.follower.Close()
 		return nil, err
 	}
-	s.gate = newGate(config, s.address(), s.certifiedNames())
 	return s, nil
 }
 
@@ -88,35 +76,14 @@ func (s *Server) Serve(ctx context.Context) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 
 	s.library = newLibrary(ctx, s.config.Options)
 	s.houses = &houses{ctx: ctx, linger: s.linger, routes: s.worldRoutes, open: map[string]*house{}}
-	server := &http.Server{
-		Handler: s.handler(), TLSConfig: s.tls,
-		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: log.New(io.Discard, "", 0), // which would list every handshake that a browser drops
-	}
+	defer s.houses.shut()
+	defer s.library.close()
 	background.Go(func() { s.follower.Watch(ctx) })
-	background.Go(func() {
-		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.grace)
-		defer cancel()
-		_, _ = server.Shutdown(grace), server.Close()
-		s.library.close()
-		s.houses.shut()
-	})
-	var err error
-	if s.tls != nil {
-		err = server.ServeTLS(s.listener, "", "")
-	} else {
-		err = server.Serve(s.listener)
-	}
-	if errors.Is(err, http.ErrServerClosed) {
-		return nil
-	}
-	return err
+	defer stop()
+	return s.serve(ctx, s.handler())
 }
 
 // A route answers a request about the world as it stands at one moment.
