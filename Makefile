@@ -1,6 +1,8 @@
 # make world    compile into ./world: SOURCE= or RECIPE= (ARGS= adds flags), else
 #               the world that is there, else the demo room
 # make stream   that, then serve it with the viewer; STREAM_ARGS= adds flags
+# make agent-demo   a scripted agent edits the demo room over MCP; needs npm;
+#               ARGS="--dir world" has it work where `make stream` shows it
 # make test     the quick tests; those that lack Node or Chromium skip
 # make corpus   the slow tests: real files before an outside judge, and go install
 # make golden   record the golden hashes again
@@ -21,7 +23,7 @@ override SOURCE := $(value SOURCE)
 override RECIPE := $(value RECIPE)
 export SOURCE RECIPE
 
-.PHONY: build three viewer world stream test corpus golden guard cross bench pgo lint clean
+.PHONY: build three viewer world stream agent-demo test corpus golden guard cross bench pgo lint clean
 
 # Without the tag, the WebP module would link the command against the C library.
 build: three
@@ -38,6 +40,14 @@ world: build
 
 stream: world
 	@bin/thorctl stream $(STREAM_ARGS)
+
+agent-demo: build node_modules/@modelcontextprotocol/client
+	@node_modules/.bin/esbuild scripts/agent-demo/demo.ts --bundle --packages=external --format=esm --platform=node \
+		--log-level=warning --outfile=build/agent-demo/demo.mjs
+	@node build/agent-demo/demo.mjs $(ARGS)
+
+node_modules/@modelcontextprotocol/client:
+	npm ci --no-audit --no-fund
 
 # A profile would compile every dependency once more, for the command's tests alone.
 test:
@@ -69,6 +79,7 @@ lint:
 	golangci-lint run
 	node_modules/.bin/oxlint --deny-warnings
 	node_modules/.bin/tsc -p internal/stream/viewer
+	node_modules/.bin/tsc -p scripts/agent-demo
 	node internal/stream/viewer/build.mjs check
 	ruff check && ruff format --check
 	mypy

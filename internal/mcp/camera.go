@@ -15,8 +15,13 @@ import (
 
 // A seat is what is remembered of a client. Nothing locks it, so a capture holds up no other call.
 type seat struct {
-	camera   atomic.Pointer[core.Camera] // nil for the opening view
+	pose     atomic.Pointer[pose]
 	lastLook atomic.Pointer[core.Look]
+}
+
+type pose struct {
+	core.Camera
+	opening [3]float64 // where it started
 }
 
 // A seatKey tells clients over HTTP apart. Those of the newer protocol have no session.
@@ -49,7 +54,7 @@ func cameraTools() []tool {
 		run: taking((*agent).setCamera),
 	}, {
 		name: "camera_reset", title: "Reset your camera",
-		description: "Puts your camera back at the opening view. Returns that view, and how far from it camera_set may go.",
+		description: "Puts your camera at the head's opening view. Returns that view, and how far from it camera_set may go.",
 		run:         taking((*agent).resetCamera),
 	}}
 }
@@ -61,34 +66,44 @@ func (a *agent) setCamera(ctx context.Context, in struct {
 	Position, Target *[3]float64
 	FOV              float64
 }) (object, error) {
-	opening, err := a.openingView(ctx)
+	now, err := a.pose(ctx)
 	if err != nil {
 		return nil, err
 	}
-	now := cmp.Or(a.seat().camera.Load(), &opening)
 	camera := core.Camera{Position: *cmp.Or(in.Position, &now.Position), Target: *cmp.Or(in.Target, &now.Target), FOV: cmp.Or(in.FOV, now.FOV), Cutaway: true}
-	if far := distance(camera.Position, opening.Position); far > a.CameraRange {
-		return nil, fmt.Errorf("position must be within %g m of the opening viewpoint %.2f, and is %.2f m from it", a.CameraRange, opening.Position, far)
+	if far := distance(camera.Position, now.opening); far > a.CameraRange {
+		return nil, fmt.Errorf("position must be within %g m of the opening viewpoint %s, and is %.2f m from it", a.CameraRange, encode(now.opening), far)
 	}
 	if distance(camera.Position, camera.Target) < nearestTarget {
 		return nil, errors.New("target must be at least 1 mm from position")
 	}
-	a.seat().camera.Store(&camera)
+	a.seat().pose.Store(&pose{camera, now.opening})
 	return object{"camera": camera, "range": a.CameraRange}, nil
 }
 
 func (a *agent) resetCamera(ctx context.Context, _ struct{}) (object, error) {
-	a.seat().camera.Store(nil)
-	opening, err := a.openingView(ctx)
-	return object{"camera": opening, "range": a.CameraRange}, err
+	a.seat().pose.Store(nil)
+	now, err := a.pose(ctx)
+	return object{"camera": now.Camera, "range": a.CameraRange}, err
 }
 
-func (a *agent) openingView(ctx context.Context) (core.Camera, error) {
+// pose takes the opening view once and holds it. Each version has its own, and
+// with those, two pictures would differ by more than the edit between them.
+func (a *agent) pose(ctx context.Context) (pose, error) {
+	held := &a.seat().pose
+	if now := held.Load(); now != nil {
+		return *now, nil
+	}
 	eyes, err := a.eyes(ctx)
 	if err != nil {
-		return core.Camera{}, err
+		return pose{}, err
 	}
-	return eyes.Viewpoint(ctx)
+	camera, err := eyes.Viewpoint(ctx)
+	opening := pose{camera, camera.Position}
+	if err == nil {
+		held.CompareAndSwap(nil, &opening)
+	}
+	return opening, err
 }
 
 func distance(a, b [3]float64) float64 {

@@ -74,6 +74,9 @@ func (s *Server) readVersion(ctx context.Context, r *sdk.ReadResourceRequest) (*
 		missing.Message = clip(refusal.Error(), longestError)
 		return nil, missing
 	}
+	if reply.child("page")["next_offset"] != nil {
+		reply["more"] = "This is the first page. The tools find_objects and get_delta page through the rest."
+	}
 	return contentsOf(reply, err)
 }
 

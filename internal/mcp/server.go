@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"strings"
 	"sync"
@@ -74,20 +73,6 @@ func New(ctx context.Context, config Config) *Server {
 	})
 	return s
 }
-
-// ServeStdio serves one client, with all of a user's rights, until it hangs up or ctx ends.
-func (s *Server) ServeStdio(ctx context.Context, user string, in io.Reader, out io.Writer) error {
-	s.user = user
-	err := s.protocol.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
-}
-
-type keptOpen struct{ io.Writer }
-
-func (keptOpen) Close() error { return nil }
 
 // trace logs each request, and keeps a fault in one from ending the rest.
 func (s *Server) trace(next sdk.MethodHandler) sdk.MethodHandler {

@@ -12,14 +12,14 @@ import (
 func seeingTools() []tool {
 	return []tool{{
 		name: "look", title: "Look at the world",
-		description: "Returns a JPEG of the world from your camera, and a summary of what is in view. Until camera_set, that is the opening view. " +
+		description: "Returns a JPEG of the world from your camera, and a summary of what is in view. The camera starts at the opening view, and only camera_set moves it. " +
 			"Use `labels` to learn ids, `frame` to inspect one object, and `compare` to check an edit. It leaves no record.",
 		arguments: []field{
 			optional("frame", text(), "An object's id or name. This picture is a clear view of it; your camera stays where it is."),
 			optional("labels", boolean(), "Writes each object's id on the picture."),
 			optional("compare", version(), "An earlier version, such as ver_0001. It is shown on the left, and what has changed is outlined."),
 			optional("version", version(), "The version to show, if not the head."),
-			optional("width", integer(64, 2048), "The picture's width in pixels; give the height too."),
+			optional("width", integer(64, 2048), "The picture's width in pixels, if not 640; give the height too."),
 			optional("height", integer(64, 2048), "The picture's height in pixels."),
 		},
 		run: taking((*agent).look),
@@ -105,30 +105,41 @@ func (a *agent) look(ctx context.Context, in struct {
 	Version versionName `json:"version"`
 	Compare versionName `json:"compare"`
 }) (object, error) {
+	if (in.Width == 0) != (in.Height == 0) {
+		return nil, errors.New("give both width and height, or neither")
+	}
 	eyes, err := a.eyes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	seat, look := a.seat(), in.Look
-	look.Version, look.Compare, look.Camera = string(in.Version), string(in.Compare), seat.camera.Load()
+	now, err := a.pose(ctx)
+	if err != nil {
+		return nil, err
+	}
+	look := in.Look
+	look.Version, look.Compare, look.Camera = string(in.Version), string(in.Compare), &now.Camera
 	picture, err := eyes.Look(ctx, look)
 	summary, err := decoded(picture.Summary, err)
 	if err != nil {
 		return nil, err
 	}
 	// A pick is about this picture, whatever is edited meanwhile.
-	look.Version = strings.Trim(string(encode(summary["version"])), `"`)
-	seat.lastLook.Store(&look)
+	look.Version = summary.text("version")
+	a.seat().lastLook.Store(&look)
 	summary[jpegs] = [][]byte{picture.JPEG}
 	return summary, nil
 }
 
 func (a *agent) pick(ctx context.Context, in core.Pick) (object, error) {
-	seat := a.seat()
-	in.Camera = seat.camera.Load()
-	if last := seat.lastLook.Load(); last != nil {
-		in.Look = *last
+	last := a.seat().lastLook.Load()
+	if last == nil {
+		now, err := a.pose(ctx)
+		if err != nil {
+			return nil, err
+		}
+		last = &core.Look{Camera: &now.Camera}
 	}
+	in.Look = *last
 	return seen(ctx, a, (*core.Client).Pick, in)
 }
 

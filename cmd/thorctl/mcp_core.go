@@ -1,0 +1,141 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/core"
+	"github.com/thor-world/thorctl/internal/core/embedded"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+// coreFlags say which core is meant.
+type coreFlags struct{ dir, core string }
+
+func (f *coreFlags) register(cmd *cobra.Command) {
+	dirFlag(cmd, &f.dir)
+	cmd.Flags().StringVar(&f.core, "core", "", "the `URL` of a remote core (default $BUILDER_CORE_URL, or else the embedded core of --dir)")
+}
+
+// address is "" for the embedded core.
+func (f *coreFlags) address() string {
+	return cmp.Or(f.core, strings.TrimSpace(os.Getenv("BUILDER_CORE_URL")))
+}
+
+// cores are what the MCP server asks.
+type cores struct {
+	main  *core.Client
+	eyes  *core.Client // nil unless a remote core has a world directory beside it
+	close func()
+}
+
+func (f *coreFlags) open(ctx context.Context, cmd *cobra.Command, warn func(diag.Message)) (c cores, err error) {
+	c.close = func() {}
+	remote := f.address() != ""
+	if remote {
+		if c.main, err = remoteCore(f.address()); err != nil || !cmd.Flags().Changed("dir") && os.Getenv("THORCTL_DIR") == "" {
+			return c, err
+		}
+	}
+	cache, cacheWarnings := openCache(false)
+	for _, warning := range cacheWarnings() {
+		warn(warning)
+	}
+	server, err := embedded.Open(ctx, embedded.Config{Dir: f.dir, Version: versionOf().Version, EyesOnly: remote, Options: compiler.Options{Cache: cache}, Warn: warn})
+	if err != nil {
+		return c, err
+	}
+	if c.close = server.Close; remote {
+		c.eyes = core.InProcess(server)
+	} else {
+		c.main = core.InProcess(server)
+	}
+	return c, nil
+}
+
+func remoteCore(address string) (*core.Client, error) {
+	client, err := core.Remote(address, core.TokensFromEnv())
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return client, cmp.Or(secondsFrom("WORLD_MCP_SSE_TIMEOUT", &client.HistoryTimeout), secondsFrom("WORLD_MCP_SSE_QUIET", &client.HistoryQuiet))
+}
+
+// secondsFrom leaves the duration as it is if the variable is blank.
+func secondsFrom(variable string, duration *time.Duration) error {
+	text := strings.TrimSpace(os.Getenv(variable))
+	if text == "" {
+		return nil
+	}
+	seconds, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(seconds > 0 && seconds <= 3600) {
+		return usagef("$%s must be more than 0 and at most 3600 seconds, not %q", variable, text)
+	}
+	*duration = time.Duration(seconds * float64(time.Second))
+	return nil
+}
+
+func (a *app) mcpCheckCommand() *cobra.Command {
+	var f coreFlags
+	cmd := &cobra.Command{
+		Use:               "check",
+		Short:             "Check that the core answers",
+		Long:              "Ask the core for its health, which needs no token. The exit code is 1 if it does not answer.",
+		Example:           "  thorctl mcp check --core http://127.0.0.1:8000",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cores, err := f.open(cmd.Context(), cmd, func(problem diag.Message) { a.tell("warning", problem) })
+			if err != nil {
+				return err
+			}
+			defer cores.close()
+			health := coreHealth{URL: f.dir}
+			if f.address() != "" {
+				health.URL = cores.main.URL()
+			}
+			if health.Health, err = cores.main.Health(cmd.Context()); err != nil || !health.OK {
+				return a.reportUnreachable(health.URL, err)
+			}
+			if f.address() == "" && !world.Exists(f.dir) {
+				a.tell("note", diag.New("no-world", f.dir, "", "there is no world here yet").WithFix("`thorctl compile SCENE` makes one"))
+			}
+			return a.print(health)
+		},
+	}
+	f.register(cmd)
+	return cmd
+}
+
+// reportUnreachable prints world-mcp's own line, which scripts may look for.
+func (a *app) reportUnreachable(url string, why error) error {
+	if lost, ok := errors.AsType[*core.UnreachableError](why); ok {
+		why = lost.Why
+	}
+	line := diag.New("core-unreachable", "", "", "%v", &core.UnreachableError{URL: url, Why: cmp.Or(why, errors.New("it says that it is not well"))})
+	_, _ = fmt.Fprintln(a.stderr, line)
+	if a.json {
+		_ = writeJSON(a.stdout, map[string]any{"error": line})
+	}
+	return errReported
+}
+
+type coreHealth struct {
+	URL string `json:"url"`
+	core.Health
+}
+
+func (h coreHealth) Print(page *table.Page) {
+	page.Line("core at %s: ok (seq %d, fold_seq %d)", h.URL, h.Seq, h.FoldSeq)
+}
