@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thor-world/thorctl/internal/meshtool"
+	"github.com/thor-world/thorctl/internal/procthor/catalog"
 	"github.com/thor-world/thorctl/internal/render"
 	"github.com/thor-world/thorctl/internal/table"
 	"github.com/thor-world/thorctl/internal/world"
@@ -24,6 +25,8 @@ var replayers = map[string]world.Replayer{
 	"demo":        replayDemo,
 	"simplify":    meshtool.ReplaySimplify,
 	"chunk":       meshtool.ReplayChunk,
+
+	"stage-procthor": catalog.Replay,
 }
 
 type verifyFlags struct {

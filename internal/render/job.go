@@ -10,6 +10,7 @@ import (
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -27,6 +28,8 @@ type Job struct {
 	Up        string  `json:"up,omitempty"`
 	UnitScale float64 `json:"unit_scale,omitempty"`
 	Groups    []int   `json:"groups,omitempty"`
+	// House is the camera of a staged house. A replay keeps it, whatever the tree says by then.
+	House *procthor.Camera `json:"house,omitempty"`
 }
 
 // Result is a picture's file, and its summary.
@@ -51,6 +54,10 @@ func (j Job) Run(ctx context.Context, dir *world.Dir, req *world.Request, path s
 	} else {
 		j.Input = filepath.Base(w.model.Name)
 	}
+	if replaying := j.Backend != ""; !replaying {
+		j.House = w.house
+	}
+	w.house = j.House
 	var picture *Picture
 	inputs := slices.Concat([]provenance.File{w.file}, w.sources)
 	if j.Diff == 0 {
@@ -58,7 +65,7 @@ func (j Job) Run(ctx context.Context, dir *world.Dir, req *world.Request, path s
 	} else if before, loadErr := Load(ctx, dir, &world.Request{Version: j.Diff, Options: req.Options}); loadErr != nil {
 		err = loadErr
 	} else {
-		inputs = append(inputs, before.file)
+		inputs, before.house = append(inputs, before.file), j.House
 		picture, err = New(DefaultMemory).Diff(ctx, before, w, j.Request)
 	}
 	if err != nil {

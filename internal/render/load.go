@@ -8,7 +8,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -46,6 +48,7 @@ func Load(ctx context.Context, dir *world.Dir, req *world.Request) (*World, erro
 	if w.file, w.lost, w.manifest = file, lostTextures(built.Warnings), built.World.Manifest; name != "" {
 		w.sources = built.Statement.Inputs[1:]
 	}
+	w.house = houseCamera(cmp.Or(name, dir.Path()), built.Recipe)
 	return w, nil
 }
 
@@ -78,8 +81,18 @@ func loadStored(ctx context.Context, dir *world.Dir, version int) (*World, error
 	w, err := Open(ctx, file.Name, data, r)
 	if err == nil {
 		w.file, w.lost, w.manifest = file, lostTextures(manifest.Warnings), text
+		w.house = houseCamera(dir.Path(), r)
 	}
 	return w, err
+}
+
+// houseCamera returns nil unless the path is a staged house's XML or world, read with the usual axes.
+func houseCamera(path string, r *recipe.Recipe) *procthor.Camera {
+	c := procthor.Opening(path, r.Source.SHA256)
+	if c == nil || cmp.Or(r.Up, "z") != "z" || cmp.Or(r.UnitScale, 1) != 1 || (&Request{Position: &c.Position, Target: &c.Target, FOV: c.FOV}).Validate() != nil {
+		return nil
+	}
+	return c
 }
 
 // lostTextures picks the compiler's warnings of images that did not reach the world.

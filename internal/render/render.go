@@ -14,6 +14,7 @@ import (
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/render/model"
 	"github.com/thor-world/thorctl/internal/render/scout"
 	"github.com/thor-world/thorctl/provenance"
@@ -40,6 +41,7 @@ type World struct {
 	sources  []provenance.File // if it was compiled from a file
 	lost     []diag.Message    // images that did not reach it
 	manifest []byte
+	house    *procthor.Camera // where it opens, if it is a staged house
 
 	mutex    sync.Mutex
 	survey   *scout.Survey

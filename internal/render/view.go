@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"image"
 
@@ -42,6 +43,8 @@ func (o *outing) view(ctx context.Context, size image.Point) (view scout.View, e
 		view, err = o.closeUp(ctx, s)
 	case placed:
 		view.FOV = s.FOV
+	case o.house != nil:
+		view.Camera = frame.Camera{Position: geom.FromArray(o.house.Position), Target: geom.FromArray(o.house.Target), FOV: cmp.Or(o.FOV, o.house.FOV, s.FOV)}
 	default:
 		view, err = o.opening(ctx, s)
 	}

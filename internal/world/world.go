@@ -75,6 +75,9 @@ func (d *Dir) exists() bool {
 	return d.made.Load()
 }
 
+// Path returns the path that Open was given.
+func (d *Dir) Path() string { return d.path }
+
 // Close lets go of the log. Whatever was committed is on disk already.
 func (d *Dir) Close() {
 	_ = d.log.Close()
