@@ -143,7 +143,7 @@ func (c *call) pick() (any, error) {
 }
 
 func (c *call) viewpoint() (any, error) {
-	return seeing(c, c.captures, "", func(ctx context.Context, s *sight) (render.Camera, error) {
+	return seeing(c, c.surveys, "", func(ctx context.Context, s *sight) (render.Camera, error) {
 		return c.renderer.Camera(ctx, s.World, render.Request{})
 	})
 }
