@@ -1,0 +1,138 @@
+package mcp_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// picture decodes a reply's one image.
+func (r reply) picture() image.Image {
+	r.t.Helper()
+	if len(r.pictures) != 1 || r.pictures[0].MIMEType != "image/jpeg" {
+		r.t.Fatalf("there are %d pictures with %s", len(r.pictures), r.text)
+	}
+	picture, err := jpeg.Decode(bytes.NewReader(r.pictures[0].Data))
+	check(r.t, err)
+	return picture
+}
+
+func (c *client) look(more string) reply {
+	c.t.Helper()
+	return c.call("look", `{"width":160, "height":120 %s}`, more)
+}
+
+func samePicture(a, b reply) bool { return bytes.Equal(a.pictures[0].Data, b.pictures[0].Data) }
+
+// abovePouf is the arguments of camera_set.
+const abovePouf = `{"position":[-0.1,2,0.85], "target":[-0.1,0,0.85], "fov":40}`
+
+func TestLookingAndPicking(t *testing.T) {
+	inEachWay(t, func(s *site, c *client) {
+		t := s.t
+		opening := c.look(``).has(`{"version":"ver_0001", "note":"(missing)"}`).says("visible", "sofa")
+		same(t, opening.picture().Bounds().Size(), image.Pt(160, 120))
+		same(t, samePicture(opening, c.look(`, "labels":true`)), false)
+		c.look(`, "frame":"sofa"`)
+		c.call("pick", `{"x":80, "y":65}`).has(`{"hit.id":"sofa"}`)
+		c.refuses("both width and height", "look", `{"width":300}`)
+
+		c.call("camera_set", abovePouf).has(`{"camera.fov":40, "range":96}`)
+		before := c.look(``)
+		c.move("pouf", `{"dx":1.5}`)
+		c.call("pick", `{"x":80, "y":60}`).has(`{"hit.id":"pouf", "version":"ver_0001"}`)
+		same(t, samePicture(before, c.look(``)), false)
+		c.call("pick", `{"x":80, "y":60}`).has(`{"version":"ver_0002"}`).says("hit.id", "floor")
+		same(t, samePicture(before, c.look(`, "version":1`)), true)
+		c.refuses("159,119", "pick", `{"x":160, "y":0}`)
+
+		c.call("camera_reset", `{}`)
+		c.look(``).says("visible", "sofa", "table_dining")
+		c.look(`, "compare":"ver_0001"`).says("changes", "pouf")
+		c.refuses("pouf", "look", `{"frame":"puof"}`)
+		c.refuses("no version", "look", `{"compare":9}`)
+
+		c.call("get_delta", `{"since":1}`).has(`{"next_offset":null}`).says("ops", "pouf")
+		c.call("find_objects", `{"category":"chair", "limit":3}`).has(`{"total":4, "objects.#":3, "next_offset":3}`)
+		c.call("find_objects", `{"category":"chair", "offset":3}`).has(`{"objects.*.id":["chair_4"], "next_offset":null}`)
+		c.call("find_objects", `{"name":"POUF", "point":[1.4,0.2,0.85], "within":0.1}`).has(`{"total":1}`).says("objects.0", "bounds")
+		c.call("find_objects", `{"name":"pouf", "point":[1.4,0.2,0.85], "within":0.1, "version":1}`).has(`{"total":0}`)
+	}, fromAfar)
+}
+
+func TestAnEditDoesNotMoveTheCamera(t *testing.T) {
+	t.Parallel()
+	c := room(t).stdio("scout", newProtocol)
+	c.call("pick", `{"x":320, "y":180}`).says("hit", "distance")
+	before := c.look(``).json("camera")
+	c.move("table_coffee", `{"dx":2.2, "dz":1.9}`)
+	same(t, c.look(``).json("camera"), before)
+	c.call("camera_reset", `{}`)
+	same(t, c.look(``).json("camera") == before, false)
+}
+
+func TestTheCamerasLimits(t *testing.T) {
+	t.Parallel()
+	s := room(t)
+	for flag, most := range map[string]float64{"--stdio": 96, "--camera-range=2": 2} {
+		c := s.stdio("scout", newProtocol, flag)
+		at := c.call("camera_reset", `{}`).at("camera.position").([]any)
+		above := func(height float64) string { return fmt.Sprintf("[%v,%v,%v]", at[0], at[1].(float64)+height, at[2]) }
+		c.call("camera_set", `{"position":%s, "fov":20}`, above(most-0.01))
+		c.refuses(fmt.Sprintf("within %g m of the opening viewpoint", most), "camera_set", `{"position":%s}`, above(most+0.01))
+		c.refuses("1 mm from position", "camera_set", `{"target":%s}`, above(most-0.01))
+		c.refuses("fov must be a number from 20 to 120", "camera_set", `{"fov":19.9}`)
+		c.refuses("fov must be a number from 20 to 120", "camera_set", `{"fov":121}`)
+		c.call("camera_set", `{"fov":120}`).has(`{"camera.position":%s}`, above(most-0.01))
+	}
+}
+
+func TestEachClientHasItsOwnCamera(t *testing.T) {
+	t.Parallel()
+	s := room(t)
+	server, token := s.serveHTTP(), s.token("one")
+	clients := []*client{
+		server.connect(token, newProtocol), server.connect(token, oldProtocol), server.connect(token, oldProtocol), server.connect(s.token("two"), newProtocol),
+	}
+	for i, c := range clients {
+		c.call("camera_set", `{"fov":%d}`, 30+i)
+	}
+	for i, c := range clients {
+		c.call("camera_set", `{}`).has(`{"camera.fov":%d}`, 30+i)
+	}
+}
+
+func TestACaptureHoldsUpNothing(t *testing.T) {
+	t.Parallel()
+	capturing, abandoned := make(chan bool), make(chan bool)
+	stuck := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, _ = io.Copy(io.Discard, r.Body); r.URL.Path != "/v1/eyes/look" {
+			_, _ = io.WriteString(w, `{"ok":true, "core":"thorctl", "position":[0,0,1], "fov":50, "words":[]}`)
+			return
+		}
+		capturing <- true
+		<-r.Context().Done()
+		abandoned <- true
+	}))
+	t.Cleanup(stuck.Close)
+	s := emptySite(t)
+	s.env = []string{"BUILDER_CORE_URL=" + stuck.URL}
+	for _, w := range []way{overStdio, overHTTP} {
+		c := w.connect(s)
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() { _, _ = c.CallTool(ctx, &sdk.CallToolParams{Name: "look"}) }()
+		receive(t, capturing)
+		c.call("camera_set", `{"fov":30}`)
+		c.call("list_vocabulary", `{}`)
+		cancel()
+		receive(t, abandoned)
+	}
+}
