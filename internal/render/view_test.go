@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"fmt"
 	"image"
 	"math"
 	"slices"
@@ -44,6 +45,20 @@ func TestARoomIsCutOpen(t *testing.T) {
 		again := look(t, w, Request{Position: &c.Position, Target: &c.Target, FOV: c.FOV, Cutaway: true, Radius: view.Radius})
 		if !bytes.Equal(found.Image.Pix, again.Image.Pix) {
 			t.Errorf("%s: the camera that it gives takes another picture", name)
+		}
+	}
+}
+
+func TestAHouseIsSeenOverItsInnerWalls(t *testing.T) {
+	house := append(moved(sized(2, 1, 2.5), closedRoom()[:6]...), block("across", -6, 0, -0.1, 6, 2.6, 0.1), block("along", -0.1, 0, -5, 0.1, 2.6, 5))
+	for i := range 12 {
+		x, z := float64(i%4*3)-5, []float64{-3.5, -2, 3}[i/4]
+		house = append(house, block(fmt.Sprint("bed", i), x, 0, z, x+1, 0.6, z+1))
+	}
+	view := look(t, worldOf(t, house...), Request{Width: 160, Height: 90}).Views[0]
+	for i := range 12 {
+		if view.pixelsOf(fmt.Sprint("bed", i)) == 0 {
+			t.Errorf("bed %d is hidden from %+v", i, view.Camera)
 		}
 	}
 }

@@ -27,10 +27,10 @@ type View struct {
 
 // Browser is a running Chromium. It takes one picture at a time.
 type Browser struct {
-	*process
-	*site
-	page  page
-	shown []byte // the world file that the page has
+	process *process
+	site    *site
+	page    page
+	shown   []byte // the world file that the page has
 }
 
 // Start starts a browser, which must be closed. The program may be "", for the first that is found.

@@ -78,7 +78,9 @@ func Draw(ctx context.Context, loader *model.Loader, shot Shot) (*Frame, error) 
 		}
 		defer light.release()
 	}
-	f.Image, f.behind = image.NewNRGBA(image.Rectangle{Max: shot.Size}), make([]uint32, len(f.front))
+	if f.Image = image.NewNRGBA(image.Rectangle{Max: shot.Size}); len(f.pass.glass) > 0 {
+		f.behind = make([]uint32, len(f.front))
+	}
 	return f, f.paint(ctx, light)
 }
 

@@ -87,7 +87,7 @@ func (p *painter) pixel(x, y int) geom.Vec3f {
 		if s.foremost > foremost {
 			foremost, p.front[index] = s.foremost, s.id
 		}
-		if s.solid > solid {
+		if s.solid > solid && p.behind != nil {
 			solid, p.behind[index] = s.solid, s.id
 		}
 	}

@@ -3,7 +3,6 @@ package frame
 import (
 	"cmp"
 	"image"
-	"maps"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/geom"
@@ -14,20 +13,26 @@ import (
 const Nothing = -1
 
 // Owners returns the object that each pixel shows, row by row.
-func (f *Frame) Owners() []int32 { return f.owners(f.front) }
+func (f *Frame) Owners() []int32 {
+	owners, ownerOf := make([]int32, len(f.front)), f.ownerFinder()
+	for i, id := range f.front {
+		owners[i] = int32(ownerOf(id))
+	}
+	return owners
+}
 
-func (f *Frame) owners(ids []uint32) []int32 {
-	owners, last := make([]int32, len(ids)), new(draw)
-	for i, id := range ids {
-		if owners[i] = Nothing; id == 0 {
-			continue
+// ownerFinder returns a function that is quick for the ids of neighbours.
+func (f *Frame) ownerFinder() func(id uint32) int {
+	last := new(draw)
+	return func(id uint32) int {
+		if id == 0 {
+			return Nothing
 		}
 		if !last.has(id) {
 			last = &f.pass.draws[f.pass.indexOf(id)]
 		}
-		owners[i] = int32(last.Object)
+		return last.Object
 	}
-	return owners
 }
 
 // Sighting is where an object shows, directly or through glass.
@@ -37,32 +42,28 @@ type Sighting struct {
 }
 
 // Sightings returns the visible objects, those with the most pixels first.
-func (f *Frame) Sightings() (sightings []Sighting) {
-	found, width := map[int32]*Sighting{}, f.shot.Size.X
-	front, behind := f.Owners(), f.owners(f.behind)
-	for i := range behind {
-		if behind[i] == front[i] {
-			behind[i] = Nothing
+func (f *Frame) Sightings() []Sighting {
+	sightings, ownerOf := make([]Sighting, len(f.loader.Objects)), f.ownerFinder()
+	note := func(object, x, y int) {
+		if object == Nothing {
+			return
 		}
+		s := &sightings[object]
+		if s.Pixels++; s.Pixels == 1 {
+			s.Object, s.Box.Min = object, image.Pt(x, y)
+		}
+		s.Box.Min.X, s.Box.Max.X, s.Box.Max.Y = min(s.Box.Min.X, x), max(s.Box.Max.X, x+1), y+1
 	}
-	for _, owners := range [][]int32{front, behind} {
-		for y := range len(owners) / width {
-			for row, x, end := owners[y*width:][:width], 0, 0; x < width; x = end {
-				for end < width && row[end] == row[x] {
-					end++
-				}
-				if found[row[x]] == nil {
-					found[row[x]] = &Sighting{Object: int(row[x])}
-				}
-				s := found[row[x]]
-				s.Pixels, s.Box = s.Pixels+end-x, s.Box.Union(image.Rect(x, y, end, y+1))
+	for y := range f.shot.Size.Y {
+		for x := range f.shot.Size.X {
+			i := y*f.shot.Size.X + x
+			front := ownerOf(f.front[i])
+			if note(front, x, y); f.behind != nil && f.behind[i] != 0 && ownerOf(f.behind[i]) != front {
+				note(ownerOf(f.behind[i]), x, y)
 			}
 		}
 	}
-	delete(found, Nothing)
-	for s := range maps.Values(found) {
-		sightings = append(sightings, *s)
-	}
+	sightings = slices.DeleteFunc(sightings, func(s Sighting) bool { return s.Pixels == 0 })
 	slices.SortFunc(sightings, func(a, b Sighting) int { return cmp.Or(b.Pixels-a.Pixels, a.Object-b.Object) })
 	return sightings
 }

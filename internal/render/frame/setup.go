@@ -46,9 +46,9 @@ func (l *lens) setUp(ctx context.Context, d *draw) []batch {
 	defer spareVertices.Put(spare)
 	*spare = slices.Grow((*spare)[:0], count)[:count]
 	s := setup{lens: l, draw: d, vertices: *spare}
-	margin := d.Levels[d.level].Error * d.Scale() // the coarsest level may leave the box
+	margin := float64(2*d.Levels[d.level].Error*d.Scale()) + float64(d.Box.LongestSide()/1024) // the coarsest level may leave the box
 	for i, cut := range l.cuts {
-		if lowest, _ := cut.Span(d.Box); lowest <= float64(2*margin)+float64(d.Box.LongestSide()/1024) {
+		if lowest, _ := cut.Span(d.Box); lowest <= margin {
 			s.planes = append(s.planes, cut.before(d.Place))
 			d.sliced = d.sliced || l.perspective && i > 0 && lowest < 0 && d.isSolid()
 		}

@@ -46,7 +46,7 @@ func TestLabelsOfACrowdDoNotPileUp(t *testing.T) {
 		labels[i] = Label{int32(object), fmt.Sprint("thing_", object), Dark}
 	}
 	written := pen.Labels(owners, labels)
-	boxes, covered := pen.taken[len(pen.taken)*2/3:], 0 // the earlier ones only held their places
+	boxes, covered := pen.taken, 0
 	if count := len(slices.DeleteFunc(slices.Clone(written), func(w bool) bool { return !w })); count != len(boxes) || count < 8 || !written[0] {
 		t.Fatalf("%d labels are written, in %d boxes", count, len(boxes))
 	}

@@ -14,13 +14,16 @@ type Label struct {
 	Ground color.NRGBA
 }
 
-// mostCover is the percentage of a picture that labels may hide.
-const mostCover = 16
+const (
+	mostCover = 16 // the percentage of a picture that labels may hide
+	mostTried = 400
+)
 
 // A spot is the pixel that lies deepest within an object, how deep, and the object's area.
 type spot struct {
 	image.Point
 	depth, pixels int
+	labelled      bool
 }
 
 // Labels writes as many labels as fit, in order, none over another, and says
@@ -28,16 +31,11 @@ type spot struct {
 func (p *Pen) Labels(owners []int32, labels []Label) (written []bool) {
 	size := p.Picture.Rect.Size()
 	spots, room := spotsOf(owners, size), size.X*size.Y*mostCover/100
-	written = make([]bool, len(labels))
-	type placed struct {
-		Label
-		box image.Rectangle
-	}
-	var chosen []placed
+	written, labels = make([]bool, len(labels)), labels[:min(len(labels), mostTried)]
 	var marks []image.Point
-	for _, label := range labels[:min(len(labels), 256)] {
+	for _, label := range labels {
 		if s := spots[label.Object]; s != nil {
-			marks = append(marks, s.Point)
+			marks, s.labelled = append(marks, s.Point), true
 		}
 	}
 	for i, label := range labels {
@@ -45,37 +43,51 @@ func (p *Pen) Labels(owners []int32, labels []Label) (written []bool) {
 		if room < tag.X*tag.Y {
 			break
 		}
-		if s == nil || slices.ContainsFunc(p.taken, s.In) {
+		if s == nil {
 			continue
 		}
-		if box, ok := p.place(tag, label.Object, owners, spots, marks); ok {
-			chosen, written[i], room = append(chosen, placed{label, box}), true, room-tag.X*tag.Y
-			p.taken = append(p.taken, box, image.Rectangle{s.Point, s.Point}.Inset(-2*p.weight()))
+		if box, ok := p.place(tag, s, owners, spots, marks); ok {
+			p.point(box, s.Point)
+			p.tag(label.Text, box, label.Ground)
+			written[i], room = true, room-tag.X*tag.Y
 		}
-	}
-	for _, label := range chosen {
-		if at := spots[label.Object].Point; !at.In(label.box) {
-			end := nearestIn(label.box, at)
-			p.Line(at.Add(image.Pt(1, 1)), end.Add(image.Pt(1, 1)), 0, Dark)
-			p.dot(at, 2*p.weight(), Dark)
-			p.Line(at, end, 0, white)
-			p.dot(at, p.weight(), white)
-		}
-	}
-	for _, label := range chosen {
-		p.tag(label.Text, label.box, label.Ground)
 	}
 	return written
+}
+
+// point draws the line from a label to its object, unless the label is on that.
+func (p *Pen) point(box image.Rectangle, at image.Point) {
+	if at.In(box) {
+		return
+	}
+	end, shadow := nearestIn(box, at), image.Pt(1, 1)
+	p.Line(at.Add(shadow), end.Add(shadow), 0, Dark)
+	p.dot(at, 2*p.weight(), Dark)
+	p.Line(at, end, 0, white)
+	p.dot(at, p.weight(), white)
+	p.leaders = append(p.leaders, p.leader(box, at))
 }
 
 func nearestIn(box image.Rectangle, to image.Point) image.Point {
 	return image.Pt(min(max(to.X, box.Min.X), box.Max.X-1), min(max(to.Y, box.Min.Y), box.Max.Y-1))
 }
 
-// place returns the free box that is near an object and hides the least of small ones.
-func (p *Pen) place(tag image.Point, object int32, owners []int32, spots map[int32]*spot, marks []image.Point) (best image.Rectangle, ok bool) {
-	s, least, area := spots[object], math.MaxInt, tag.X*tag.Y
-	for step := range 7 {
+// leader returns the box around the line from a label to its object.
+func (p *Pen) leader(box image.Rectangle, to image.Point) image.Rectangle {
+	return image.Rectangle{to, nearestIn(box, to)}.Canon().Inset(-2 * p.weight())
+}
+
+// free reports whether a label and its line would touch no other.
+func (p *Pen) free(box image.Rectangle, to image.Point) bool {
+	room, leader := box.Inset(-p.weight()), p.leader(box, to)
+	touches := func(other image.Rectangle) bool { return other.Overlaps(room) || other.Overlaps(leader) }
+	return box.In(p.Picture.Rect) && !slices.ContainsFunc(p.taken, touches) && !slices.ContainsFunc(p.leaders, touches)
+}
+
+// place returns the free box that is near an object and hides the least of small ones that have labels.
+func (p *Pen) place(tag image.Point, s *spot, owners []int32, spots map[int32]*spot, marks []image.Point) (best image.Rectangle, ok bool) {
+	least, area := math.MaxInt, tag.X*tag.Y
+	for step := range 5 {
 		for _, way := range []image.Point{{0, -1}, {0, 1}, {1, 0}, {-1, 0}, {1, -1}, {-1, -1}, {1, 1}, {-1, 1}} {
 			gap := step * tag.Y * 2 / 3
 			corner := s.Sub(tag.Div(2))
@@ -83,26 +95,20 @@ func (p *Pen) place(tag image.Point, object int32, owners []int32, spots map[int
 				corner = corner.Add(image.Pt(way.X*(tag.X/2+gap), way.Y*(tag.Y/2+gap)))
 			}
 			box := image.Rectangle{corner, corner.Add(tag)}
-			leader := image.Rectangle{s.Point, nearestIn(box, s.Point)}.Canon()
-			if !box.In(p.Picture.Rect) || slices.ContainsFunc(p.taken, box.Inset(-p.weight()).Overlaps) || step == 0 && s.pixels < 3*area {
+			if step == 0 && s.pixels < 3*area || !p.free(box, s.Point) {
 				continue
 			}
 			cost := 60 * step
 			for y := box.Min.Y; y < box.Max.Y; y += max(tag.Y/3, 1) {
 				for x := box.Min.X; x < box.Max.X; x += max(tag.X/8, 1) {
-					if under := spots[owners[y*p.Picture.Rect.Dx()+x]]; under != nil {
-						cost += min(12*area/under.pixels, 12)
+					if under := spots[owners[y*p.Picture.Rect.Dx()+x]]; under != nil && under.labelled {
+						cost += min(30*area/under.pixels, 20)
 					}
 				}
 			}
 			for _, mark := range marks {
 				if mark != s.Point && mark.In(box.Inset(-2)) {
 					cost += 400
-				}
-			}
-			for _, other := range p.taken {
-				if step > 0 && other.Dx() > tag.Y && other.Overlaps(leader.Inset(-1)) {
-					cost += 300
 				}
 			}
 			if cost < least {

@@ -17,7 +17,7 @@ type Pen struct {
 	Picture *image.NRGBA
 	Size    int // of text, in pixels
 
-	taken []image.Rectangle // by text
+	taken, leaders []image.Rectangle // by text, and by the lines from labels
 }
 
 // NewPen returns a pen whose text suits the picture.

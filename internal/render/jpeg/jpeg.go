@@ -1,5 +1,5 @@
 // Package jpeg writes baseline JPEG files (ITU-T T.81) in whole-number arithmetic.
-// The bytes of image/jpeg have changed between Go versions, and it halves the
+// The bytes of image/jpeg may change between Go versions, and it halves the
 // colours' resolution, which smears thin outlines and small text.
 package jpeg
 

@@ -50,7 +50,11 @@ func (s Scout) Opening(ctx context.Context) (best View, err error) {
 		}
 		score := 0.0
 		for _, object := range seen {
-			score += math.Sqrt(float64(object.Pixels))
+			worth := math.Sqrt(float64(object.Pixels))
+			if s.room != nil { // seeing into every room of a house counts for more than seeing one well
+				worth += 25
+			}
+			score += worth
 		}
 		if score *= b.weight * s.spared(view); score > most {
 			best, most = view, score
@@ -82,7 +86,7 @@ func (s Scout) furnished(points []geom.Vec3) []geom.Vec3 {
 	var contents []geom.Vec3
 	for _, part := range s.subject {
 		box := s.Objects[part.Object].Box
-		if span := box.Max.Sub(box.Min); span.X < 0.6*size.X && span.Z < 0.6*size.Z {
+		if span := box.Max.Sub(box.Min); span.X < 0.6*size.X && span.Z < 0.6*size.Z && span.Y < 0.95*s.room.height {
 			corners := part.Box.Corners()
 			contents = append(contents, corners[:]...)
 		}
@@ -103,8 +107,8 @@ func (s Scout) openings() []bearing {
 			return bearing{s.room.axes.Apply(toward(azimuth, elevation)), weight}
 		}
 		return []bearing{ // only the steep ones see over the inner walls of a house
-			corner(30, 30, 1), corner(-30, 30, 0.95), corner(150, 30, 0.92), corner(210, 30, 0.92),
-			corner(60, 30, 0.9), corner(-60, 30, 0.9), corner(8, 20, 0.85), corner(15, 58, 0.85), corner(75, 58, 0.8),
+			corner(30, 30, 1), corner(-30, 30, 0.96), corner(150, 30, 0.94), corner(210, 30, 0.94),
+			corner(60, 30, 0.93), corner(-60, 30, 0.93), corner(8, 20, 0.9), corner(12, 62, 0.8), corner(78, 62, 0.78),
 		}
 	}
 	bearings := []bearing{{toward(30, 25), 1}, {toward(-30, 25), 0.8}, {toward(210, 25), 0.6}, {toward(20, 50), 0.65}}

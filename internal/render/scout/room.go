@@ -15,8 +15,9 @@ import (
 // A room is a floor with walls that face it, or a house's lowest storey. It is
 // found from the triangles alone, so it may be one mesh, and turned any way.
 type room struct {
-	axes  geom.Mat3 // along the walls, with Y up
-	shell []Cut     // just inside the ceiling and each outer wall that there is
+	axes   geom.Mat3 // along the walls, with Y up
+	height float64
+	shell  []Cut // just inside the ceiling and each outer wall that there is
 }
 
 // What a room must have, in metres.
@@ -100,7 +101,8 @@ func findRoom(ctx context.Context, loader *model.Loader, parts []*model.Part, fu
 	if !roofed {
 		top = box.Max.Y
 	}
-	scale, yard, wall := max((top-floor)/usualHeight, 1), 0.3, 0.3
+	r.height = top - floor
+	scale, yard, wall := max(r.height/usualHeight, 1), 0.3, 0.3
 	if size.Y > highestHouse { // its unit is not the metre, so only a plain box is sure to be a room
 		if yard, wall = 0.08, 0.7; box.Max.Y-top > 0.15*size.Y {
 			return nil, nil
@@ -120,7 +122,7 @@ func findRoom(ctx context.Context, loader *model.Loader, parts []*model.Part, fu
 			offset := f.centre.Dot(side.inward)
 			return offset, f.faces(side.inward) && f.lowest < top && offset-side.edge < yard*side.depth
 		})
-		if offset, ok := innerFace(outer, wall*side.length*(top-floor), thickestWall*scale); ok {
+		if offset, ok := innerFace(outer, wall*side.length*r.height, thickestWall*scale); ok {
 			r.shell = append(r.shell, cut(side.inward, offset))
 		}
 	}
@@ -191,7 +193,7 @@ func innerFace(sheets []sheet, area, thickness float64) (offset float64, ok bool
 	}
 	var inward []sheet
 	for _, s := range slices.Backward(sheets) {
-		if s.offset <= start+thickness {
+		if s.offset <= start+float64(thickness) {
 			inward = append(inward, sheet{-s.offset, s.area})
 		}
 	}
@@ -206,7 +208,7 @@ func innerFace(sheets []sheet, area, thickness float64) (offset float64, ok bool
 func filled(sheets []sheet, area, thickness float64) (offset float64, ok bool) {
 	held, first := 0.0, 0
 	for _, s := range sheets {
-		for held += s.area; sheets[first].offset < s.offset-thickness; first++ {
+		for held += s.area; sheets[first].offset < s.offset-float64(thickness); first++ {
 			held -= sheets[first].area
 		}
 		if held >= area {
