@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -16,11 +15,8 @@ import (
 func Parse(name string, text []byte) (*Recipe, error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	if !json.Valid(text) {
-		err, place := json.Unmarshal(text, new(any)), ""
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			place = fmt.Sprintf("line %d", 1+bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n")))
-		}
-		return nil, diag.New("bad-recipe", name, place, "not valid JSON: %v", err).WithFix(correctIt)
+		problem, _ := diag.BadJSON("bad-recipe", name, text, json.Unmarshal(text, new(any)))
+		return nil, problem.WithFix(correctIt)
 	}
 	r := new(Recipe)
 	problem := (&decoder{string(text)}).value(reflect.ValueOf(r).Elem())

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -26,9 +25,8 @@ type Flat struct {
 func decode[T any](file string, text []byte, fix string) (members map[string]T, err error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	err = json.Unmarshal(text, &members)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n"))
-		return nil, diag.New("bad-bakes", file, fmt.Sprint("line ", line), "not valid JSON: %v", err).WithFix("%s", fix)
+	if problem, ok := diag.BadJSON("bad-bakes", file, text, err); ok {
+		return nil, problem.WithFix("%s", fix)
 	}
 	if err != nil {
 		return nil, diag.New("bad-bakes", file, "", "must be a JSON object").WithFix("%s", fix)

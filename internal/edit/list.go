@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 
@@ -17,9 +16,8 @@ func ParseList(name string, text []byte) ([]Edit, error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	var items []json.RawMessage
 	err := json.Unmarshal(text, &items)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n"))
-		return nil, diag.New("bad-edit", name, fmt.Sprint("line ", line), "not valid JSON: %v", err).WithFix(like)
+	if problem, ok := diag.BadJSON("bad-edit", name, text, err); ok {
+		return nil, problem.WithFix(like)
 	}
 	if err != nil || len(items) == 0 {
 		return nil, diag.New("bad-edit", name, "", "must be a list of at least one edit").WithFix(like)
