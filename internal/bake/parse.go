@@ -49,13 +49,13 @@ func parseFlatColors(file string, text []byte) (map[string][]Flat, error) {
 		}
 		var value struct {
 			Material string
-			RGB8     []float64
+			RGB8     []*float64 // or else null would be read as 0
 		}
-		notByte := func(x float64) bool { return x < 0 || x > 255 || x != math.Trunc(x) }
+		notByte := func(x *float64) bool { return x == nil || *x < 0 || *x > 255 || *x != math.Trunc(*x) }
 		if json.Unmarshal(members[key], &value) != nil || len(value.RGB8) != 3 || slices.ContainsFunc(value.RGB8, notByte) {
 			return nil, diag.New("bad-bakes", file, strconv.Quote(key), "must have an rgb8 of three whole numbers from 0 to 255").WithFix(fix)
 		}
-		rgb8 := [3]uint8{uint8(value.RGB8[0]), uint8(value.RGB8[1]), uint8(value.RGB8[2])}
+		rgb8 := [3]uint8{uint8(*value.RGB8[0]), uint8(*value.RGB8[1]), uint8(*value.RGB8[2])}
 		flat[key[:at]] = append(flat[key[:at]], Flat{int(slot), value.Material, rgb8})
 	}
 	for _, slots := range flat {

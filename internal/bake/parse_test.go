@@ -34,6 +34,7 @@ func TestBadFilesNameThePlace(t *testing.T) {
 		{FlatColorsFile, `{"a__s-1": {}}`, "names no material slot"},
 		{FlatColorsFile, `{"a__s0": {"rgb8": [0.5, 0.5, 0.5]}}`, `"a__s0": must have an rgb8`},
 		{FlatColorsFile, `{"a__s0": {"rgb8": [0, 256, 0]}}`, "must have an rgb8"},
+		{FlatColorsFile, `{"a__s0": {"rgb8": [null, 0, 0]}}`, "must have an rgb8"},
 		{FlatColorsFile, `{"a__s0": null}`, "must have an rgb8"},
 		{ReportFile, `{"failures": 5}`, "bake_report.json: failures: must be a list"},
 	} {
