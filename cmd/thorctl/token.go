@@ -29,13 +29,12 @@ func keyringFor(dir, coreURL string) (keyring.Keyring, error) {
 
 func (f *keyringFlags) add(cmd *cobra.Command) {
 	dirFlag(cmd, &f.dir)
-	cmd.Flags().StringVar(&f.core, "core", "", "the `URL` of a remote core, if the tokens are for \"thorctl mcp --http\" in front of it (default $BUILDER_CORE_URL, without --dir)")
-	cmd.MarkFlagsMutuallyExclusive("dir", "core")
+	cmd.Flags().StringVar(&f.core, "core", "", "the `URL` of a remote core, if the tokens are for \"thorctl mcp --http\" in front of it (default $BUILDER_CORE_URL)")
 }
 
 func (f *keyringFlags) open(cmd *cobra.Command) (keyring.Keyring, error) {
-	if !cmd.Flags().Changed("dir") {
-		f.core = cmp.Or(f.core, strings.TrimSpace(os.Getenv("BUILDER_CORE_URL")))
+	if !cmd.Flags().Changed("core") {
+		f.core = strings.TrimSpace(os.Getenv("BUILDER_CORE_URL"))
 	}
 	return keyringFor(f.dir, f.core)
 }

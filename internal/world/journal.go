@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // recordsSchema is made on demand, so a world that no agent has touched has no trace of it.
@@ -112,9 +113,11 @@ func (j *Journal) exec(query string, args ...any) {
 }
 
 func (j *Journal) text(value any) string {
-	text, err := json.Marshal(value)
-	j.err = cmp.Or(j.err, err)
-	return string(text)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	j.err = cmp.Or(j.err, encoder.Encode(value))
+	return strings.TrimSpace(text.String())
 }
 
 // Put adds a record, or replaces the one with its name and keeps that one's place.

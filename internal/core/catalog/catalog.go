@@ -15,6 +15,7 @@ import (
 	"github.com/thor-world/thorctl/internal/edit"
 	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/render/model"
+	"github.com/thor-world/thorctl/internal/rig"
 )
 
 // Catalog is immutable.
@@ -27,7 +28,7 @@ type Catalog struct {
 	byID   map[string]*thing // under the id of each entry and object too
 }
 
-// A thing is one object or, in a labelled model, all the bodies that make up a chair.
+// A thing is one object or, in an MJCF model, a root body with all beneath it.
 type thing struct {
 	id, name, category string
 	groups             []string // above it, outermost first
@@ -45,8 +46,9 @@ func New(w *model.World, r *recipe.Recipe, manifestText []byte) (*Catalog, error
 	for _, o := range w.Objects {
 		names := built.Entries[o.Parts[0].ID]
 		t := &thing{id: o.ID, name: names.Node, category: firstWord(cmp.Or(names.Node, o.ID)), groups: o.Ancestors}
-		if label := names.Label; label != nil && len(o.Ancestors) > 0 {
-			t = &thing{id: o.Ancestors[0], name: label.Text, category: cmp.Or(strings.ToLower(label.Category), firstWord(label.Text))}
+		if names.Member != nil && len(o.Ancestors) > 0 {
+			root, label := o.Ancestors[0], cmp.Or(names.Label, &rig.Label{})
+			t = &thing{id: root, name: label.Text, category: cmp.Or(strings.ToLower(label.Category), firstWord(root))}
 		}
 		if known := c.byID[t.id]; known != nil {
 			t = known
@@ -103,7 +105,7 @@ func (c *Catalog) CategoryOf(id string) string {
 		return t.category
 	}
 	if parts := Beneath(c.world, id); len(parts) > 0 && c.byID[parts[0].ID].id != c.world.Objects[parts[0].Object].ID {
-		return c.byID[parts[0].ID].category // a body within a labelled object
+		return c.byID[parts[0].ID].category // a body beneath a root
 	}
 	return firstWord(id)
 }

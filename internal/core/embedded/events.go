@@ -2,18 +2,39 @@ package embedded
 
 import (
 	"cmp"
+	"context"
+	"time"
 
 	"github.com/thor-world/thorctl/internal/core"
+	"github.com/thor-world/thorctl/internal/core/keyring"
 	"github.com/thor-world/thorctl/internal/feed"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
 func (c *call) events() (any, error) {
 	after, err := c.number("since_seq")
-	if err == nil {
-		c.feed.ServeLog(c.w, c.r, c.now, after)
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	ctx, hangUp := context.WithCancel(c.ctx)
+	defer hangUp()
+	if _, local := core.CallerOf(ctx); !local {
+		go c.onRevocation(ctx, keyring.Bearer(c.r), hangUp)
+	}
+	c.feed.ServeLog(c.w, c.r.WithContext(ctx), c.now, after)
+	return nil, nil
+}
+
+// onRevocation keeps a stream from outlasting its token by more than a moment.
+func (s *Server) onRevocation(ctx context.Context, token string, hangUp func()) {
+	defer hangUp()
+	for valid := true; valid; _, valid = keyring.Of(s.config.Dir).Lookup(token) {
+		select {
+		case <-time.After(s.recheck):
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // history gives past events at once, where a stream's reader must wait for a lull.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"image"
+	"math"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/core"
 	"github.com/thor-world/thorctl/internal/core/catalog"
 	"github.com/thor-world/thorctl/internal/delta"
 	"github.com/thor-world/thorctl/internal/feed"
+	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/memo"
 	"github.com/thor-world/thorctl/internal/render"
 	"github.com/thor-world/thorctl/internal/world"
@@ -17,6 +19,7 @@ import (
 
 const (
 	longestSide = 2048 // of a picture, in pixels
+	wellBack    = 64   // metres
 	mostListed  = 40   // of what a summary names
 	besideNote  = "this shows the compiled world in --dir, which the core's edits do not change"
 )
@@ -71,6 +74,10 @@ func (c *call) draw(ctx context.Context, s *sight, look core.Look, pixel *image.
 		}
 	} else if camera != nil {
 		request.Position, request.Target, request.FOV, request.Cutaway = &camera.Position, &camera.Target, camera.FOV, camera.Cutaway
+		// A camera that stands well back, as at a large world's opening view, sees as far past its target.
+		if away := geom.FromArray(camera.Target).Sub(geom.FromArray(camera.Position)).Len(); away > wellBack {
+			request.Radius = math.Ceil(2 * away)
+		}
 	}
 	var picture *render.Picture
 	if len(sights) == 1 {

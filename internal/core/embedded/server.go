@@ -49,6 +49,7 @@ type Server struct {
 	feed     feed.Feed
 	renderer *render.Renderer
 	sights   *memo.Cache
+	recheck  time.Duration // between looks at an event stream's token
 	// Pictures have slots of their own, so that no other call waits for one.
 	captures, surveys memo.Slots
 }
@@ -62,7 +63,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	config.CaptureLimit = cmp.Or(config.CaptureLimit, time.Minute)
 	ctx, stop := context.WithCancel(ctx)
 	s := &Server{
-		config: config, ctx: ctx, mux: http.NewServeMux(),
+		config: config, ctx: ctx, mux: http.NewServeMux(), recheck: time.Second,
 		feed:     feed.Feed{Reader: feed.NewReader(ctx), Follower: follower, Heartbeat: feed.Heartbeat, Core: true},
 		renderer: render.New(render.DefaultMemory), sights: memo.New(256 << 20),
 		captures: make(memo.Slots, 2), surveys: make(memo.Slots, 4),

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// The margin is a centimetre, or less for an object that is small.
-	widestMargin, marginShare = 0.01, 0.02
+	// The margin is 15 mm, which forgives a leg on a rug, or less for an object that is small.
+	widestMargin, marginShare = 0.015, 0.02
 	mostListed                = 12
 )
 
@@ -62,26 +62,26 @@ func Of(ctx context.Context, loader *model.Loader, id string, ownerOf func(*mode
 	if s.subject, err = s.bodyOf(parts); err != nil {
 		return nil, err
 	}
-	own, ground := map[*model.Part]bool{}, math.Inf(1)
+	own := map[*model.Part]bool{}
 	for _, part := range parts {
 		own[part] = true
 	}
-	column := padded(box, 2*s.margin)
+	column := padded(box, s.margin)
 	column.Min.Y = math.Inf(-1)
 	near := map[string]bool{}
 	for _, part := range loader.Parts {
 		if !own[part] {
 			owner := ownerOf(part)
-			s.others[owner], ground = append(s.others[owner], part), min(ground, part.Box.Min.Y)
+			s.others[owner] = append(s.others[owner], part)
 			near[owner] = near[owner] || meet(column, part.Box)
 		}
 	}
+	grounded := s.onBareGround(box)
 	maps.DeleteFunc(s.others, func(owner string, _ []*model.Part) bool { return !near[owner] })
 
 	r := &Report{ID: id, Extent: catalog.ExtentOf(box), Overlaps: []string{}, RestsOn: []string{}}
 	held, err := s.meetNeighbours(r)
-	// The lowest thing in a world is its ground, and needs nothing beneath it.
-	if r.Floats = !held && box.Min.Y > ground+2*s.margin; r.Floats && err == nil {
+	if r.Floats = !held && !grounded; r.Floats && err == nil {
 		err = s.lookDown(r)
 	}
 	r.MoreOverlaps = max(len(r.Overlaps)-mostListed, 0)
@@ -89,11 +89,24 @@ func Of(ctx context.Context, loader *model.Loader, id string, ownerOf func(*mode
 	return r, cmp.Or(err, ctx.Err())
 }
 
+// onBareGround reports whether a box is as low as anything in a world that has
+// no floor, unless it is the floor. Such a thing needs nothing beneath it.
+func (s *survey) onBareGround(box model.Box) bool {
+	area := func(b model.Box) float64 { return (b.Max.X - b.Min.X) * (b.Max.Z - b.Min.Z) }
+	rest, widest := geom.EmptyBox[float64](), 0.0
+	for _, parts := range s.others {
+		other := model.Around(parts)
+		rest, widest = rest.Union(other), max(widest, area(other))
+	}
+	hasFloor := widest > 4*area(box) && widest >= area(rest)/2
+	return !hasFloor && box.Min.Y <= rest.Min.Y+s.margin
+}
+
 // meetNeighbours lists what the object overlaps and rests on, and reports whether anything holds it.
 func (s *survey) meetNeighbours(r *Report) (held bool, err error) {
-	shrunk, grown := s.subject.resized(-s.margin), s.subject.resized(2*s.margin)
+	shrunk, grown := s.subject.resized(-s.margin), s.subject.resized(s.margin)
 	soles := grown.box
-	soles.Max.Y = soles.Min.Y + 4*s.margin
+	soles.Max.Y = soles.Min.Y + 2*s.margin
 	for _, owner := range slices.Sorted(maps.Keys(s.others)) {
 		if !meet(grown.box, model.Around(s.others[owner])) {
 			continue
@@ -102,12 +115,14 @@ func (s *survey) meetNeighbours(r *Report) (held bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		core := other.resized(-s.margin)
-		overlaps := cross(s.ctx, shrunk.triangles, core.triangles, shrunk.box) || shrunk.inside(core) || core.inside(shrunk)
+		kernel := other.resized(-s.margin)
+		overlaps := cross(s.ctx, shrunk.triangles, kernel.triangles, shrunk.box) || shrunk.inside(kernel) || kernel.inside(shrunk)
 		if overlaps {
 			r.Overlaps = append(r.Overlaps, owner)
 		}
-		if !overlaps && other.box.Min.Y < s.subject.box.Min.Y+s.margin/2 && other.bears(s.ctx, grown, soles) {
+		// A plant that stands on a rug meets its underside too, but starts no lower and goes on up.
+		beneath := other.box.Min.Y < soles.Min.Y+s.margin/2 || other.box.Max.Y < soles.Max.Y
+		if !overlaps && beneath && other.bears(s.ctx, grown, soles) {
 			r.RestsOn, held = append(r.RestsOn, owner), true
 		} else if !held && other.box.LongestSide() > s.subject.box.LongestSide()+s.margin {
 			held = overlaps || cross(s.ctx, grown.triangles, other.triangles, grown.box)

@@ -1,0 +1,114 @@
+package embedded
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/thor-world/thorctl/internal/core"
+	"github.com/thor-world/thorctl/internal/core/keyring"
+	"github.com/thor-world/thorctl/internal/edit"
+	"github.com/thor-world/thorctl/internal/world"
+)
+
+func TestWithNoWorldItSaysHowToMakeOneAndThenServesIt(t *testing.T) {
+	s := serveEmpty(t)
+	ctx, stop := context.WithCancel(t.Context())
+	same(t, "health", must(s.Health(ctx)), core.Health{OK: true, Core: core.Thorctl})
+	same(t, "events", s.events(), []string(nil))
+	s.got(s.Vocabulary(ctx)).refused("no_world", "thorctl compile SCENE --dir "+s.config.Dir)
+	s.call("instance.remove", "table", `{}`).refused("no_world", "thorctl compile")
+	if _, err := os.Stat(s.config.Dir); !os.IsNotExist(err) {
+		t.Errorf("it made the directory: %v", err)
+	}
+
+	heard := make(chan core.Event, 2)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		s.Watch(ctx, core.Filter{Types: []string{world.VersionCommitted}}, func(e core.Event) { heard <- e }, nil)
+	})
+	s.compile(den())
+	must(s.dir().Edit(ctx, &world.EditRequest{Proposal: world.Proposal{Signature: edit.Signature{Author: "casey"}}, Edits: []edit.Edit{{ID: "stool", Remove: true}}}))
+	for _, version := range []string{"ver_0001", "ver_0002"} {
+		e := <-heard
+		same(t, "an outside commit", []any{e.Payload["version"], e.Actor}, []any{version, core.Actor{Kind: "owner", ID: "casey", Via: "cli"}})
+	}
+	s.got(s.Branches(ctx)).has(`{"branches.0.head": "ver_0002"}`)
+	stop()
+	watcher.Wait()
+}
+
+// listen serves the core on a socket, and makes a token for it.
+func (s *site) listen(agent string, can core.Rights) (url, token string) {
+	server := httptest.NewServer(s.server)
+	s.t.Cleanup(server.Close)
+	token, _, err := keyring.Of(s.config.Dir).Add(core.Caller{Actor: "casey", Agent: agent, Can: can})
+	return must(server.URL, err), token
+}
+
+func TestOverASocketATokenDecides(t *testing.T) {
+	s, ctx := serve(t), t.Context()
+	s.server.recheck = time.Millisecond
+	url, token := s.listen("critic", core.Read)
+	stranger := must(core.Remote(url, core.Tokens{})).As(core.Caller{Agent: "ada", Can: core.Everything})
+	must(stranger.Health(ctx))
+	s.got(stranger.Branches(ctx)).refused("unauthorized", "thorctl token add") // with the development tokens
+
+	critic := must(core.Remote(url, core.Tokens{Owner: token, Character: token, Panel: token}))
+	must(critic.Taste(ctx))
+	must(critic.FindObjects(ctx, core.Search{}))
+	var want []string
+	for _, r := range []reply{
+		s.got(critic.Seal(ctx, guess("no"))), s.got(critic.CallWord(ctx, core.WordCall{})), s.got(critic.RequestRender(ctx, core.Render{Rung: 1})),
+		s.got(critic.File(ctx, core.Filing{})), s.got(critic.Confirm(ctx, "wo", core.Confirmation{}, "")), s.got(critic.Answer(ctx, "q", "")),
+	} {
+		r.refused("forbidden", "'critic' can only read")
+		want = append(want, "request.refused panel casey critic")
+	}
+	s.got(s.As(core.Caller{Actor: "casey", Agent: "bo", Can: core.Read | core.Edit}).Answer(ctx, "q", "")).refused("forbidden", "can confirm")
+	same(t, "events", s.events(), append(want, "request.refused character casey bo"))
+
+	watching, stop := context.WithCancel(ctx)
+	critic.Watch(watching, core.Filter{After: 8}, func(core.Event) { must(0, keyring.Of(s.config.Dir).Revoke("critic")) }, func(error) { stop() })
+	s.got(critic.Branches(ctx)).refused("unauthorized", "token")
+}
+
+func TestARepeatedWriteHappensOnceAndGetsTheFirstReply(t *testing.T) {
+	s := serve(t)
+	url, token := s.listen("bo", core.Everything)
+	post := func(path, key, body string) string {
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/v1/"+path, strings.NewReader(body)))
+		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Idempotency-Key": {key}}
+		response := must(http.DefaultClient.Do(request))
+		defer response.Body.Close()
+		return response.Status + string(must(io.ReadAll(response.Body)))
+	}
+	for _, write := range [][2]string{
+		{"vocab/call", `{"word": "instance.move", "node": "stool", "params": {"dx": 0.1}}`},
+		{"tasks", `{"intention": "plan", "kind": "plan.intention"}`},
+		{"call", `{"utterance": "sturdier"}`},
+		{"work-orders/wo_0001/confirm", `{"answer": "edit"}`},
+	} {
+		var all sync.WaitGroup
+		answers := make([]string, 4)
+		for i := range answers {
+			all.Go(func() { answers[i] = post(write[0], "one key", write[1]) })
+		}
+		all.Wait()
+		for _, answer := range answers {
+			same(t, write[0], []string{answer[:6], answer}, []string{"200 OK", answers[0]})
+		}
+	}
+	const remove = `{"word": "instance.remove", "node": "stool"}`
+	same(t, "a removal, whose node is gone", post("vocab/call", "another", remove), post("vocab/call", "another", remove))
+	same(t, "events", len(s.events(world.VersionCommitted, "night.task.created", "wo.drafted", "request.refused")), 2+1+2)
+	for _, body := range []string{`{"answer": "go", "force": true}`, `{"answer": "go"} {}`, `[`} {
+		same(t, body, post("work-orders/wo_0002/confirm", "", body)[:3], "422")
+	}
+}

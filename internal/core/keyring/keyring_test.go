@@ -1,0 +1,48 @@
+package keyring
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/core"
+	"github.com/thor-world/thorctl/internal/diag"
+)
+
+func TestATokenStandsForItsCallerUntilItIsRevoked(t *testing.T) {
+	ring := Of(t.TempDir())
+	ada := core.Caller{Actor: "casey", Agent: "ada", Can: core.Read | core.Edit, Tokens: core.Tokens{Owner: "owner-secret"}}
+	token, _, err := ring.Add(ada)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text, err := os.ReadFile(ring.path("ada")); err != nil || strings.Contains(string(text), token) || strings.Contains(string(text), "secret") {
+		t.Errorf("the file holds %s, %v", text, err)
+	}
+	if _, _, err := ring.Add(ada); err == nil || diag.From(err).Code != "token-exists" {
+		t.Errorf("a second token of that name: %v", err)
+	}
+	if err := os.WriteFile(ring.path("a"), []byte("{"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if keys, err := ring.List(); len(keys) != 1 || !keys[0].Mapped || err == nil {
+		t.Errorf("beside a damaged file: %v, %v", keys, err)
+	}
+	if got, ok := ring.Lookup(token); !ok || got != ada {
+		t.Errorf("got %v, %v", got, ok)
+	}
+	for _, other := range []string{"", "dev-token-panel", hashOf(token), token + "x"} {
+		if _, ok := ring.Lookup(other); ok {
+			t.Errorf("%q was let in", other)
+		}
+	}
+	if err := ring.Revoke("../tokens/ada"); err == nil {
+		t.Error("a path was taken for a name")
+	}
+	if err := ring.Revoke("ada"); err != nil {
+		t.Fatal(err)
+	}
+	if _, ok := ring.Lookup(token); ok {
+		t.Error("it outlasted its revocation")
+	}
+}
