@@ -113,7 +113,7 @@ func TestNoReplyFloods(t *testing.T) {
 		"diff":    c.read("world://recipe/ver_0002?against=ver_0001"),
 		"objects": c.call("find_objects", `{"limit":100}`).has(`{"total":10000, "objects.#":100, "next_offset":100}`),
 		"delta":   c.call("get_delta", `{"since":1, "limit":100}`).has(`{"total":10000, "ops.#":100, "next_offset":100}`),
-		"look":    c.look(`, "labels":true, "compare":1`),
+		"look":    c.look(`, "labels":true, "compare":1`).has(`{"left_out_count":0}`),
 		"revert":  c.call("propose_recipe_edit", editing, "world.revert", "", `{"version":1}`),
 		"poll":    c.call("subscribe_world_dirty", `{}`),
 	} {

@@ -119,7 +119,7 @@ func TestVersions(t *testing.T) {
 
 		for uri, want := range map[string]string{"ver_nope": "no version 'ver_nope'", "ver_0002?against=ver_0009": "no version 'ver_0009'", "..%2Fslate": "no version", "..": "not found"} {
 			_, err := c.ReadResource(t.Context(), &sdk.ReadResourceParams{URI: "world://recipe/" + uri})
-			if failure, ok := errors.AsType[*jsonrpc.Error](err); !ok || failure.Code != sdk.CodeResourceNotFound || !strings.Contains(failure.Message, want) {
+			if failure, ok := errors.AsType[*jsonrpc.Error](err); !ok || failure.Code != jsonrpc.CodeInvalidParams || !strings.Contains(failure.Message, want) {
 				t.Errorf("%s: got %v, want %q", uri, err, want)
 			}
 		}

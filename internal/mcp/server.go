@@ -54,7 +54,7 @@ func New(ctx context.Context, config Config) *Server {
 	s.protocol = sdk.NewServer(&sdk.Implementation{Name: Name, Title: "thorctl", Version: Version}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &sdk.ServerCapabilities{
-			Logging: &sdk.LoggingCapabilities{}, Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}, // the lists never change
+			Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}, // the lists never change
 		},
 		SubscribeHandler:   func(ctx context.Context, _ *sdk.SubscribeRequest) error { return s.watcher.wait(ctx) },
 		UnsubscribeHandler: func(context.Context, *sdk.UnsubscribeRequest) error { return nil },
