@@ -79,14 +79,15 @@ func (s *Set) AddBakes(ctx context.Context, dir string) error {
 }
 
 // bakeNames lists what a folder's bakes may be called. The error is about its textures.
+// Those of objects with a slash in their names, as Infinigen's rooms have, lie in subfolders.
 func bakeNames(dir string) ([]string, error) {
 	names := []string{bake.FlatColorsFile, bake.ReportFile}
-	textures, err := os.ReadDir(filepath.Join(dir, bake.TexturesFolder))
-	for _, entry := range textures {
-		if bake.IsTexture(entry.Name()) {
-			names = append(names, bake.TexturesFolder+"/"+entry.Name())
+	err := fs.WalkDir(os.DirFS(filepath.Join(dir, bake.TexturesFolder)), ".", func(name string, _ fs.DirEntry, err error) error {
+		if bake.IsTexture(name) {
+			names = append(names, bake.TexturesFolder+"/"+name)
 		}
-	}
+		return err
+	})
 	return names, err
 }
 
