@@ -48,6 +48,12 @@ func pinBakes(r *recipe.Recipe, scene *compiler.Source) (changed bool) {
 	return true
 }
 
+func sameBakes(a, b recipe.Source) bool {
+	these, _ := source.SplitBakes(a.Files)
+	those, _ := source.SplitBakes(b.Files)
+	return maps.Equal(these, those)
+}
+
 // keepBakes gives a scene the head's bakes, unless the request names others or
 // it is another scene altogether.
 func (p planner) keepBakes(ctx context.Context, scene *compiler.Source, head recipe.Source) (warnings []diag.Message, err error) {

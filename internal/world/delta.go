@@ -25,7 +25,7 @@ type deltaEnd struct {
 	recipe       *recipe.Recipe
 	recipeSHA256 string
 	file         provenance.File
-	find         func(pin recipe.Source) (*compiler.Source, error)
+	find         func(name string) (*compiler.Source, error) // one of the recipe's sources
 }
 
 type sourceList []pinnedSource
@@ -71,8 +71,8 @@ func (d *Dir) storedEnd(ctx context.Context, v *Version, r recipe.Recipe) deltaE
 		pinned.Sources[name] = v.pin(&r, name)
 	}
 	return deltaEnd{&pinned, v.RecipeSHA256, provenance.File{Name: recipeName(v.Number), Digests: v.Recipe},
-		func(pin recipe.Source) (*compiler.Source, error) {
-			return compiler.FindSource(ctx, pin, "", "", compiler.SourceOptions{Stored: d.find})
+		func(name string) (*compiler.Source, error) {
+			return compiler.FindSource(ctx, pinOf(&pinned, name), "", "", compiler.SourceOptions{Stored: d.find})
 		}}
 }
 
@@ -94,7 +94,7 @@ func (l *sourceList) findAll(end deltaEnd) (sources []*compiler.Source, err erro
 		pin := pinOf(end.recipe, name)
 		i := slices.IndexFunc(*l, func(s pinnedSource) bool { return edit.SameSource(s.pin, pin) })
 		if i < 0 {
-			found, err := end.find(pin)
+			found, err := end.find(name)
 			if err != nil {
 				return nil, err
 			}

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -19,6 +20,7 @@ import (
 type DeltaRequest struct {
 	Old, New string
 	Source   string // where New's source is, if not beside it
+	Bakes    string // likewise its bakes
 	Root     string
 	Options  compiler.Options
 }
@@ -26,7 +28,7 @@ type DeltaRequest struct {
 // DeltaOfFiles returns the delta between two recipe files. The directory lends
 // only its objects.
 func (d *Dir) DeltaOfFiles(ctx context.Context, req DeltaRequest) (_ *Delta, err error) {
-	search := Replay{Dir: d, Source: req.Source, Root: req.Root}
+	search := Replay{Dir: d, Source: req.Source, Bakes: req.Bakes, Root: req.Root}
 	var ends [2]deltaEnd
 	for i, path := range []string{req.Old, req.New} {
 		if ends[i], err = search.fileEnd(ctx, path, &ends[1]); err != nil {
@@ -36,8 +38,8 @@ func (d *Dir) DeltaOfFiles(ctx context.Context, req DeltaRequest) (_ *Delta, err
 	return deltaBetween(ctx, ends, delta.Credit{}, req.Options)
 }
 
-// fileEnd reads a recipe file. A source that the user gave is the main one of
-// the newer end, which need not have been read yet.
+// fileEnd reads a recipe file. A source or bakes that the user gave are those of
+// the newer end's main source, which need not have been read yet.
 func (r Replay) fileEnd(ctx context.Context, path string, newer *deltaEnd) (end deltaEnd, err error) {
 	text, err := source.ReadFile(ctx, path)
 	if err != nil {
@@ -48,10 +50,16 @@ func (r Replay) fileEnd(ctx context.Context, path string, newer *deltaEnd) (end 
 	}
 	file, recipeSHA256, err := recipeFile(ctx, end.recipe)
 	end.recipeSHA256, end.file = recipeSHA256, provenance.File{Name: filepath.Base(path), Digests: file.Digests}
-	end.find = func(pin recipe.Source) (*compiler.Source, error) {
-		search := r
-		if pin.SHA256 != newer.recipe.Source.SHA256 {
+	end.find = func(name string) (*compiler.Source, error) {
+		search, pin, given := r, pinOf(end.recipe, name), newer.recipe.Source
+		if pin.SHA256 != given.SHA256 {
 			search.Source = ""
+		}
+		if name != "" {
+			search.Source = cmp.Or(exportedAt(path, name, pin), search.Source)
+		}
+		if !sameBakes(pin, given) {
+			search.Bakes = ""
 		}
 		found, err := search.sources(ctx, &recipe.Recipe{Source: pin}, path)
 		if err != nil {
