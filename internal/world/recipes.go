@@ -86,6 +86,7 @@ func exportedAt(recipePath, name string, pin recipe.Source) string {
 
 // Export writes a version's recipe and source files under a folder, laid out so
 // that the recipe compiles there. It returns their paths, the recipe's first.
+// The recipe alone is an output, and gets a statement.
 func (d *Dir) Export(ctx context.Context, number int, to string) (paths []string, err error) {
 	v, err := d.Pick(ctx, number)
 	if err != nil {
@@ -98,6 +99,10 @@ func (d *Dir) Export(ctx context.Context, number int, to string) (paths []string
 	}
 	home := strings.Repeat("scene/", depth)
 
+	how, err := d.statement(v)
+	if err != nil {
+		return nil, err
+	}
 	batch := save.Batch{Durable: true}
 	defer batch.Discard()
 	placed := map[string]provenance.Digests{}
@@ -115,7 +120,11 @@ func (d *Dir) Export(ctx context.Context, number int, to string) (paths []string
 		if there, err := os.ReadFile(target); err == nil && !bytes.Equal(there, data) {
 			return nil, diag.New("cannot-export", target, "", "another file is there already").WithFix("export to an empty folder")
 		}
-		batch.Add(target, data)
+		if paths != nil {
+			batch.Add(target, data)
+		} else if err := output.Stage(&batch, how, output.File{Path: target, Data: data, Digests: v.Recipe}); err != nil {
+			return nil, err
+		}
 		placed[inside], paths = in.Digests, append(paths, target)
 	}
 	return paths, batch.Commit()
