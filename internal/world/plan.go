@@ -103,7 +103,7 @@ func (p planner) fromSceneAndHead(ctx context.Context, scene *compiler.Source) (
 	}
 	changed = pinBakes(&next, scene) || changed
 	changed = p.noteOrigin(&next) || changed
-	return p.keepEntries(ctx, head, &next, changed, scene)
+	return p.keepEntries(ctx, head, r, &next, changed, scene)
 }
 
 // deriveAfter plans the version after the head, with its options and new entries.
@@ -147,7 +147,7 @@ func (p planner) fromLog(ctx context.Context) (*plan, error) {
 			WithFix("leave out --version to commit a new one, or write a single file with -o X.glb")
 	}
 	if !moved && !drops {
-		return p.keepEntries(ctx, v, &next, changed, scene)
+		return p.keepEntries(ctx, v, r, &next, changed, scene)
 	}
 	fresh, err := p.deriveAfter(ctx, scene, v, *r)
 	if err != nil {
@@ -157,11 +157,11 @@ func (p planner) fromLog(ctx context.Context) (*plan, error) {
 }
 
 // keepEntries plans a stored version or, if its options have changed, the next.
-func (p planner) keepEntries(ctx context.Context, v *Version, r *recipe.Recipe, changed bool, main *compiler.Source) (*plan, error) {
+func (p planner) keepEntries(ctx context.Context, v *Version, was, r *recipe.Recipe, changed bool, main *compiler.Source) (*plan, error) {
 	if changed {
 		r.Version = p.numberAfter(v)
 	}
-	told := story{Kind: "compile", Summary: "compiled with other options", Touched: []string{}}
+	told := story{Kind: "compile", Summary: "compiled with " + newOptions(was, r), Touched: []string{}}
 	kept := &plan{recipe: r, sources: []*compiler.Source{main}, base: v.base, next: changed, story: told}
 	return kept, cmp.Or(p.findFurther(ctx, kept, v), r.Validate())
 }

@@ -73,6 +73,31 @@ func (s Settings) apply(r *recipe.Recipe) (changed, moved bool) {
 	return slices.Contains(changes, true), moved
 }
 
+// newOptions says, for the log, which options set a recipe apart from the one before it.
+func newOptions(was, now *recipe.Recipe) string {
+	before, after := was.LODPolicy.Effective(), now.LODPolicy.Effective()
+	var names []string
+	for name, differs := range map[string]bool{
+		"world":           was.World != now.World,
+		"branch":          was.Branch != now.Branch,
+		"levels":          !slices.Equal(before.Ratios, after.Ratios) || !slices.Equal(before.Errors, after.Errors),
+		"chunks":          !reflect.DeepEqual(before.Chunk, after.Chunk),
+		"precision":       was.Precision != now.Precision,
+		"meshopt":         was.Meshopt != now.Meshopt,
+		"texture mode":    was.Textures != now.Textures,
+		"texture size":    was.TextureSize != now.TextureSize,
+		"texture quality": was.TextureQuality != now.TextureQuality,
+		"bakes":           !sameBakes(was.Source, now.Source),
+		".blend file":     !reflect.DeepEqual(was.Source.Blend, now.Source.Blend),
+	} {
+		if differs {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return "other options: " + strings.Join(names, ", ")
+}
+
 // ownUp returns the up axis of a source's format, or "" if it has yet to be read.
 func ownUp(pin recipe.Source) string {
 	switch {
