@@ -38,6 +38,10 @@ var cases = []goldenCase{
 	{"mjcf", []string{"house.xml", "house_metadata.json", "ring.png"}, []string{
 		"verify house.xml --groups 0,1 --write-golden house.golden",
 	}},
+	{"procthor", []string{"archives/procthor-10k-test_test_0.tar.zst", "archives/thor_Common Objects.tar.zst"}, []string{
+		"stage-procthor lock --archives archives",
+		"stage-procthor --archives archives --output houses --all",
+	}},
 	{"recompile", []string{"ring.glb"}, []string{
 		"compile ring.glb --meshopt khr -o packed.glb",
 		"compile packed.glb -o again.glb",

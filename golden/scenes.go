@@ -31,6 +31,9 @@ var inputs = map[string]func() ([]byte, error){
 	"textured.glb": texturedGLB,
 	"cell.obj":     func() ([]byte, error) { return []byte(cellOBJ), nil },
 
+	"archives/procthor-10k-test_test_0.tar.zst": flatArchive,
+	"archives/thor_Common Objects.tar.zst":      prefabArchive,
+
 	"house.xml":           func() ([]byte, error) { return []byte(houseXML), nil },
 	"house_metadata.json": func() ([]byte, error) { return []byte(houseMetadata), nil },
 }

@@ -53,6 +53,7 @@ func runScripts(t *testing.T, folder string) {
 			"snapshot": snapshot,
 			"sql":      runSQL,
 			"stripes":  stripes,
+			"houses":   packHouses,
 		},
 	})
 }

@@ -11,6 +11,9 @@
 //
 // The first scene is then served and edited, and so is one of 10,000 entries.
 // -live does only that.
+//
+// -houses N times stage-procthor instead, on generated archives. 100 is the size
+// of the official set, and needs about 12 GB of temporary space.
 package main
 
 import (
@@ -30,6 +33,8 @@ type config struct {
 	seeds         string
 	scale         int
 	liveOnly      bool
+	houses        int
+	packInto      string
 	scratch       string
 }
 
@@ -41,6 +46,8 @@ func main() {
 	flag.StringVar(&c.seeds, "seeds", "1", "with no SCENE, the benchmark room's `seeds`, such as 1,2,3")
 	flag.IntVar(&c.scale, "scale", 0, "with no SCENE, also time the first room with `N` times the triangles")
 	flag.BoolVar(&c.liveOnly, "live", false, "time only edits and streaming")
+	flag.IntVar(&c.houses, "houses", 0, "time only stage-procthor, on `N` generated houses")
+	flag.StringVar(&c.packInto, "pack", "", "with -houses, only write their archives into this `folder`")
 	flag.Parse()
 	if err := c.run(flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -52,6 +59,9 @@ func (c config) run(paths []string) (err error) {
 	if c.runs < 1 || c.jobs < 1 {
 		return fmt.Errorf("-runs and -jobs must be at least 1")
 	}
+	if c.packInto != "" {
+		return packHouses(c.houses, c.packInto)
+	}
 	if c.scratch, err = os.MkdirTemp("", "thorctl-bench"); err != nil {
 		return err
 	}
@@ -59,6 +69,10 @@ func (c config) run(paths []string) (err error) {
 	setup, err := c.describe()
 	if err != nil {
 		return err
+	}
+	if c.houses > 0 {
+		fmt.Print(setup)
+		return c.timeHouses(c.houses)
 	}
 	var scaled string
 	if len(paths) == 0 {

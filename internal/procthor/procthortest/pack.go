@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -25,13 +26,16 @@ type Member struct {
 	Data []byte
 }
 
+// File returns a member that is a plain file.
+func File(name string, data []byte) Member { return Member{tar.Header{Name: name}, data} }
+
 // Archives returns the members of each archive, by its path in a folder of
 // archives: one for each house, and one for each top folder of the objects.
 func (s *Set) Archives() map[string][]Member {
 	archives := map[string][]Member{}
 	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
 		archive, member := archiveOf(name)
-		archives[archive] = append(archives[archive], Member{tar.Header{Name: member}, s.Files[name]})
+		archives[archive] = append(archives[archive], File(member, s.Files[name]))
 	}
 	return archives
 }
@@ -77,13 +81,13 @@ func (s *Set) withSpares(members []Member, archive, archives int) (all []Member)
 		all = append(all, m)
 		for k := i * count / len(members); k < (i+1)*count/len(members); k++ {
 			name := fmt.Sprintf("%s/Spare/Prefabs/Spare_%d/Spare_%d.obj", folder, k/20, k)
-			all = append(all, Member{tar.Header{Name: name}, text[k*size%(len(text)-size+1):][:size]})
+			all = append(all, File(name, text[k*size%(len(text)-size+1):][:size]))
 		}
 	}
 	return all
 }
 
-// WriteArchive writes any members, sound or not, as a .tar.zst.
+// WriteArchive writes any members, sound or not, to a path.
 func WriteArchive(path string, members []Member) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
@@ -92,6 +96,11 @@ func WriteArchive(path string, members []Member) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(Encode(file, members), file.Close())
+}
+
+// Encode writes members as a .tar.zst.
+func Encode(file io.Writer, members []Member) (err error) {
 	packer, _ := zstd.NewWriter(file, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20)) // the options are valid
 	w := tar.NewWriter(packer)
 	for _, m := range members {
@@ -103,5 +112,5 @@ func WriteArchive(path string, members []Member) error {
 			break
 		}
 	}
-	return errors.Join(err, w.Close(), packer.Close(), file.Close())
+	return errors.Join(err, w.Close(), packer.Close())
 }

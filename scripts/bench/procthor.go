@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/thor-world/thorctl/internal/procthor"
+	"github.com/thor-world/thorctl/internal/procthor/procthortest"
+	"github.com/thor-world/thorctl/internal/table"
+)
+
+// housesOf sizes a set so that 100 houses match the official archives: 1.6 GB
+// and 110,000 members, of which 18,000 are needed.
+func housesOf(count int) procthortest.Options {
+	return procthortest.Options{
+		Houses: count, Geoms: 1600, Variants: max(1, count*36/100), Detail: 12, Texture: 1024,
+		Spare: 920 * count, SpareBytes: 40_000,
+	}
+}
+
+// packHouses runs in a process of its own. On Linux, a child's peak memory starts from its parent's.
+func packHouses(count int, dir string) error { return procthortest.Generate(housesOf(count)).Pack(dir) }
+
+// timeHouses times staging beside the standard tools, and then everything that a browser needs.
+func (c config) timeHouses(count int) error {
+	archives, lockPath := filepath.Join(c.scratch, "archives"), filepath.Join(c.scratch, "lock.json")
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	s := sampler{config: c}
+	var packing, locking, staging, peer, all, repeat samples
+	s.take(&packing, func() (sample, error) {
+		one, _, err := timed(exec.Command(self, "-houses", fmt.Sprint(count), "-pack", archives))
+		return one, err
+	})
+	s.take(&locking, func() (sample, error) { return c.stage("lock", "--archives", archives, "--lock", lockPath) })
+	if s.err != nil {
+		return s.err
+	}
+	lock, script, err := c.peerScript(lockPath)
+	if err != nil {
+		return err
+	}
+	// Each run has a new folder, since deleting thousands of files slows whatever comes next.
+	into := func(name string, run int) string { return filepath.Join(c.scratch, fmt.Sprint(name, run)) }
+	stageInto := func(dir string, flags ...string) func() (sample, error) {
+		return func() (sample, error) {
+			return c.stage(append(flags, "--archives", archives, "--lock", lockPath, "--output", dir)...)
+		}
+	}
+	for run := range c.runs {
+		s.take(&staging, stageInto(into("staged", run)))
+		s.take(&peer, func() (sample, error) {
+			one, _, err := timed(exec.Command("bash", script, archives, into("peer", run)))
+			return one, err
+		})
+	}
+	s.take(&all, stageInto(into("all", 0), "--all"))
+	s.take(&repeat, stageInto(into("all", 0), "--all"))
+	index, err := os.Stat(filepath.Join(into("all", 0), procthor.IndexName))
+	if s.err != nil || err != nil {
+		return cmp.Or(s.err, err)
+	}
+
+	var packed int64
+	for _, a := range lock.Archives {
+		packed += a.Size
+	}
+	fmt.Printf("\n%s of 1,600 geoms, in %s of %s, from which %s are needed. The index has %s.\n\n",
+		table.Count(count, "house"), table.Count(len(lock.Archives), "archive"), table.Bytes(packed), table.Count(len(lock.Files()), "file"), table.Bytes(index.Size()))
+	fmt.Print("| Run | Time | CPU | Peak memory | Built |\n|---|---|---|---|---|\n")
+	for _, row := range []struct {
+		name string
+		samples
+	}{
+		{"`lock`, once", locking}, {"Staging", staging}, {"`sha256sum`, then `zstd -d \\| tar x`", peer},
+		{"`--all`, once, with an empty cache", all}, {"`--all` again", repeat},
+	} {
+		m := row.median()
+		fmt.Printf("| %s | %s | %.2f s | %d MiB | %d |\n", row.name, seconds(m), m.cpu, m.peak>>20, m.simplified)
+	}
+	fmt.Printf("\nStaging is %.2f times as fast as the standard tools.\n", peer.median().seconds/staging.median().seconds)
+	return nil
+}
+
+// stage counts everything that was built as simplified.
+func (c config) stage(args ...string) (sample, error) {
+	cmd := exec.Command(c.thorctl, append([]string{"stage-procthor", "--json", "--jobs", fmt.Sprint(c.jobs)}, args...)...)
+	cmd.Env = append(os.Environ(), "THORCTL_CACHE="+c.state("cache"), fmt.Sprint("GOMAXPROCS=", c.jobs))
+	s, stdout, err := timed(cmd)
+	if err != nil {
+		return s, err
+	}
+	var result struct{ Parts []struct{ Built int } }
+	err = json.Unmarshal(stdout, &result)
+	for _, part := range result.Parts {
+		s.simplified += part.Built
+	}
+	return s, err
+}
+
+// peerScript writes a shell script that checks the lock's archives and extracts the same members.
+func (c config) peerScript(lockPath string) (lock *procthor.Lock, path string, err error) {
+	text, err := os.ReadFile(lockPath)
+	if err != nil {
+		return nil, "", err
+	}
+	if lock, err = procthor.ParseLock(lockPath, text); err != nil {
+		return nil, "", err
+	}
+	var sums, extraction strings.Builder
+	destinations := ""
+	for destination := range lock.Versions {
+		destinations += fmt.Sprintf(` "$2/%s"`, destination)
+	}
+	for i, a := range lock.Archives {
+		var names strings.Builder
+		for _, member := range a.Members {
+			names.WriteString(member.Path + "\n")
+		}
+		list := filepath.Join(c.scratch, fmt.Sprint("members", i))
+		if err := os.WriteFile(list, []byte(names.String()), 0o666); err != nil {
+			return nil, "", err
+		}
+		fmt.Fprintf(&sums, "%s  %s\n", a.SHA256, a.Path)
+		fmt.Fprintf(&extraction, "zstd -dc %q | tar x -C \"$2/%s\" -T %q\n", a.Path, a.Destination, list)
+	}
+	path = filepath.Join(c.scratch, "peer.sh")
+	script := fmt.Sprintf("set -eo pipefail\ncd \"$1\"\nsha256sum --check --quiet <<END\n%sEND\nmkdir -p%s\n%s", &sums, destinations, &extraction)
+	return lock, path, os.WriteFile(path, []byte(script), 0o666)
+}
