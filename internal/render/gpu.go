@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,8 @@ import (
 // GPU has the viewer draw a picture, in a headless Chromium. The camera, the
 // summary and what is written on the picture still come from this package.
 type GPU struct {
-	Program string // "" for the first that is found
-	Timeout time.Duration
+	Program string        // "" for the first that is found
+	Timeout time.Duration // 0 for DefaultTimeout
 }
 
 // DefaultTimeout is enough for a browser that has no GPU after all.
@@ -41,7 +42,8 @@ func (o *outing) pasteFromViewer(ctx context.Context, panels []panel) (*Picture,
 	if o.Unlit || o.Levels != "" {
 		return nil, errors.New("the viewer shows neither single levels nor unlit colours")
 	}
-	ctx, stop := context.WithTimeoutCause(ctx, o.GPU.Timeout, fmt.Errorf("the browser took over %v", o.GPU.Timeout))
+	limit := cmp.Or(o.GPU.Timeout, DefaultTimeout)
+	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the browser took over %v", limit))
 	defer stop()
 	b, err := browser.Start(ctx, o.GPU.Program)
 	if err != nil {

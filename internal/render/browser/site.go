@@ -36,6 +36,7 @@ func serve(ctx context.Context) (*site, error) {
 	s.world.Store(new([]byte))
 	routes.Handle("GET /", viewer.Handler())
 	routes.HandleFunc("GET /api/events", noEvents)
+	routes.HandleFunc("GET /api/joints", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"controls": []}`) })
 	routes.HandleFunc("GET /build/", func(w http.ResponseWriter, _ *http.Request) {
 		world := *s.world.Load()
 		w.Header().Set("Cache-Control", "no-store")
