@@ -26,6 +26,7 @@ func (a *app) streamCommand() *cobra.Command {
 		Short: "Serve a world to browsers, live",
 		Long: `Serve a world directory, and a viewer that shows each version as it is committed.
 Clients can only read, and only outputs: never a source or the log's file.
+For a tree that stage-procthor made, the viewer offers each of its houses.
 With --serve-core, agents that have a token from "thorctl token add" can also
 reach the core, through "thorctl mcp --core URL", and edit.
 
@@ -37,6 +38,7 @@ Browsers offer WebGPU only to localhost and over TLS. From another machine, use
 the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
 		Example: `  thorctl stream
   thorctl stream --dir build --port 0 --json
+  thorctl stream --dir houses
   thorctl stream --host 0.0.0.0 --tls-cert thor.pem --tls-key thor.key
   thorctl stream --host 0.0.0.0 --serve-core`,
 		Args:              cobra.NoArgs,
@@ -109,7 +111,9 @@ func (a *app) stream(ctx context.Context, config stream.Config, serveCore bool) 
 			a.tell("note", diag.New("no-tokens", config.Dir, "", "no agent has a token for the core yet").WithFix("give it one with `thorctl token add NAME`"))
 		}
 	}
-	if started.Head == 0 {
+	if started.Houses, err = server.Houses(); err != nil {
+		a.tell("note", diag.From(err))
+	} else if started.Head == 0 && started.Houses == 0 {
 		a.tell("note", diag.New("no-world", config.Dir, "", "there is no world here yet").WithFix("it will be served as soon as `thorctl compile SCENE` makes one"))
 	}
 	if !viewer.Bundled() {
@@ -133,12 +137,17 @@ type streaming struct {
 	Dir  string `json:"dir"`
 	Head int    `json:"head"`
 	Core string `json:"core,omitempty"`
+
+	Houses int `json:"houses,omitempty"` // of a staged tree
 }
 
 func (s streaming) Print(page *table.Page) {
-	if s.Head > 0 {
+	switch {
+	case s.Houses > 0:
+		page.Line("%s: streaming %s; Ctrl-C stops", s.Dir, table.Count(s.Houses, "house"))
+	case s.Head > 0:
 		page.Line("%s: streaming version %d; Ctrl-C stops", s.Dir, s.Head)
-	} else {
+	default:
 		page.Line("%s: waiting for a world; Ctrl-C stops", s.Dir)
 	}
 	page.Field("open", "%s", s.URL)
