@@ -76,6 +76,9 @@ type site struct {
 }
 
 func serveEmpty(t testing.TB) *site {
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel() // most of the time goes on waiting for the disk
+	}
 	s := &site{t: t, config: Config{Dir: filepath.Join(t.TempDir(), "world"), Options: compiler.Options{Cache: provenance.NewCache(t.TempDir(), nil)}}}
 	s.config.Warn = func(problem diag.Message) {
 		if problem.Code != "bad-settings" {
