@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"os"
 	"strings"
 	"sync"
@@ -53,16 +52,10 @@ the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
 	}
 	flags := cmd.Flags()
 	dirFlag(cmd, &config.Dir)
-	flags.StringVar(&config.Host, "host", "127.0.0.1", "the `address` to listen on; 0.0.0.0 is all of this machine's")
-	flags.IntVar(&config.Port, "port", 8787, "the `port`; 0 takes any that is free")
-	flags.StringSliceVar(&config.AllowHosts, "allow-host", nil, "a further `name` by which the server is reached, such as a proxy's; may be repeated")
+	portFlags(cmd, &config, 8787)
 	flags.StringVar(&config.Token, "token", "", "the `token` that clients need, even on loopback (default $THORCTL_STREAM_TOKEN, or a random one off loopback)")
-	flags.StringVar(&config.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
-	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM `file` of its private key")
 	flags.BoolVar(&serveCore, "serve-core", false, "also serve the core's API, to agents that have a token")
 	flags.SortFlags = false
-	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
-	_ = cmd.RegisterFlagCompletionFunc("host", cobra.FixedCompletions([]string{"127.0.0.1", "0.0.0.0"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -121,12 +114,7 @@ func (a *app) stream(ctx context.Context, config stream.Config, serveCore bool) 
 			WithFix("to work with no internet, build with `make` where npm is installed"))
 	}
 	a.tell("warning", cacheWarnings()...)
-	if a.json {
-		err = json.NewEncoder(a.stdout).Encode(started) // one line, for a parent that waits for it
-	} else {
-		err = a.print(started)
-	}
-	if err != nil {
+	if err := a.printStarted(started); err != nil {
 		return err
 	}
 	return server.Serve(ctx)
