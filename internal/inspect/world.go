@@ -23,8 +23,8 @@ type worldContents struct {
 
 // describeWorld returns nil for a scene that is not a world file.
 func describeWorld(file string, s *scene.Scene) *worldContents {
-	var asset manifest.AssetExtras
-	if json.Unmarshal(s.AssetExtras, &asset) != nil || asset.RecipeSHA256 == "" {
+	asset, ok := manifest.AssetOf(s.AssetExtras)
+	if !ok {
 		return nil
 	}
 	c := &worldContents{Type: "world", File: file, Identity: asset.Identity, Instances: asset.Instances, Templates: []*manifest.NodeExtras{}}

@@ -127,6 +127,12 @@ type AssetExtras struct {
 	SourceExtras  json.RawMessage `json:"source_extras,omitempty"`
 }
 
+// AssetOf reads a file's asset.extras, and reports whether they are a world file's.
+func AssetOf(extras json.RawMessage) (asset AssetExtras, ok bool) {
+	err := json.Unmarshal(extras, &asset)
+	return asset, err == nil && asset.RecipeSHA256 != ""
+}
+
 // NodeExtras is the extras of a template's node. In a fragment it has no
 // SourceNodes, and no LODs either if the reader holds the geometry.
 type NodeExtras struct {

@@ -22,16 +22,25 @@ type BakeReport struct {
 // ReportBakes reports on the world that Build would make of a request, and
 // builds no geometry. A world file stands for the recipe that it was built from.
 func (d *Dir) ReportBakes(ctx context.Context, req *Request) (_ *BakeReport, err error) {
-	var p *plan
-	if replay := d.replayOf(ctx, req); replay != nil {
-		p, err = replay.plan(ctx)
-	} else {
-		p, err = planner{Request: req, dir: d}.plan(ctx)
-	}
+	p, err := d.planReport(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	return p.reportBakes(ctx, req.Options)
+}
+
+func (d *Dir) planReport(ctx context.Context, req *Request) (*plan, error) {
+	asBuilt := *req
+	asBuilt.Settings = Settings{}
+	replay := d.replayOf(ctx, &asBuilt)
+	if replay == nil {
+		return planner{Request: req, dir: d}.plan(ctx)
+	}
+	p, err := replay.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p, req.Settings.applyToPlaced(p.recipe, req.Input)
 }
 
 // ReplayBakeReport is the Replayer of `thorctl bake-report`.

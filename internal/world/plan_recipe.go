@@ -14,15 +14,11 @@ import (
 // fromRecipe plans a recipe file, which keeps its own number.
 func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error) {
 	path := cmp.Or(p.Path(), "stdin")
-	if _, moved := p.Settings.apply(r); moved {
-		return nil, diag.New("bad-option", path, "", "a recipe's entries are chosen and placed already, so --groups, --up and --unit-scale do not apply").
-			WithFix("compile the scene itself with those options")
+	if err := p.Settings.applyToPlaced(r, path); err != nil {
+		return nil, err
 	}
 	if p.DropEdits {
 		return nil, diag.New("bad-option", path, "", "a recipe is compiled as it is, so --drop-edits does not apply").WithFix("compile the scene itself")
-	}
-	if err := r.Validate(); err != nil {
-		return nil, err
 	}
 	sources, err := p.findAll(ctx, r, path)
 	if err != nil {
@@ -46,6 +42,15 @@ func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error
 			WithFix("give each world a directory of its own, with --dir"))
 	}
 	return planned, nil
+}
+
+// applyToPlaced is apply for the recipe of a file, whose entries must stay as they are.
+func (s Settings) applyToPlaced(r *recipe.Recipe, file string) error {
+	if _, moved := s.apply(r); moved {
+		return diag.New("bad-option", file, "", "a recipe's entries are chosen and placed already, so --groups, --up and --unit-scale do not apply").
+			WithFix("compile the scene itself with those options")
+	}
+	return r.Validate()
 }
 
 // findAll finds the sources of a recipe that lies at path. That may be in

@@ -11,6 +11,7 @@ import (
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/bake"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/texture"
 	"github.com/thor-world/thorctl/provenance"
@@ -129,6 +130,10 @@ func Make(ctx context.Context, s Subject) (r *Report, err error) {
 		return nil, err
 	}
 	r.add(m, subjects)
+	if _, compiled := manifest.AssetOf(s.Outcomes[""].Scene.AssetExtras); compiled {
+		r.Warnings = append(r.Warnings, diag.New("compiled-world", r.Source, "", "is a world file that is read as a scene, so the bakes that failed before it was compiled do not show").
+			WithFix("put its provenance file beside it, or name its scene or its world directory"))
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Outcomes)) {
 		r.Warnings = append(r.Warnings, s.Outcomes[name].Warnings...)
 		for _, each := range s.Outcomes[name].Strangers {
