@@ -21,6 +21,27 @@ function instrument() {
       return (window.device = await requestDevice.call(this, descriptor));
     };
   }
+  // The browser's own objects, since three.js does not count all that it makes.
+  window.gpuObjects = {};
+  function count(kind, [maker, make], [owner, free]) {
+    const live = (window.gpuObjects[kind] = new Set());
+    const [made, freed] = [maker.prototype[make], owner.prototype[free]];
+    const ids = new WeakMap();
+    maker.prototype[make] = function (...args) {
+      const object = made.apply(this, args);
+      live.add(ids.set(object, Symbol(kind)).get(object));
+      return object;
+    };
+    owner.prototype[free] = function (object) {
+      live.delete(ids.get(object ?? this));
+      return freed.call(this, object);
+    };
+  }
+  for (const kind of ['Buffer', 'Texture', 'VertexArray', 'Framebuffer', 'Renderbuffer', 'Program', 'Shader']) {
+    count(`WebGL${kind}`, [WebGL2RenderingContext, `create${kind}`], [WebGL2RenderingContext, `delete${kind}`]);
+  }
+  for (const kind of window.GPUDevice ? ['Buffer', 'Texture'] : []) count(`GPU${kind}`, [GPUDevice, `create${kind}`], [window[`GPU${kind}`], 'destroy']);
+
   window.nextFrame = requestAnimationFrame.bind(window);
   window.framesAsked = 0;
   window.requestAnimationFrame = (callback) => (window.framesAsked++, window.nextFrame(callback));
@@ -31,6 +52,7 @@ export class Tab {
   errors = [];
   /** If set, what the CDN sends in place of each file. */
   tampering = '';
+  #session;
 
   static async open(browser, options = {}) {
     const tab = new Tab();
@@ -81,6 +103,44 @@ export class Tab {
       ? () => window.device.destroy()
       : () => document.querySelector('canvas').getContext('webgl2').getExtension('WEBGL_lose_context').loseContext());
     await this.until((before) => window.viewer.state().recoveries > before, recoveries);
+  }
+
+  #devtools() {
+    return (this.#session ??= this.page.context().newCDPSession(this.page));
+  }
+
+  async touch(type, ...points) {
+    await (await this.#devtools()).send('Input.dispatchTouchEvent', { type, touchPoints: points.map(([x, y], id) => ({ x, y, id })) });
+  }
+
+  /** Returns how many GPU objects of each kind have not been freed. */
+  gpuObjects() {
+    return this.page.evaluate(() => Object.fromEntries(Object.entries(window.gpuObjects).map(([kind, live]) => [kind, live.size])));
+  }
+
+  /** Returns the bytes that outlive a collection, less the machine code that V8 goes on making of what runs often. */
+  async heap() {
+    const [devtools, parts] = [await this.#devtools(), []];
+    devtools.on('HeapProfiler.addHeapSnapshotChunk', ({ chunk }) => parts.push(chunk));
+    await devtools.send('HeapProfiler.takeHeapSnapshot');
+    devtools.removeAllListeners('HeapProfiler.addHeapSnapshotChunk');
+    const { snapshot: { meta: { node_fields: fields, node_types: [types] } }, nodes } = JSON.parse(parts.join(''));
+    let bytes = 0;
+    for (let at = 0; at < nodes.length; at += fields.length) if (types[nodes[at]] !== 'code') bytes += nodes[at + fields.indexOf('self_size')];
+    return bytes;
+  }
+
+  /** Names the element that has the focus. */
+  focused() {
+    return this.page.evaluate(() => document.activeElement.ariaLabel || document.activeElement.id || document.activeElement.textContent);
+  }
+
+  /** Checks that panels lie in the window, each above the next. */
+  async assertStacked(...panels) {
+    const [size, boxes] = [this.page.viewportSize(), await Promise.all(panels.map((panel) => this.page.locator(panel).boundingBox()))];
+    boxes.forEach(({ x, y, width, height }, i) => {
+      assert.ok(x >= 0 && y >= 0 && x + width <= size.width && y + height <= (boxes[i + 1]?.y ?? size.height), `${panels[i]} is cut off or covered`);
+    });
   }
 
   text(selector) {

@@ -3,32 +3,20 @@
 import assert from 'node:assert/strict';
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, before, test as nodeTest } from 'node:test';
-import { parseArgs } from 'node:util';
+import { after, before } from 'node:test';
 import * as scenes from './scenes.mjs';
+import { inTurn, optionsNamed } from './suite.mjs';
 import { launch, otherName, Tab } from './tab.mjs';
 import { forward, World } from './world.mjs';
 
-const names = ['backend', 'browser', 'thorctl', 'dir', 'unbundled', 'bundled'];
-const { values: options } = parseArgs({ options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
+const options = optionsNamed('backend', 'browser', 'thorctl', 'dir', 'unbundled', 'bundled');
 const { backend, dir } = options;
 
 const world = new World(options.thorctl, dir);
 const front = { position: [0, 1.5, 8], target: [0, 0, 0], fov: 40 };
 const [table, crate, ball] = [[0, 0, 0.5], [-2, 0, 0.45], [2, 0, 0.5]];
 let browser, tab;
-
-// After one failure the shared page is in no known state, and the rest would only time out.
-let failed = false;
-function test(name, body) {
-  nodeTest(name, { timeout: 240_000 }, async (t) => {
-    if (failed) return t.skip();
-    failed = true;
-    await body().finally(() => tab.errors.forEach((error) => t.diagnostic(error)));
-    assert.deepEqual(tab.errors, []);
-    failed = false;
-  });
-}
+const test = inTurn(() => tab);
 
 before(async () => {
   for (const [name, make] of Object.entries(scenes)) (await make()).save(join(dir, `${name}.gltf`));
@@ -362,8 +350,7 @@ test('says so after 45 s with no data, and goes on when there is some', async ()
 test('loads three.js from the CDN under its hashes, on a phone, by touch', async () => {
   await world.start('--dir', 'before-zoo');
   world.intercept = (request, reply) => /^\/($|viewer\/)/.test(request.url) && forward(options.unbundled, request, reply);
-  const size = { width: 360, height: 640 };
-  tab = await Tab.open(browser, { viewport: size, isMobile: true, hasTouch: true });
+  tab = await Tab.open(browser, { viewport: { width: 360, height: 640 }, isMobile: true, hasTouch: true });
   tab.tampering = 'window.ran = true';
   await tab.page.goto(world.url);
   await tab.shows('#problems', 'did not load');
@@ -382,33 +369,25 @@ test('loads three.js from the CDN under its hashes, on a phone, by touch', async
 
   await tab.page.touchscreen.tap(...(await tab.projection())([0, 1.5, 0.5]));
   await tab.shows('#inspector .note', note);
-  async function assertStacked(...panels) {
-    const boxes = await Promise.all(panels.map((panel) => tab.page.locator(panel).boundingBox()));
-    boxes.forEach(({ x, y, width, height }, i) => {
-      assert.ok(x >= 0 && y >= 0 && x + width <= size.width && y + height <= (boxes[i + 1]?.y ?? size.height), `${panels[i]} is cut off or covered`);
-    });
-  }
-  await assertStacked('#hud', '#badge', '#inspector', 'nav');
+  await tab.assertStacked('#hud', '#badge', '#inspector', 'nav');
   await tab.page.tap('#inspector-close');
   await tab.shows('#card', 'version 3');
-  await assertStacked('#hud', '#badge', '#card', 'nav');
+  await tab.assertStacked('#hud', '#badge', '#card', 'nav');
 
-  const input = await tab.page.context().newCDPSession(tab.page);
-  const touch = (type, ...points) => input.send('Input.dispatchTouchEvent', { type, touchPoints: points.map(([x, y], id) => ({ x, y, id })) });
-  await touch('touchStart', [160, 300], [200, 300]);
-  await touch('touchMove', [120, 300], [240, 300]);
-  await touch('touchEnd');
+  await tab.touch('touchStart', [160, 300], [200, 300]);
+  await tab.touch('touchMove', [120, 300], [240, 300]);
+  await tab.touch('touchEnd');
   assert.ok((await tab.settled()).camera.position[2] < 8, 'a pinch zooms');
 
   await tab.page.tap('#walk');
   const { position } = (await tab.settled()).camera;
   const stick = await tab.page.locator('#stick').boundingBox();
-  await touch('touchStart', [stick.x + stick.width - 10, stick.y + stick.height / 2]);
+  await tab.touch('touchStart', [stick.x + stick.width - 10, stick.y + stick.height / 2]);
   await tab.until((start) => window.viewer.state().camera.position[0] > start + 0.2, position[0]);
-  await touch('touchEnd');
-  await touch('touchStart', [180, 250]);
-  await touch('touchMove', [280, 250]);
-  await touch('touchEnd');
+  await tab.touch('touchEnd');
+  await tab.touch('touchStart', [180, 250]);
+  await tab.touch('touchMove', [280, 250]);
+  await tab.touch('touchEnd');
   const { camera } = await tab.settled();
   assert.ok(camera.target[0] < camera.position[0] - 0.2, 'a drag to the right turns left');
   await tab.close();

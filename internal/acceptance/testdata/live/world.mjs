@@ -36,7 +36,7 @@ export class World {
   async start(...flags) {
     if (!this.#proxy.listening) await once(this.#proxy.listen(0, '127.0.0.1'), 'listening');
     this.#server = spawn(this.#program, ['stream', '--port', '0', '--json', ...flags], { ...this.#options, stdio: ['ignore', 'pipe', 'inherit'] });
-    for await (const line of createInterface(this.#server.stdout)) return (this.direct = JSON.parse(line).url);
+    for await (const line of createInterface(this.#server.stdout)) return (this.direct = (this.started = JSON.parse(line)).url);
     throw new Error('thorctl stream did not start');
   }
 

@@ -94,7 +94,7 @@ function visit(house: House | undefined): void {
   stage.clear(house && poseOf(house.camera));
   card.hide();
   select(undefined);
-  hud.showAwaited(house?.id ?? 'thorctl');
+  hud.showHouse(house?.title ?? 'Houses');
   if (house) connect(new Remote(prefixOf(house.id)), silenceLimit);
 }
 

@@ -19,6 +19,7 @@ export interface Identity {
   branch: string;
   version: number;
   recipe_sha256: string;
+  source_kind?: string;
 }
 
 export interface Accessor {

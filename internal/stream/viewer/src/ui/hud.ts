@@ -12,10 +12,10 @@ export class Hud {
   #interval: number | undefined;
   #idleTimer: number | undefined;
   #levels = '';
+  #house: string | undefined;
 
   showWorld({ world, version, templates, instances, triangles, levels }: Census): void {
-    document.title = `${world} · thorctl`;
-    setText('world', world);
+    showName(this.#house ?? world);
     setText('version', String(version));
     setText('templates', whole.format(templates));
     setText('instances', whole.format(instances));
@@ -32,10 +32,9 @@ export class Hud {
     }));
   }
 
-  /** For a world that is on its way. */
-  showAwaited(name: string): void {
-    document.title = `${name} · thorctl`;
-    setText('world', name);
+  /** A house's title stands for the name of its world, which is still on its way. */
+  showHouse(title: string): void {
+    showName((this.#house = title));
     for (const id of ['version', 'templates', 'instances', 'triangles']) setText(id, '–');
     byId('empty').hidden = true;
   }
@@ -69,4 +68,9 @@ export class Hud {
     bar.hidden = share === undefined;
     bar.value = share ?? 1;
   }
+}
+
+function showName(name: string): void {
+  document.title = `${name} · thorctl`;
+  setText('world', name);
 }

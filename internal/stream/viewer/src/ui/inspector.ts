@@ -81,7 +81,7 @@ export class Inspector {
   /** Those of the entry's whole object, with the ones that move the entry itself first. */
   #controls(): readonly Control[] {
     const [all, entry] = [this.#world?.joints.controls ?? [], this.#entry];
-    if (this.subject === allJoints) return all;
+    if (this.subject === allJoints) return all.toSorted((a, b) => (a.label ?? a.root).localeCompare(b.label ?? b.root, 'en', { numeric: true }));
     if (!entry) return [];
     const moves = ({ entries }: Control) => Number(entries.includes(entry.id));
     return all.filter(({ root }) => root === entry.ancestors?.[0]).toSorted((a, b) => moves(b) - moves(a));
@@ -102,8 +102,8 @@ function describe(entry: Entry): HTMLElement[] {
   if (entry.body === undefined) return [list({ ...within, ...named, ...placed }), ...history];
 
   const exact = { Entry: entry.id, 'Object id': label?.object_id, Asset: label?.asset_id, 'Root body': label?.object, Body: label?.body };
-  const identifiers = element('section', 'identifiers', element('h3', '', 'Source identifiers'), list({ ...exact, ...(label ? {} : within), ...named }));
-  return [list(placed), identifiers, ...history];
+  const identifiers = list({ ...exact, ...(label ? {} : within), ...named, Node: entry.node === entry.id ? undefined : entry.node });
+  return [list(placed), element('section', 'identifiers', element('h3', '', 'Source identifiers'), identifiers), ...history];
 }
 
 function list(facts: Record<string, string | undefined>): HTMLElement {

@@ -37,7 +37,8 @@ export class Picker {
     byId('picker-close').hidden = !this.#dismissible;
     for (const { house, button } of this.#cards) button.ariaCurrent = String(house.id === current);
     this.#dialog.showModal();
-    this.#cards.find(({ house }) => house.id === current)?.button.focus();
+    // Not the search box, for which a phone would raise its keyboard.
+    (this.#cards.find(({ house }) => house.id === current) ?? this.#cards[0])?.button.focus();
     this.#fetchThumbnails();
   }
 
@@ -49,14 +50,14 @@ export class Picker {
 
   #card(house: House, chosen: () => void): Card {
     const { id, title, area, objects, joints } = house;
-    const rooms = Object.entries(house.rooms ?? {}).map(([type, count]) => counted(count, type.replace(/\B[A-Z]/g, ' $&').toLowerCase())).join(', ');
+    const rooms = Object.entries(house.rooms ?? {}).map(([type, count]) => counted(count, type.replace(/\B[A-Z]/g, ' $&').toLowerCase()));
     const picture = element('img', '');
     picture.alt = '';
     this.#wanted.set(picture, house);
-    const button = element('button', 'house', picture, element('b', '', title, element('small', '', id)), element('span', '', rooms),
-      element('small', '', [`${Math.round(area)} m²`, counted(objects, 'object'), counted(joints, 'joint')].join(' · ')));
+    const button = element('button', 'house', picture, element('b', '', title, element('small', '', id)), element('span', '', unbroken(rooms, ', ')),
+      element('small', '', unbroken([`${Math.round(area)} m²`, counted(objects, 'object'), counted(joints, 'joint')], ' · ')));
     button.addEventListener('click', chosen);
-    return { house, button, words: [title, id, ...rooms.split(', ')].map((text) => text.toLowerCase()) };
+    return { house, button, words: [title, id, ...rooms].map((text) => text.toLowerCase()) };
   }
 
   /** "2 bed" finds two bedrooms, and "bed, living" both kinds of room. */
@@ -90,3 +91,6 @@ export class Picker {
 }
 
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+/** Lets a line break only between phrases. */
+const unbroken = (phrases: string[], between: string) => phrases.map((phrase) => phrase.replaceAll(' ', '\u00a0')).join(between);

@@ -37,7 +37,8 @@ export class Stage {
   readonly #listener: StageListener;
   readonly #scene = new Scene();
   readonly #outline = new Outline();
-  #shown: { world: World; lighting: Lighting } | undefined;
+  readonly #lighting = new Lighting();
+  #world: World | undefined;
   #room: Room | undefined;
   #large: Set<Instance> | undefined;
   #opening: Pose | undefined;
@@ -52,7 +53,7 @@ export class Stage {
     this.#listener = listener;
     this.#scene.background = new Color(0x484a4f);
     this.#scene.environmentNode = studio;
-    this.#scene.add(this.#outline);
+    this.#scene.add(this.#outline, this.#lighting.root);
     this.rig = new Rig(surface, stick, () => this.invalidate());
     this.display = new Display(surface, veto, { opened: () => this.#relight(), report: listener.report });
     new ResizeObserver(() => this.invalidate()).observe(surface);
@@ -65,25 +66,25 @@ export class Stage {
 
   /** The camera stays where it is for another version of the same world. */
   show(world: World): void {
-    if (this.#shown && this.#shown.world.identity.world !== world.identity.world) this.#framed = false;
-    this.#shown?.lighting.dispose();
-    this.#shown = { world, lighting: new Lighting(world.fixtures.lights, world.bounds) };
-    this.#scene.add(world.root, this.#shown.lighting.root);
+    if (this.#world && this.#world.identity.world !== world.identity.world) this.#framed = false;
+    this.#world = world;
+    this.#lighting.use(world.fixtures.lights, world.bounds);
+    this.#scene.add(world.root);
     this.#large = undefined;
     this.edited();
   }
 
   /** Lets go of the world. The next one opens at `opening`, if that is given. */
   clear(opening: Pose | undefined): void {
-    this.#shown?.lighting.dispose();
-    this.#shown = this.#room = this.#large = undefined;
-    [this.#opening, this.#framed] = [opening, false];
+    this.#world = this.#room = this.#large = undefined;
+    if (this.#opening) this.#framed = false; // but a view that was held for the first house stays
+    this.#opening = opening;
     this.#surface.classList.add('blank');
   }
 
   /** Looks at the world afresh, so that it is lit as it would be on loading. */
   edited(): void {
-    const { world } = this.#shown!;
+    const world = this.#world!;
     // Rays are slow, and furniture makes no room.
     const large = [...world.instances.values()].filter(({ sphere }) => sphere.radius >= smallestWall);
     if (large.length !== this.#large?.size || large.some((instance) => !this.#large!.has(instance))) this.#room = findRoom(world);
@@ -97,10 +98,10 @@ export class Stage {
   }
 
   resetView(): void {
-    if (!this.#shown) return;
+    if (!this.#world) return;
     this.rig.orbit();
-    this.rig.jumpTo(openingPose(this.#shown.world, this.#room, this.rig.aspect, this.#opening));
-    this.#framed = this.#shown.world.instances.size > 0;
+    this.rig.jumpTo(openingPose(this.#world, this.#room, this.rig.aspect, this.#opening));
+    this.#framed = this.#world.instances.size > 0;
   }
 
   select(id: string | undefined): void {
@@ -110,7 +111,7 @@ export class Stage {
 
   /** Returns the id of the entry at a point of the window. */
   pick(x: number, y: number): string | undefined {
-    return this.#shown && cast(this.#shown.world, this.rig.rayAt(x, y), { spread: clickRadius / this.rig.focalLength })?.instance.id;
+    return this.#world && cast(this.#world, this.rig.rayAt(x, y), { spread: clickRadius / this.rig.focalLength })?.instance.id;
   }
 
   invalidate(): void {
@@ -133,17 +134,16 @@ export class Stage {
   }
 
   #draw(askedAt: number): void {
-    if (!this.#framed && this.#shown?.world.instances.size) this.resetView();
+    if (!this.#framed && this.#world?.instances.size) this.resetView();
     this.#requested = false;
-    const renderer = this.display.gpu?.renderer;
-    if (!renderer || !this.#shown) return;
-    const { world, lighting } = this.#shown;
+    const [renderer, world] = [this.display.gpu?.renderer, this.#world];
+    if (!renderer || !world) return;
 
     const now = performance.now();
     const interval = askedAt - this.#lastFrameAt < longestPause ? now - this.#lastFrameAt : undefined;
     this.#lastFrameAt = now;
     const eye = this.rig.advance(Math.min(interval ?? 16, 200) / 1000, world.bounds);
-    if (world.update(eye) || this.#lightingStale) lighting.refresh(world.bounds, this.#room);
+    if (world.update(eye) || this.#lightingStale) this.#lighting.refresh(world.bounds, this.#room);
     this.#lightingStale = false;
     this.#outline.surround(this.#selected === undefined ? undefined : world.instances.get(this.#selected));
 

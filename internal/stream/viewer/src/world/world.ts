@@ -55,8 +55,8 @@ export class World {
 
   /** Changes nothing that is drawn until all of the delta can be. Returns what became of each entry. */
   async apply(delta: Delta): Promise<Map<string, Effect>> {
-    // Only an addition can bring joints to a world that has none.
-    const jointed = this.joints.controls.length > 0 || delta.ops.some(({ op }) => op === 'instance.add');
+    // Any other edit costs only its delta.
+    const jointed = this.identity.source_kind === 'mjcf' || this.joints.controls.length > 0 || delta.ops.some(({ op }) => op === 'instance.add');
     const [controls] = await Promise.all([jointed ? this.#remote.controls(delta.to_version) : [], this.#addTemplates(delta)]);
     this.#remote.signal.throwIfAborted();
     this.cutAway([], []);
