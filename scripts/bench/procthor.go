@@ -18,7 +18,7 @@ import (
 // and 110,000 members, of which 18,000 are needed.
 func housesOf(count int) procthortest.Options {
 	return procthortest.Options{
-		Houses: count, Geoms: 1600, Variants: max(1, count*36/100), Detail: 12, Texture: 1024,
+		Houses: count, Geoms: 1600, Variants: max(1, count*46/100), Detail: 12, Texture: 1024,
 		Spare: 920 * count, SpareBytes: 40_000,
 	}
 }
