@@ -134,7 +134,7 @@ func (o *Outcome) nominate(number int, b *Bakes) []candidate {
 		if c.Flat = flat[k]; p.TriangleCount() == 0 || b.embedded && c.Flat == nil {
 			continue
 		}
-		own, hasOwn := BaseTexture(p.Material)
+		own, hasOwn := baseTexture(p.Material)
 		whole := texture.Mapping{Set: own.Mapping.Set, U: [3]float64{0: 1}, V: [3]float64{1: 1}}
 		c.base = sampling{b.images[texturePath(object, baseSuffix)], p, whole}
 		c.rough = sampling{b.images[texturePath(object, roughSuffix)], p, whole}
@@ -146,8 +146,8 @@ func (o *Outcome) nominate(number int, b *Bakes) []candidate {
 	return candidates
 }
 
-// BaseTexture returns the texture of a material's base colour. m may be nil.
-func BaseTexture(m *scene.Material) (texture.Use, bool) {
+// baseTexture returns the texture of a material's base colour. m may be nil.
+func baseTexture(m *scene.Material) (texture.Use, bool) {
 	if m != nil {
 		for _, use := range texture.Uses(m) {
 			if use.Key == "baseColorTexture" && use.Image() != nil {

@@ -62,7 +62,7 @@ func looks(o *Outcome) string {
 	for i, node := range o.Scene.Nodes {
 		for k, p := range node.Mesh.Primitives {
 			var words []string
-			if _, textured := BaseTexture(p.Material); !textured {
+			if _, textured := baseTexture(p.Material); !textured {
 				var rgb8 [3]uint8
 				for c := range rgb8 {
 					rgb8[c] = texture.SRGB(float32(soup.BaseColor(p.Material)[c]))

@@ -31,7 +31,7 @@ func (o *Outcome) failureWarnings(file string) (warnings []diag.Message) {
 		node, first := &o.Scene.Nodes[i], len(warnings)
 		for k, v := range verdicts {
 			result := "and it has no flat colour to take"
-			if _, textured := BaseTexture(node.Mesh.Primitives[k].Material); v.IsFlat {
+			if _, textured := baseTexture(node.Mesh.Primitives[k].Material); v.IsFlat {
 				result = "so it takes its flat colour"
 			} else if textured {
 				result = "and it keeps its colour texture"

@@ -17,8 +17,8 @@ import (
 	"github.com/thor-world/thorctl/provenance"
 )
 
-// Schema names the format of a Delta.
-const Schema = "world-stream.delta/1"
+// schema names the format of a Delta.
+const schema = "world-stream.delta/1"
 
 // Delta takes a client from one version to another, which may be an earlier one.
 type Delta struct {
@@ -69,7 +69,7 @@ func Between(ctx context.Context, from, to Version, unedited Credit, options com
 	}
 	ops := opsBetween(before.Entries, after.Entries, difference.Templates)
 	d := &Delta{
-		Schema: Schema, World: after.World, Branch: after.Branch, FromVersion: before.Version, ToVersion: after.Version,
+		Schema: schema, World: after.World, Branch: after.Branch, FromVersion: before.Version, ToVersion: after.Version,
 		Ops: ops, TemplatesAdded: []Template{}, FixturesChanged: difference.FixturesChanged,
 		Counters: Counters{len(ops), len(ops)}, Provenance: provenanceOf(from, to, unedited), difference: difference,
 	}
