@@ -114,6 +114,15 @@ func baseColours(t testing.TB) (names []string, pictures []*image.NRGBA) {
 }
 
 func baseColoursOf(t testing.TB, path string) (images [][]byte) {
+	for _, use := range texturesOf(t, path) {
+		if stored := cmp.Or(use.Texture.Images[""], use.Texture.Images["EXT_texture_webp"]); stored != nil && use.Key == "baseColorTexture" {
+			images = append(images, stored.Data)
+		}
+	}
+	return images
+}
+
+func texturesOf(t testing.TB, path string) (uses []texture.Use) {
 	set, err := source.Open(t.Context(), path, nil, source.Options{})
 	check(t, err)
 	parsed, _, err := set.Parse(t.Context())
@@ -123,17 +132,12 @@ func baseColoursOf(t testing.TB, path string) (images [][]byte) {
 			continue
 		}
 		for _, primitive := range node.Mesh.Primitives {
-			if primitive.Material == nil {
-				continue
-			}
-			for _, use := range texture.Uses(primitive.Material) {
-				if stored := cmp.Or(use.Texture.Images[""], use.Texture.Images["EXT_texture_webp"]); stored != nil && use.Key == "baseColorTexture" {
-					images = append(images, stored.Data)
-				}
+			if primitive.Material != nil {
+				uses = append(uses, texture.Uses(primitive.Material)...)
 			}
 		}
 	}
-	return images
+	return uses
 }
 
 func crop(picture *image.NRGBA, to image.Rectangle) *image.NRGBA {

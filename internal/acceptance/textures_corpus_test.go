@@ -23,15 +23,16 @@ func TestCorpusWebPIsAQuarterOfPNG(t *testing.T) {
 		if strings.Contains(name, "draco") {
 			continue
 		}
-		for _, data := range baseColoursOf(t, filepath.Join(corpus, name)) {
+		for _, use := range texturesOf(t, filepath.Join(corpus, name)) {
+			data := use.Image().Data
 			if file := string(data); strings.HasPrefix(file, png.Signature) && !seen[file] {
-				converted, err := texture.Convert(t.Context(), data, texture.Role{}, texture.Options{Mode: texture.WebP, Quality: texture.DefaultQuality})
+				converted, err := texture.Convert(t.Context(), data, use.Role, texture.Options{Mode: texture.WebP, Quality: texture.DefaultQuality})
 				check(t, err)
 				seen[file], before, after = true, before+len(data), after+len(converted.Data)
 			}
 		}
 	}
-	if t.Logf("%d base-colour PNGs: %d bytes, and %d as WebP", len(seen), before, after); len(seen) < 20 || 4*after > before {
+	if t.Logf("%d PNGs: %d bytes, and %d as WebP", len(seen), before, after); len(seen) < 30 || 4*after > before {
 		t.Error("that is too few, or more than a quarter")
 	}
 }
