@@ -55,7 +55,7 @@ func (b body) resized(distance float64) body {
 	scale := geom.V(factor(size.X), factor(size.Y), factor(size.Z))
 	move := func(p geom.Vec3) geom.Vec3 {
 		p = p.Sub(centre)
-		return centre.Add(geom.V(p.X*scale.X, p.Y*scale.Y, p.Z*scale.Z))
+		return centre.Add(geom.V(float64(p.X*scale.X), float64(p.Y*scale.Y), float64(p.Z*scale.Z)))
 	}
 	out := body{make([]triangle, len(b.triangles)), model.Box{Min: move(b.box.Min), Max: move(b.box.Max)}}
 	for i, t := range b.triangles {

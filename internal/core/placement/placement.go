@@ -121,7 +121,7 @@ func (s *survey) meetNeighbours(r *Report) (held bool, err error) {
 			r.Overlaps = append(r.Overlaps, owner)
 		}
 		// A plant that stands on a rug meets its underside too, but starts no lower and goes on up.
-		beneath := other.box.Min.Y < soles.Min.Y+s.margin/2 || other.box.Max.Y < soles.Max.Y
+		beneath := other.box.Min.Y < soles.Min.Y+float64(s.margin/2) || other.box.Max.Y < soles.Max.Y
 		if !overlaps && beneath && other.bears(s.ctx, grown, soles) {
 			r.RestsOn, held = append(r.RestsOn, owner), true
 		} else if !held && other.box.LongestSide() > s.subject.box.LongestSide()+s.margin {
