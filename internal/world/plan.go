@@ -109,11 +109,12 @@ func (p planner) fromSceneAndHead(ctx context.Context, scene *compiler.Source) (
 // deriveAfter plans the version after the head, with its options and new entries.
 func (p planner) deriveAfter(ctx context.Context, scene *compiler.Source, head *Version, settings recipe.Recipe) (*plan, error) {
 	before := settings.Source
-	settings.Version, settings.Source = p.numberAfter(head), recipe.Source{Groups: settings.Source.Groups}
-	fresh, err := p.derive(ctx, scene, settings)
-	if err == nil && fresh.recipe.Source.SHA256 == before.SHA256 {
-		fresh.recipe.Source.Blend = cmp.Or(fresh.recipe.Source.Blend, before.Blend)
+	settings.Version = p.numberAfter(head)
+	// What is known of a file, such as its seed or its .blend, may be untrue of another.
+	if sha256, _, _ := (*source.Set)(scene).Pins(ctx); sha256 != before.SHA256 {
+		settings.Source = recipe.Source{Groups: before.Groups}
 	}
+	fresh, err := p.derive(ctx, scene, settings)
 	if err == nil && fresh.recipe.Source.File != before.File && p.Settings.inheritsAxes(&settings) {
 		fresh.warnings = append(fresh.warnings, diag.New("axes-kept", fresh.recipe.Source.File, "",
 			"is read with --up %s --unit-scale %v, as %s was", cmp.Or(fresh.recipe.Up, ownUp(fresh.recipe.Source)), cmp.Or(fresh.recipe.UnitScale, 1), before.File).
