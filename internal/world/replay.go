@@ -182,7 +182,11 @@ func (r *Replay) planStored(ctx context.Context, options *recipe.Recipe) (*plan,
 }
 
 func (r *Replay) planFromFile(ctx context.Context, options *recipe.Recipe) (*plan, error) {
-	path := cmp.Or(r.Recipe, r.Nearby(r.Statement.Inputs[0].Name))
+	input := r.Statement.Inputs[0]
+	path := cmp.Or(r.Recipe, r.Nearby(input.Name))
+	if r.Statement.Outputs[0].Digests == input.Digests { // a copy of a stored recipe
+		path = r.Path
+	}
 	if path == "" {
 		return nil, nil
 	}
