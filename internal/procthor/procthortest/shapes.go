@@ -49,7 +49,7 @@ func (p part) writeFace(obj *bytes.Buffer, axis int, sign float64, detail int) i
 	u, v := (axis+1)%3, (axis+2)%3
 	for i := range (detail + 1) * (detail + 1) {
 		var at, core, out [3]float64
-		at[axis], at[u], at[v] = sign*half[axis], sign*along(i%(detail+1), u), along(i/(detail+1), v)
+		at[axis], at[u], at[v] = float64(sign*half[axis]), float64(sign*along(i%(detail+1), u)), along(i/(detail+1), v)
 		for k := range core {
 			core[k] = max(radius-half[k], min(half[k]-radius, at[k]))
 		}
