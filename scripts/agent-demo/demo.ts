@@ -51,7 +51,7 @@ async function moveTheTable(agent: Agent): Promise<void> {
 
   const { notice } = await agent.subscribe('world://dirty');
   const edit = await agent.call<Edit>('propose_recipe_edit', {
-    word: 'instance.move', node: 'table_coffee', params: { dx: 2.2, dz: 1.9 },
+    word: 'instance.move', node: 'table_coffee', params: { dx: 1.95, dz: 1.25 },
     prediction: { claim: 'the rug is clear, and the table stands on open floor', claim_type: 'clutter_density', confidence: 'high' },
   });
   assert.ok(edit.committed);

@@ -14,7 +14,7 @@ let browser;
 after(() => Promise.all([browser?.close(), world.close()]));
 
 // The middle of the coffee table's top, before and after, and a part of the sofa.
-const [oldPlace, newPlace, sofa] = [[-1.05, 0.4, -0.35], [1.15, 0.4, 1.55], [-1.2, 0.5, -1.4]];
+const [oldPlace, newPlace, sofa] = [[-1.05, 0.4, -0.35], [0.9, 0.4, 0.9], [-1.2, 0.5, -1.4]];
 const alike = (a, b) => a.every((value, i) => Math.abs(value - b[i]) < 25);
 
 test('the viewer shows the table that the agent moves, and who moved it', { timeout: 300_000 }, async () => {
