@@ -13,7 +13,6 @@ import (
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
-	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/render/model"
 	"github.com/thor-world/thorctl/internal/render/scout"
@@ -66,42 +65,6 @@ func (w *World) Manifest() []byte { return w.manifest }
 
 // Loader gives a world's meshes, through the renderer's cache.
 func (r *Renderer) Loader(w *World) *model.Loader { return model.NewLoader(w.model, r.cache) }
-
-// Object is one entry, or the several that make up one mesh in one place.
-type Object struct {
-	ID        string          `json:"id"`
-	Entries   []string        `json:"entries"`
-	Ancestors []string        `json:"ancestors,omitempty"`
-	Triangles int             `json:"triangles"` // at level 0
-	Bounds    manifest.Bounds `json:"bounds"`    // around its own box, which is loose if that is turned
-}
-
-// Objects returns a world's objects, by id. It decodes nothing.
-func (w *World) Objects() []Object {
-	objects := make([]Object, len(w.model.Objects))
-	for i, from := range w.model.Objects {
-		objects[i] = Object{ID: from.ID, Ancestors: from.Ancestors, Bounds: boundsOf(from.Box)}
-		for _, part := range from.Parts {
-			objects[i].Entries = append(objects[i].Entries, part.ID)
-			objects[i].Triangles += part.Levels[0].Triangles
-		}
-	}
-	return objects
-}
-
-func boundsOf(box model.Box) manifest.Bounds {
-	return manifest.Bounds{Min: box.Min.Array(), Max: box.Max.Array()}
-}
-
-// Bounds returns the tight box around the vertices of an object, an entry or a group.
-func (r *Renderer) Bounds(ctx context.Context, w *World, id string) (manifest.Bounds, error) {
-	parts, err := w.named(id)
-	if err != nil {
-		return manifest.Bounds{}, err
-	}
-	box, err := r.Loader(w).Tight(ctx, parts)
-	return boundsOf(box), err
-}
 
 // named returns the parts of the object with an id, or else the entry, or else the group.
 func (w *World) named(id string) (parts []*model.Part, err error) {

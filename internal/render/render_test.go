@@ -93,15 +93,15 @@ func TestAPictureCanBeCancelledAtAnyPoint(t *testing.T) {
 	}
 }
 
-func TestObjectsAndTheirBounds(t *testing.T) {
+func TestAnObjectsBoxIsLooseAndItsVerticesTight(t *testing.T) {
 	w := worldOf(t, block("crate", 1, 2, 3, 2, 4, 6), scenetest.Place("wedge", turn(geom.Vec3{Z: 1}, 45), scenetest.Quad(0, 0, 1, 1).WithIndices([]uint32{0, 1, 3})))
-	objects := w.Objects()
-	if got := objects[0]; got.ID != "crate" || got.Triangles != 12 || got.Bounds.Min != [3]float64{1, 2, 3} || got.Bounds.Max != [3]float64{2, 4, 6} {
-		t.Errorf("got %+v", got)
+	crate, wedge := w.model.Objects[0], w.model.Objects[1]
+	if crate.ID != "crate" || crate.Box.Min != geom.V(1., 2, 3) || crate.Box.Max != geom.V(2., 4, 6) {
+		t.Errorf("got %+v", crate)
 	}
-	tight, err := New(DefaultMemory).Bounds(t.Context(), w, "wedge")
-	if check(t, err); math.Abs(tight.Max[1]-math.Sqrt2/2) > 1e-6 || objects[1].Bounds.Max[1] < 1.4 {
-		t.Errorf("got %v within %v", tight, objects[1].Bounds)
+	tight, err := New(DefaultMemory).Loader(w).Tight(t.Context(), wedge.Parts)
+	if check(t, err); math.Abs(tight.Max.Y-math.Sqrt2/2) > 1e-6 || wedge.Box.Max.Y < 1.4 {
+		t.Errorf("got %v within %v", tight, wedge.Box)
 	}
 }
 
