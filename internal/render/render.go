@@ -66,21 +66,13 @@ func (w *World) Manifest() []byte { return w.manifest }
 // Loader gives a world's meshes, through the renderer's cache.
 func (r *Renderer) Loader(w *World) *model.Loader { return model.NewLoader(w.model, r.cache) }
 
-// named returns the parts of the object with an id, or else the entry, or else the group.
-func (w *World) named(id string) (parts []*model.Part, err error) {
-	for _, matches := range []func(*model.Part, *model.Object) bool{
-		func(_ *model.Part, o *model.Object) bool { return o.ID == id },
-		func(p *model.Part, _ *model.Object) bool { return p.ID == id },
-		func(_ *model.Part, o *model.Object) bool { return slices.Contains(o.Ancestors, id) },
-	} {
-		for _, part := range w.model.Parts {
-			if matches(part, &w.model.Objects[part.Object]) {
-				parts = append(parts, part)
-			}
-		}
-		if parts != nil {
-			return parts, nil
-		}
+// named returns the parts of the object with an id, or else of the entry, body or group.
+func (w *World) named(id string) ([]*model.Part, error) {
+	if i := slices.IndexFunc(w.model.Objects, func(o model.Object) bool { return o.ID == id }); i >= 0 {
+		return slices.Clone(w.model.Objects[i].Parts), nil
+	}
+	if parts := w.model.Beneath(id); parts != nil {
+		return parts, nil
 	}
 	unknown := diag.New("unknown-id", w.model.Name, "", "there is no object %q", id)
 	for _, object := range w.model.Objects {

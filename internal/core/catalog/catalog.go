@@ -24,11 +24,11 @@ type Catalog struct {
 
 	world  *model.World
 	recipe *recipe.Recipe
-	things []*thing          // by their first object's id
+	things []*thing          // one for each of the world's objects
 	byID   map[string]*thing // under the id of each entry and object too
 }
 
-// A thing is one object or, in an MJCF model, a root body with all beneath it.
+// A thing is an object, with what it is called.
 type thing struct {
 	id, name, category string
 	groups             []string // above it, outermost first
@@ -45,23 +45,15 @@ func New(w *model.World, r *recipe.Recipe, manifestText []byte) (*Catalog, error
 	c := &Catalog{Version: w.Version, world: w, recipe: r, byID: map[string]*thing{}}
 	for _, o := range w.Objects {
 		names := built.Entries[o.Parts[0].ID]
-		t := &thing{id: o.ID, name: names.Node, category: firstWord(cmp.Or(names.Node, o.ID)), groups: o.Ancestors}
-		if names.Member != nil && len(o.Ancestors) > 0 {
-			root, label := o.Ancestors[0], cmp.Or(names.Label, &rig.Label{})
-			t = &thing{id: root, name: label.Text, category: cmp.Or(strings.ToLower(label.Category), firstWord(root))}
+		t := &thing{id: o.ID, name: names.Node, category: firstWord(cmp.Or(names.Node, o.ID)), groups: o.Ancestors, parts: o.Parts, box: o.Box}
+		if names.Member != nil && o.ID != o.Parts[0].ID { // a root body
+			label := cmp.Or(names.Label, &rig.Label{})
+			t.name, t.category = label.Text, cmp.Or(strings.ToLower(label.Category), firstWord(o.ID))
 		}
-		if known := c.byID[t.id]; known != nil {
-			t = known
-		} else {
-			c.things = append(c.things, t)
-		}
-		t.parts, c.byID[t.id], c.byID[o.ID] = append(t.parts, o.Parts...), t, t
+		c.things, c.byID[o.ID] = append(c.things, t), t
 		for _, part := range o.Parts {
 			c.byID[part.ID] = t
 		}
-	}
-	for _, t := range c.things {
-		t.box = model.Around(t.parts)
 	}
 	return c, nil
 }
@@ -104,39 +96,16 @@ func (c *Catalog) CategoryOf(id string) string {
 	if t := c.byID[id]; t != nil {
 		return t.category
 	}
-	if parts := Beneath(c.world, id); len(parts) > 0 && c.byID[parts[0].ID].id != c.world.Objects[parts[0].Object].ID {
+	if parts := c.world.Beneath(id); len(parts) > 0 && !slices.Contains(c.byID[parts[0].ID].groups, id) {
 		return c.byID[parts[0].ID].category // a body beneath a root
 	}
 	return firstWord(id)
 }
 
-// OwnerOf returns the id of the object that a part belongs to.
-func (c *Catalog) OwnerOf(part *model.Part) string { return c.byID[part.ID].id }
-
-// Naming is what there is to say of something that is drawn, beyond its id.
-type Naming struct {
-	Name   string `json:"name,omitempty"`
-	PartOf string `json:"part_of,omitempty"`
-}
-
-// NamingOf takes the id of an object or an entry.
-func (c *Catalog) NamingOf(id string) (n Naming) {
-	t := c.byID[id]
-	if t != nil && t.name != id {
-		n.Name = t.name
+// NameOf returns what an object is called, or "" if that is just its id.
+func (c *Catalog) NameOf(id string) string {
+	if t := c.byID[id]; t != nil && t.name != id {
+		return t.name
 	}
-	if t != nil && t.id != id {
-		n.PartOf = t.id
-	}
-	return n
-}
-
-// Beneath returns the parts that an edit of an id changes.
-func Beneath(w *model.World, id string) (parts []*model.Part) {
-	for _, part := range w.Parts {
-		if o := &w.Objects[part.Object]; part.ID == id || o.ID == id || slices.Contains(o.Ancestors, id) {
-			parts = append(parts, part)
-		}
-	}
-	return parts
+	return ""
 }

@@ -41,7 +41,7 @@ func (c *Catalog) Find(s core.Search) (found []Found, err error) {
 		from = &model.Box{Min: geom.FromArray(*s.Point), Max: geom.FromArray(*s.Point)}
 	} else if s.Near != "" {
 		id, err := c.Resolve(s.Near)
-		if self = Beneath(c.world, id); err != nil || self == nil {
+		if self = c.world.Beneath(id); err != nil || self == nil {
 			return nil, err
 		}
 		from = new(model.Around(self))
@@ -55,7 +55,7 @@ func (c *Catalog) Find(s core.Search) (found []Found, err error) {
 		if own[t] || s.Category != "" && !strings.EqualFold(s.Category, t.category) || !t.goesBy(words) {
 			continue
 		}
-		f := Found{ID: t.id, Name: c.NamingOf(t.id).Name, Category: t.category, Groups: t.groups, Entries: len(t.parts), thing: t}
+		f := Found{ID: t.id, Name: c.NameOf(t.id), Category: t.category, Groups: t.groups, Entries: len(t.parts), thing: t}
 		if from != nil {
 			if f.Distance = new(Rounded(gap(*from, t.box))); s.Within > 0 && *f.Distance > s.Within {
 				continue

@@ -214,7 +214,7 @@ func (c *call) withPlacement(stored json.RawMessage) any {
 			if err != nil {
 				return nil, err
 			}
-			return placement.Of(ctx, c.renderer.Loader(s.World), reply.Node, s.OwnerOf)
+			return placement.Of(ctx, c.renderer.Loader(s.World), reply.Node)
 		})
 	}
 	if err != nil {

@@ -106,11 +106,11 @@ func (c *call) look() (any, error) {
 func summarise(whole render.Summary, s *sight) object {
 	type shown struct {
 		render.Visible
-		catalog.Naming
+		Name string `json:"name,omitempty"`
 	}
 	view, visible := whole.Views[len(whole.Views)-1], []shown{}
 	for _, v := range head(view.Visible, mostListed) {
-		visible = append(visible, shown{v, s.NamingOf(v.ID)})
+		visible = append(visible, shown{v, s.NameOf(v.ID)})
 	}
 	summary := object{
 		"world": whole.World, "version": feed.VersionID(whole.Version), "width": whole.Width, "height": whole.Height,
@@ -142,8 +142,8 @@ func (c *call) pick() (any, error) {
 		if hit := picture.Pick.Hit; hit != nil {
 			reply["hit"] = struct {
 				*render.Hit
-				catalog.Naming
-			}{hit, sights[side].NamingOf(hit.ID)}
+				Name string `json:"name,omitempty"`
+			}{hit, sights[side].NameOf(hit.ID)}
 		}
 		return c.noted(reply), nil
 	})

@@ -83,6 +83,8 @@ func TestARootBodyIsOneObject(t *testing.T) {
 	must(s.dir().Compile(t.Context(), &world.Request{Input: filepath.Join(folder, "scene.xml")}))
 	s.find(`{}`).has(`{"objects.*.id": ["Mug|2", "a1", "floor"], "objects.*.category": ["mug", "cabinet", "floor"], "objects.*.entries": [2, 2, 1]}`)
 	s.call("instance.move", "cabinet 1", `{"dx": 1.5}`).has(`{"node": "a1", "placement.overlaps": ["Mug|2"], "placement.rests_on": ["floor"]}`)
+	s.look(core.Look{Compare: "1"}).has(`{"changes": [{"id": "a1", "kind": "moved"}]}`)
+	s.look(core.Look{Frame: "door"}).has(`{"visible.1.id": "a1", "visible.1.name": "Cabinet 1"}`)
 	s.call("instance.move", "Mug|2", `{"dx": 9}`).has(`{"placement.floats": true}`)
 	s.file(`{}`, "door", "a1").has(`{"question": null}`)
 }

@@ -48,9 +48,8 @@ type survey struct {
 }
 
 // Of reports on what an id names, or returns nil if that draws nothing.
-// ownerOf gives the id under which another part is reported.
-func Of(ctx context.Context, loader *model.Loader, id string, ownerOf func(*model.Part) string) (*Report, error) {
-	parts := catalog.Beneath(loader.World, id)
+func Of(ctx context.Context, loader *model.Loader, id string) (*Report, error) {
+	parts := loader.Beneath(id)
 	if len(parts) == 0 {
 		return nil, nil
 	}
@@ -71,7 +70,7 @@ func Of(ctx context.Context, loader *model.Loader, id string, ownerOf func(*mode
 	near := map[string]bool{}
 	for _, part := range loader.Parts {
 		if !own[part] {
-			owner := ownerOf(part)
+			owner := loader.Objects[part.Object].ID
 			s.others[owner] = append(s.others[owner], part)
 			near[owner] = near[owner] || meet(column, part.Box)
 		}

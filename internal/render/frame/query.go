@@ -68,6 +68,16 @@ func (f *Frame) Sightings() []Sighting {
 	return sightings
 }
 
+// PixelsOf counts the pixels in which some parts are foremost.
+func (f *Frame) PixelsOf(parts map[*model.Part]bool) (pixels int) {
+	for _, id := range f.front {
+		if id != 0 && parts[f.pass.draws[f.pass.indexOf(id)].Part] {
+			pixels++
+		}
+	}
+	return pixels
+}
+
 // Hit is a point of a part, with the normal of its triangle on the side that is seen.
 type Hit struct {
 	Part          *model.Part

@@ -7,8 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
@@ -35,14 +33,6 @@ type World struct {
 	file *gltf.File
 }
 
-// Object is what a person would point at: one entry, or the several of one mesh.
-type Object struct {
-	ID        string
-	Ancestors []string
-	Parts     []*Part
-	Box       Box
-}
-
 // Part is one entry of the recipe.
 type Part struct {
 	*Template
@@ -50,6 +40,8 @@ type Part struct {
 	Object int         // index into World.Objects
 	Place  geom.Affine // from decoded positions to the world
 	Box    Box
+
+	above []string // the ids of its groups or bodies
 }
 
 // Scale returns the most metres that one decoded unit may span.
@@ -194,43 +186,4 @@ func Moved(box Box, place geom.Affine) Box {
 		moved.Add(place.Apply(corner))
 	}
 	return moved
-}
-
-var primitiveSuffix = regexp.MustCompile(`\.p\d+$`)
-
-// group gathers the parts into objects.
-func (w *World) group(r *recipe.Recipe) {
-	entries := map[string]*recipe.Entry{}
-	if r != nil {
-		for i := range r.Entries {
-			entries[r.Entries[i].ID] = &r.Entries[i]
-		}
-	}
-	objects := map[string]Object{}
-	for _, part := range w.Parts {
-		entry := entries[part.ID]
-		if entry == nil {
-			entry = &recipe.Entry{Object: primitiveSuffix.ReplaceAllString(part.ID, "")}
-		}
-		id := cmp.Or(entry.Object, part.ID)
-		objects[id] = Object{id, entry.Ancestors, append(objects[id].Parts, part), Box{}}
-	}
-	w.Box = geom.EmptyBox[float64]()
-	for i, id := range slices.Sorted(maps.Keys(objects)) {
-		object := objects[id]
-		for _, part := range object.Parts {
-			part.Object = i
-		}
-		object.Box = Around(object.Parts)
-		w.Objects, w.Box = append(w.Objects, object), w.Box.Union(object.Box)
-	}
-}
-
-// Around returns the box around some parts.
-func Around(parts []*Part) Box {
-	box := geom.EmptyBox[float64]()
-	for _, part := range parts {
-		box = box.Union(part.Box)
-	}
-	return box
 }

@@ -112,13 +112,15 @@ func (s Scout) candidates(ctx context.Context, parts []*model.Part, points []geo
 	return candidates, nil
 }
 
-// PixelsOf counts the pixels that the objects of some parts get among others.
-func (s Scout) PixelsOf(ctx context.Context, v View, among, parts []*model.Part) (pixels int, err error) {
-	seen, err := s.sketch(ctx, v, among, parts)
-	for _, object := range seen {
-		if slices.ContainsFunc(parts, func(p *model.Part) bool { return p.Object == object.Object }) {
-			pixels += object.Pixels
-		}
+// PixelsOf counts the pixels that some parts get among others.
+func (s Scout) PixelsOf(ctx context.Context, v View, among, parts []*model.Part) (int, error) {
+	matter := map[*model.Part]bool{}
+	for _, part := range parts {
+		matter[part] = true
 	}
-	return pixels, err
+	sketch, err := s.sketch(ctx, v, among, matter)
+	if err != nil {
+		return 0, err
+	}
+	return sketch.PixelsOf(matter), nil
 }

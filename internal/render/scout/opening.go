@@ -44,12 +44,12 @@ func (s Scout) Opening(ctx context.Context) (best View, err error) {
 	most := -1.0
 	for _, b := range s.openings() {
 		view := s.whole(points, b.from)
-		seen, err := s.sketch(ctx, view, s.subject, nil)
+		sketch, err := s.sketch(ctx, view, s.subject, nil)
 		if err != nil {
 			return best, err
 		}
 		score := 0.0
-		for _, object := range seen {
+		for _, object := range sketch.Sightings() {
 			worth := math.Sqrt(float64(object.Pixels))
 			if s.room != nil { // seeing into every room of a house counts for more than seeing one well
 				worth += 25

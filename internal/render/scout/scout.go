@@ -61,22 +61,14 @@ type Scout struct {
 // A sketch has this many pixels on its longer side, and at most this many triangles.
 const sketchSide, sketchBudget = 96, 1 << 19
 
-// sketch returns the pixels that each object gets in a small picture of some parts.
+// sketch returns a small picture of some parts.
 // Glass is left out, unless it is one of the parts that matter.
-func (s Scout) sketch(ctx context.Context, v View, parts, matter []*model.Part) ([]frame.Sighting, error) {
-	kept := map[*model.Part]bool{}
-	for _, part := range matter {
-		kept[part] = true
-	}
-	parts = slices.DeleteFunc(slices.Clone(parts), func(p *model.Part) bool { return p.Material.SeeThrough() && !kept[p] })
+func (s Scout) sketch(ctx context.Context, v View, parts []*model.Part, matter map[*model.Part]bool) (*frame.Frame, error) {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p *model.Part) bool { return p.Material.SeeThrough() && !matter[p] })
 	size := s.Size.Mul(sketchSide).Div(max(s.Size.X, s.Size.Y))
 	shot, _ := v.Shot(s.World, parts, image.Pt(max(size.X, 1), max(size.Y, 1)))
 	shot.Radius, shot.Budget, shot.Level = math.Inf(1), sketchBudget, math.MaxInt
-	sketch, err := frame.Sketch(ctx, s.Loader, shot)
-	if err != nil {
-		return nil, err
-	}
-	return sketch.Sightings(), nil
+	return frame.Sketch(ctx, s.Loader, shot)
 }
 
 // toward returns the direction that is some degrees round from +Z towards +X, and some up.
