@@ -25,7 +25,7 @@ var unsetColor = [4]float64{0.5, 0.5, 0.5, 1}
 
 func builtinClass() *class {
 	return &class{
-		geom:     geomSpec{kind: "sphere", rgba: unsetColor, fitScale: 1},
+		geom:     geomSpec{kind: "sphere", rgba: unsetColor, fitScale: 1, contype: 1, conaffinity: 1},
 		site:     siteSpec{rgba: unsetColor},
 		joint:    jointSpec{kind: rig.Hinge, axis: axes[2], limited: "auto"},
 		mesh:     meshSpec{scale: geom.V(1., 1, 1), inertia: "legacy"},
@@ -94,6 +94,8 @@ type geomSpec struct {
 	rgba           [4]float64
 	material, mesh string
 	fitScale       float64
+
+	contype, conaffinity float64 // bit masks, of which only being 0 matters
 }
 
 func (g *geomSpec) read(f fields) {
@@ -106,6 +108,8 @@ func (g *geomSpec) read(f fields) {
 	f.text("material", &g.material)
 	f.text("mesh", &g.mesh)
 	f.number("fitscale", &g.fitScale)
+	f.number("contype", &g.contype)
+	f.number("conaffinity", &g.conaffinity)
 }
 
 type siteSpec struct {

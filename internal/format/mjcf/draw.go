@@ -81,14 +81,14 @@ func (l *loader) draw(ctx context.Context, t *tree) []scene.Node {
 	return nodes
 }
 
-// visible returns the geoms to draw, and warns if there are none.
+// visible returns the geoms to draw, and warns if the groups seem wrong.
 func (t *tree) visible() (geoms []*placedGeom) {
 	var hidden []string
 	for _, g := range t.geoms {
 		switch {
 		case g.rgba[3] <= 0:
 		case !t.shows(g.group):
-			if group := strconv.Itoa(min(max(g.group, 0), LastGroup)); !slices.Contains(hidden, group) {
+			if group := strconv.Itoa(g.group); !slices.Contains(hidden, group) {
 				hidden = append(hidden, group)
 			}
 		case g.kind == "hfield":
@@ -102,6 +102,7 @@ func (t *tree) visible() (geoms []*placedGeom) {
 	if slices.Sort(hidden); len(geoms) == 0 && len(hidden) > 0 {
 		t.warn(t.geoms[0].at, "nothing-drawn", "the others are in --groups "+strings.Join(hidden, ","), "no geom is in a group that is drawn")
 	}
+	t.noteColliders(geoms)
 	return geoms
 }
 

@@ -136,6 +136,15 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 	same(t, "hint", hidden.Warnings[0].Error(), "m.xml: line 3: no geom is in a group that is drawn; the others are in --groups 3,4")
 }
 
+func TestDrawnCollidersAreNamed(t *testing.T) {
+	const floor, skin = `<geom type="plane" size="1 1 1"/>`, `<geom size="1" group="1" contype="0" conaffinity="0"/>`
+	cabinet := model("", floor+`<body>`+skin+`<geom size="1"/><geom size="2"/></body>`)
+	same(t, "hint", new(folder).read(t, cabinet).Warnings[0].Error(), "m.xml: line 3: drew group 0, which seems to hold colliders; leave them out with --groups 1")
+	same(t, "warnings once they are left out", len(new(folder).read(t, cabinet, 1).Warnings), 0)
+	robot := model("", floor+`<body>`+skin+`<geom size="1" group="3"/></body><body><geom size="1"/></body>`)
+	same(t, "warnings of a robot, a floor and a ball", len(new(folder).read(t, robot).Warnings), 0)
+}
+
 func TestEveryTruncationIsRefused(t *testing.T) {
 	whole := strings.TrimSpace(string(must(os.ReadFile("testdata/cases/radians.xml"))))
 	for n := range len(whole) {

@@ -48,7 +48,8 @@ type placedGeom struct {
 	kind     string
 	size     geom.Vec3
 	pose     pose
-	group    int
+	group    int // from 0 to LastGroup
+	collides bool
 	rgba     [4]float64
 	mesh     *meshAsset
 	material *materialAsset
@@ -132,8 +133,10 @@ func (t *tree) visit(e *element, s scope) {
 	}
 }
 
-// shows clamps a group as MuJoCo's viewer does.
-func (t *tree) shows(group int) bool { return slices.Contains(t.groups, min(max(group, 0), LastGroup)) }
+func (t *tree) shows(group int) bool { return slices.Contains(t.groups, clampGroup(group)) }
+
+// clampGroup does as MuJoCo's viewer does.
+func clampGroup(group int) int { return min(max(group, 0), LastGroup) }
 
 func (t *tree) addBody(name string, s scope) (id int) {
 	q, round := s.pose.rotation, geom.RoundToNineDecimals
@@ -184,7 +187,8 @@ func (t *tree) addGeom(f fields, s scope) {
 	}
 	g := &placedGeom{
 		at: f.element, name: s.name(f.element), body: s.body, kind: spec.kind, size: geom.FromArray(spec.size), pose: s.pose.then(own),
-		group: spec.group, rgba: spec.rgba, mesh: find(m, m.meshes, f.element, "mesh", spec.mesh), fitScale: spec.fitScale, fitAABB: m.fitAABB,
+		group: clampGroup(spec.group), collides: spec.contype != 0 || spec.conaffinity != 0, rgba: spec.rgba,
+		mesh: find(m, m.meshes, f.element, "mesh", spec.mesh), fitScale: spec.fitScale, fitAABB: m.fitAABB,
 	}
 	if g.mesh != nil {
 		spec.material = cmp.Or(spec.material, g.mesh.material)
