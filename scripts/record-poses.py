@@ -72,6 +72,7 @@ def texture(model, _, i):
 
 
 def record(path, options):
+    mujoco.mj_clearCache(mujoco.mj_getCache())  # or a mesh may come back as an earlier model placed it
     model = mujoco.MjModel.from_xml_path(str(path.resolve()))
     data = mujoco.MjData(model)
     suffix, tables = "poses", {"bodies": (body, model.nbody), "joints": (joint, model.njnt), "geoms": (geom, model.ngeom)}
