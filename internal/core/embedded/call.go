@@ -134,7 +134,7 @@ func strictly(text []byte, into any, place string) error {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return invalid("%s%s cannot be %s", place, cmp.Or(wrong.Field, "the value"), clip(wrong.Value, 40))
+		return invalid("%s%s cannot be a JSON %s", place, cmp.Or(wrong.Field, "the value"), clip(wrong.Value, 40))
 	} else if err != nil {
 		return invalid("%s%s", place, clip(strings.TrimPrefix(err.Error(), "json: "), 200))
 	} else if decoder.More() {

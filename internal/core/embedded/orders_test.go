@@ -63,7 +63,7 @@ func TestBadFilings(t *testing.T) {
 	s.file(`{"spec_sentence": "`+strings.Repeat("word ", 24)+`end"}`).refused("refused", "26 words")
 	s.file(`{"acceptance": [{"kind": "vibes"}]}`).refused("validation", "kind of an acceptance check")
 	s.file(`{"urgent": true}`).refused("validation", `intent: unknown field "urgent"`)
-	s.file(`{"title": 7}`).refused("validation", "intent: title cannot be number")
+	s.file(`{"title": 7}`).refused("validation", "intent: title cannot be a JSON number")
 	s.file(`{"estimate": {"build_verify": {"gpu_minutes": -1}}}`).refused("validation", "from 0 to")
 	s.file(`{"goal": "`+strings.Repeat("x", largestPacket)+`"}`).refused("overflow", "16 KiB")
 	s.file(`{"goal": "`+strings.Repeat("x", largestBody)+`"}`).refused("overflow", "64 KiB")
