@@ -5,44 +5,58 @@ It needs MuJoCo's Python bindings. --mid-range instead writes MODEL.mid.json: th
 bodies with every limited hinge and slide in the middle of its range. --textures
 writes MODEL.textures.json: the pixels of every texture, in hexadecimal.
 """
+
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
+from mujoco import MjData, MjModel
+
+Row = dict[str, Any]
 
 
-def plain(values):
+def plain(values: Any) -> Any:
     return (np.round(np.asarray(values, float), 9) + 0.0).tolist()
 
 
-def word(enum, value):
-    return enum(int(value)).name.split("_")[1].lower()
+def word(enum: Any, value: Any) -> str:
+    return str(enum(int(value)).name).split("_")[1].lower()
 
 
-def body(model, data, i):
+def body(model: MjModel, data: MjData, i: int) -> Row:
     own = data.body(i)
-    return {"name": own.name, "parentId": int(model.body_parentid[i]), "xpos": plain(own.xpos), "xquat": plain(own.xquat)}
-
-
-def joint(model, data, i):
-    own, kind = model.joint(i), word(mujoco.mjtJoint, model.jnt_type[i])
     return {
-        "name": own.name, "bodyId": int(own.bodyid[0]), "type": kind,
-        "limited": bool(own.limited[0]), "range": plain(own.range),
-        "ref": plain(own.qpos0[0]) if kind in ("hinge", "slide") else None,
-        "xanchor": plain(data.xanchor[i]), "xaxis": plain(data.xaxis[i]),
+        "name": own.name,
+        "parentId": int(model.body_parentid[i]),
+        "xpos": plain(own.xpos),
+        "xquat": plain(own.xquat),
     }
 
 
-def reach(model, i, kind, toward):
+def joint(model: MjModel, data: MjData, i: int) -> Row:
+    own, kind = model.joint(i), word(mujoco.mjtJoint, model.jnt_type[i])
+    return {
+        "name": own.name,
+        "bodyId": int(own.bodyid[0]),
+        "type": kind,
+        "limited": bool(own.limited[0]),
+        "range": plain(own.range),
+        "ref": plain(own.qpos0[0]) if kind in ("hinge", "slide") else None,
+        "xanchor": plain(data.xanchor[i]),
+        "xaxis": plain(data.xaxis[i]),
+    }
+
+
+def reach(model: MjModel, i: int, kind: str, toward: Any) -> Any:
     """How far a geom goes along a unit vector of its own frame; None if it has no end."""
     size = model.geom_size[i]
     match kind:
         case "mesh":
             mesh = model.mesh(model.geom_dataid[i])
-            used = model.mesh_face[mesh.faceadr[0]:mesh.faceadr[0] + mesh.facenum[0]].ravel()
+            used = model.mesh_face[mesh.faceadr[0] : mesh.faceadr[0] + mesh.facenum[0]].ravel()
             return (model.mesh_vert[mesh.vertadr[0] + used] @ toward).max()
         case "sphere" | "capsule":
             return size[0] + (kind == "capsule") * size[1] * abs(toward[2])
@@ -57,25 +71,43 @@ def reach(model, i, kind, toward):
     return None
 
 
-def geom(model, data, i):
+def geom(model: MjModel, data: MjData, i: int) -> Row:
     own, kind = model.geom(i), word(mujoco.mjtGeom, model.geom_type[i])
-    row = {"name": own.name, "bodyId": int(own.bodyid[0]), "type": kind, "group": int(own.group[0])}
+    row: Row = {
+        "name": own.name,
+        "bodyId": int(own.bodyid[0]),
+        "type": kind,
+        "group": int(own.group[0]),
+    }
     for key, sign in ("min", -1), ("max", 1):
         ends = [reach(model, i, kind, sign * axis) for axis in data.geom_xmat[i].reshape(3, 3)]
         row[key] = None if None in ends else plain(data.geom_xpos[i] + sign * np.array(ends))
     return row
 
 
-def texture(model, _, i):
+def texture(model: MjModel, _: MjData, i: int) -> Row:
     own = model.texture(i)
-    return {"name": own.name, "width": int(own.width[0]), "channels": int(model.tex_nchannel[i]), "pixels": own.data.tobytes().hex()}
+    return {
+        "name": own.name,
+        "width": int(own.width[0]),
+        "channels": int(model.tex_nchannel[i]),
+        "pixels": own.data.tobytes().hex(),
+    }
 
 
-def record(path, options):
-    mujoco.mj_clearCache(mujoco.mj_getCache())  # or a mesh may come back as an earlier model placed it
-    model = mujoco.MjModel.from_xml_path(str(path.resolve()))
-    data = mujoco.MjData(model)
-    suffix, tables = "poses", {"bodies": (body, model.nbody), "joints": (joint, model.njnt), "geoms": (geom, model.ngeom)}
+def record(path: Path, options: argparse.Namespace) -> None:
+    # Or a mesh may come back as an earlier model placed it.
+    mujoco.mj_clearCache(mujoco.mj_getCache())
+    model = MjModel.from_xml_path(str(path.resolve()))
+    data = MjData(model)
+    suffix, tables = (
+        "poses",
+        {
+            "bodies": (body, model.nbody),
+            "joints": (joint, model.njnt),
+            "geoms": (geom, model.ngeom),
+        },
+    )
     if options.mid_range:
         suffix, tables = "mid", {"bodies": tables["bodies"]}
         for i in np.flatnonzero(model.jnt_limited):
