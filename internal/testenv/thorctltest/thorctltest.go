@@ -20,9 +20,12 @@ type Binary struct {
 	Emulator string // the program that runs it, if this machine cannot
 }
 
-// Build builds the checkout as `make build` does.
+// Build builds the checkout as `make build` does, unless $THORCTL_TEST_BINARY names such a build.
 func Build(t testing.TB) Binary {
 	t.Helper()
+	if built := os.Getenv("THORCTL_TEST_BINARY"); built != "" {
+		return Binary{Path: built}
+	}
 	// The test cache knows only of files that the test itself has looked at.
 	for _, folder := range []string{"cmd", "compiler", "internal", "lod", "meshopt", "provenance"} {
 		_ = filepath.WalkDir(filepath.Join(testenv.Root(), folder), func(string, fs.DirEntry, error) error { return nil })
