@@ -85,7 +85,7 @@ def geom(model: MjModel, data: MjData, i: int) -> Row:
     return row
 
 
-def texture(model: MjModel, _: MjData, i: int) -> Row:
+def texture(model: MjModel, data: MjData, i: int) -> Row:
     own = model.texture(i)
     return {
         "name": own.name,
