@@ -127,7 +127,9 @@ func (j *Job) attempt(ctx context.Context, program, work string, o orders) (*tra
 	// The factory's settings keep the user's add-ons, and their leave to run scripts, out of it.
 	cmd := exec.CommandContext(ctx, program, "--background", "--factory-startup", "--disable-autoexec",
 		"--threads", strconv.Itoa(j.Threads), "--python-exit-code", "1", "--python", filepath.Join(work, "script", "main.py"), "--", ordersPath)
-	cmd.Dir, cmd.Env = work, append(os.Environ(), "TMPDIR="+work, "TEMP="+work)
+	// A distribution's Blender takes its Python library from the first python3 on PATH, which may be conda's or pyenv's.
+	path := filepath.Dir(program) + string(filepath.ListSeparator) + os.Getenv("PATH")
+	cmd.Dir, cmd.Env = work, append(os.Environ(), "TMPDIR="+work, "TEMP="+work, "PATH="+path)
 	said, saying := io.Pipe()
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = saying, saying, time.Second
 	cancelWithChildren(cmd)

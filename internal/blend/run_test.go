@@ -61,6 +61,13 @@ func TestWithoutBlender(t *testing.T) {
 	}
 }
 
+func TestBlenderFindsThePythonBesideItFirst(t *testing.T) {
+	job := standIn(t, `echo "first ${PATH%%:*}."; exit 1`)
+	if _, err := job.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "first "+filepath.Dir(os.Getenv("BLENDER"))+".") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestACrashCostsOneObject(t *testing.T) {
 	job := standIn(t, `
 		for object in wall lamp; do
