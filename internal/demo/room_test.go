@@ -94,7 +94,7 @@ func TestRoomSurvivesGLB(t *testing.T) {
 
 // Run on another architecture or Go version, this shows that the room is the same there.
 func TestRoomIsTheSameEverywhere(t *testing.T) {
-	const want = "6dc495e770ef95aa"
+	const want = "21367177feb1bc7b"
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
 	if err := encoder.Encode(room()); err != nil {

@@ -42,6 +42,7 @@ export class World {
 
   async stop() {
     this.direct = undefined;
+    this.#proxy.closeAllConnections(); // or a request under way would get the stopping server's 503
     if (this.#server?.kill()) await once(this.#server, 'exit');
   }
 
