@@ -74,14 +74,16 @@ func stateOf(was, now *recipe.Entry, template string) *State {
 // sameEntry compares what entries mean, however their recipes spell them.
 func sameEntry(a, b *recipe.Entry) bool {
 	return a.Src == b.Src && a.Source == b.Source && a.Object == b.Object && slices.Equal(a.Ancestors, b.Ancestors) &&
-		sameParams(&a.Params, &b.Params) && sameMaterial(a.Material, b.Material)
+		SamePlace(&a.Params, &b.Params) && SameMaterial(a.Material, b.Material)
 }
 
-func sameParams(a, b *recipe.Params) bool {
+// SamePlace reports whether two placements mean the same.
+func SamePlace(a, b *recipe.Params) bool {
 	return a.T == b.T && a.Q == b.Q && a.S == b.S && (a.Shear == b.Shear || a.Shear != nil && b.Shear != nil && *a.Shear == *b.Shear)
 }
 
-func sameMaterial(a, b *recipe.Material) bool {
+// SameMaterial reports whether two overrides mean the same. Either may be nil.
+func SameMaterial(a, b *recipe.Material) bool {
 	if a == nil || b == nil {
 		return a == b
 	}

@@ -80,10 +80,6 @@ func rounded(q geom.Quat) [4]float64 {
 	return values
 }
 
-func samePlace(a, b recipe.Params) bool {
-	return a.T == b.T && a.Q == b.Q && a.S == b.S && sameShear(a, b)
-}
-
 func sameShear(a, b recipe.Params) bool {
 	return a.Shear == b.Shear || a.Shear != nil && b.Shear != nil && *a.Shear == *b.Shear
 }

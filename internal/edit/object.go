@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/delta"
 	"github.com/thor-world/thorctl/internal/diag"
 )
 
@@ -139,13 +140,5 @@ func Touched(before, after *recipe.Recipe) []string {
 }
 
 func sameEntry(a, b *recipe.Entry) bool {
-	return a.ID == b.ID && a.Src == b.Src && a.Source == b.Source && samePlace(a.Params, b.Params) && sameMaterial(a.Material, b.Material)
-}
-
-func sameMaterial(a, b *recipe.Material) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return a.BaseColorFactor == b.BaseColorFactor && a.MetallicFactor == b.MetallicFactor && a.RoughnessFactor == b.RoughnessFactor &&
-		a.DoubleSided == b.DoubleSided && a.BaseColorTexture == b.BaseColorTexture
+	return a.ID == b.ID && a.Src == b.Src && a.Source == b.Source && delta.SamePlace(&a.Params, &b.Params) && delta.SameMaterial(a.Material, b.Material)
 }

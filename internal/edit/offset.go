@@ -2,6 +2,7 @@ package edit
 
 import (
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/delta"
 	"github.com/thor-world/thorctl/internal/geom"
 )
 
@@ -25,7 +26,7 @@ func between(from, to recipe.Params) motion {
 // offset changes p as from was changed into to: by the same shift in the world,
 // the same turn about its own axes, and the same factors.
 func offset(p, from, to recipe.Params) recipe.Params {
-	if samePlace(p, from) {
+	if delta.SamePlace(&p, &from) {
 		return to
 	}
 	out := to // with any members that only its author knows

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/delta"
 )
 
 // A node is an id of a recipe, in the hierarchy that the entries spell out.
@@ -73,7 +74,7 @@ func (n *node) material() (shared *recipe.Material) {
 			continue
 		}
 		own := child.entry.Material
-		if own == nil || shared != nil && !sameMaterial(shared, own) {
+		if own == nil || shared != nil && !delta.SameMaterial(shared, own) {
 			return nil
 		}
 		shared = own
