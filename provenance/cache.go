@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
 	"github.com/thor-world/thorctl/internal/save"
 )
@@ -14,7 +15,8 @@ import (
 //
 // An entry is a file of the key's ID, the output's digest and the output. One
 // that fails either check is a miss, so entries are never synced to disk and
-// may be deleted at any time.
+// may be deleted at any time. Its modification time says when it was last
+// used, to within an hour.
 type Cache struct {
 	dir    string
 	warn   func(error)
@@ -45,7 +47,17 @@ func (c *Cache) Get(key *Key) ([]byte, bool) {
 	if Sum(output) != Digest(rest) {
 		return nil, false
 	}
+	markUsed(c.path(id))
 	return output, true
+}
+
+// markUsed spares an entry from trimming. Doing so only hourly keeps a warm
+// build from writing to the disk.
+func markUsed(path string) {
+	now := time.Now()
+	if info, err := os.Stat(path); err == nil && now.Sub(info.ModTime()) > time.Hour {
+		_ = os.Chtimes(path, now, now) // a read-only cache still serves
+	}
 }
 
 // Put records the output of the step that the key describes.

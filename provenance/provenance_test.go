@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -75,6 +76,21 @@ func TestBadCacheEntryIsAMiss(t *testing.T) {
 	cache.Put(key, []byte("output"))
 	if got, _ := cache.Get(key); string(got) != "output" {
 		t.Errorf("after a new Put, got %q", got)
+	}
+}
+
+func TestAHitMarksAnEntryAsUsedHourly(t *testing.T) {
+	cache, key := NewCache(t.TempDir(), nil), NewKey("a")
+	cache.Put(key, []byte("output"))
+	for age, wantMarked := range map[time.Duration]bool{30 * time.Minute: false, 2 * time.Hour: true} {
+		then := time.Now().Add(-age)
+		must(t, os.Chtimes(cache.path(key.ID()), then, then))
+		cache.Get(key)
+		info, err := os.Stat(cache.path(key.ID()))
+		must(t, err)
+		if marked := info.ModTime().Sub(then) > time.Minute; marked != wantMarked {
+			t.Errorf("last used %v ago: marked is %v", age, marked)
+		}
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/world"
-	"github.com/thor-world/thorctl/provenance"
 )
 
 // The errors that this file ignores come only from naming a flag that does not exist.
@@ -140,33 +139,4 @@ var flagOfField = map[string]string{
 	"texture_size":                      "texture-size",
 	"texture_quality":                   "texture-quality",
 	"unit_scale":                        "unit-scale",
-}
-
-// openCache returns the step cache, and a function that gives the warning, if
-// any, that it has earned so far.
-func openCache(off bool) (cache *provenance.Cache, warnings func() []diag.Message) {
-	failed := make(chan error, 1)
-	warnings = func() []diag.Message {
-		select {
-		case err := <-failed:
-			problem := diag.From(err)
-			return []diag.Message{diag.New("no-cache", problem.File, "", "the step cache is not in use: %s", problem.Text).
-				WithFix("that costs only time; set $THORCTL_CACHE to a folder that can be written, or pass --no-cache")}
-		default:
-			return nil
-		}
-	}
-	if off {
-		return nil, warnings
-	}
-	dir := os.Getenv("THORCTL_CACHE")
-	if dir == "" {
-		base, err := os.UserCacheDir()
-		if err != nil {
-			failed <- err
-			return nil, warnings
-		}
-		dir = filepath.Join(base, "thorctl")
-	}
-	return provenance.NewCache(dir, func(err error) { failed <- err }), warnings
 }
