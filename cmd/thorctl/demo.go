@@ -52,9 +52,9 @@ func demoFile(ctx context.Context, path string) (output.File, error) {
 	return output.New(ctx, path, glb), err
 }
 
-func replayDemo(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) {
+func replayDemo(ctx context.Context, r *world.Replay) ([]output.File, error) {
 	room, err := demoFile(ctx, r.Path)
-	return []provenance.Digests{room.Digests}, err
+	return []output.File{room}, err
 }
 
 // written is a file that needs no more said about it.

@@ -5,43 +5,36 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/output"
 	"github.com/thor-world/thorctl/internal/source"
 	"github.com/thor-world/thorctl/internal/world"
-	"github.com/thor-world/thorctl/provenance"
 )
 
 // ReplaySimplify is the Replayer of `thorctl simplify`.
-func ReplaySimplify(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) {
+func ReplaySimplify(ctx context.Context, r *world.Replay) ([]output.File, error) {
 	in, options, err := recall[SimplifyOptions](ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	_, files, err := in.simplified(ctx, options, r.Path, nil)
-	return digestsOf(files), err
+	return files, err
 }
 
 // ReplayChunk is the Replayer of `thorctl chunk`.
-func ReplayChunk(ctx context.Context, r *world.Replay) (digests []provenance.Digests, err error) {
+func ReplayChunk(ctx context.Context, r *world.Replay) (again []output.File, err error) {
 	in, options, err := recall[ChunkOptions](ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	_, err = in.chunked(ctx, options, "", nil, func(files []output.File) error {
-		digests = append(digests, digestsOf(files)...)
+		again = append(again, slices.DeleteFunc(files, func(f output.File) bool { return !r.Wants(f) })...)
 		return nil
 	})
-	return digests, err
-}
-
-func digestsOf(files []output.File) (digests []provenance.Digests) {
-	for _, f := range files {
-		digests = append(digests, f.Digests)
-	}
-	return digests
+	return again, err
 }
 
 type replayable interface {

@@ -84,7 +84,7 @@ func (j Job) Run(ctx context.Context, dir *world.Dir, req *world.Request, path s
 }
 
 // Replay is the world.Replayer of `thorctl render`.
-func Replay(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) {
+func Replay(ctx context.Context, r *world.Replay) ([]output.File, error) {
 	var j Job
 	if err := json.Unmarshal(r.Statement.Options, &j); err != nil {
 		return nil, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "cannot be read: %v", err).WithFix("make the file again")
@@ -107,5 +107,5 @@ func Replay(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) 
 		return nil, diag.New("changed-source", r.Path, "", "was not drawn from %s as that is now", cmp.Or(req.Input, again.Statement.Inputs[0].Name)).
 			WithFix("give its source with --source, or its world with --dir")
 	}
-	return []provenance.Digests{again.Digests}, nil
+	return []output.File{again.File}, nil
 }

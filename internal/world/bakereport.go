@@ -44,7 +44,7 @@ func (d *Dir) planReport(ctx context.Context, req *Request) (*plan, error) {
 }
 
 // ReplayBakeReport is the Replayer of `thorctl bake-report`.
-func ReplayBakeReport(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
+func ReplayBakeReport(ctx context.Context, r *Replay) ([]output.File, error) {
 	p, err := r.plan(ctx)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func ReplayBakeReport(ctx context.Context, r *Replay) ([]provenance.Digests, err
 	if err != nil {
 		return nil, err
 	}
-	return []provenance.Digests{again.JSON.Digests, again.Page.Digests}, nil
+	return []output.File{again.JSON, again.Page}, nil
 }
 
 func (p *plan) reportBakes(ctx context.Context, opts compiler.Options) (r *BakeReport, err error) {

@@ -136,7 +136,7 @@ func (r *Request) SaveExport(ctx context.Context, beside string) error {
 }
 
 // ReplayExport is the Replayer of a .blend file's export, which says why there is none.
-func ReplayExport(_ context.Context, r *Replay) ([]provenance.Digests, error) {
+func ReplayExport(_ context.Context, r *Replay) ([]output.File, error) {
 	return nil, diag.New("not-reproducible", r.Path, "", "was exported by Blender, whose bytes may differ between machines, so reproducibility starts at this file").
 		WithFix("verify it without --rebuild, or verify what was compiled from it")
 }

@@ -32,6 +32,16 @@ type Result struct {
 	recipeText []byte
 }
 
+// files returns the world file, the recipe and the manifest, as they would lie in a folder.
+func (r *Result) files(folder string) []output.File {
+	v := r.Version
+	return []output.File{
+		{Path: filepath.Join(folder, worldName(v.Number)), Data: r.World.GLB, Digests: v.Build.World},
+		{Path: filepath.Join(folder, recipeName(v.Number)), Data: r.recipeText, Digests: v.Recipe},
+		{Path: filepath.Join(folder, manifestName(v.Number)), Data: r.World.Manifest, Digests: v.Build.Manifest},
+	}
+}
+
 // recipeFile returns a recipe as it is stored, and its recipe_sha256.
 func recipeFile(ctx context.Context, r *recipe.Recipe) (file output.File, recipeSHA256 string, err error) {
 	text, err := r.Canonical()

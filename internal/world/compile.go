@@ -93,13 +93,9 @@ func (d *Dir) store(ctx context.Context, result *Result, stored *Version, object
 			"differs from the last build of the same recipe and revision, and replaces it").
 			WithFix("run `thorctl verify --rebuild`, and report a bug if that fails"))
 	}
-	result.Path = filepath.Join(d.path, worldName(v.Number))
-	manifest := output.File{Path: filepath.Join(d.path, manifestName(v.Number)), Data: result.World.Manifest, Digests: v.Build.Manifest}
-	files := []output.File{
-		{Path: result.Path, Data: result.World.GLB, Digests: v.Build.World},
-		{Path: filepath.Join(d.path, recipeName(v.Number)), Data: result.recipeText, Digests: v.Recipe},
-		manifest,
-	}
+	files := result.files(d.path)
+	manifest := files[2]
+	result.Path = files[0].Path
 	for _, f := range files {
 		objects.Put(f.Digests.BLAKE3, f.Data)
 	}

@@ -71,7 +71,7 @@ func (r Replay) fileEnd(ctx context.Context, path string, newer *deltaEnd) (end 
 }
 
 // ReplayDelta is the Replayer of `thorctl delta`.
-func ReplayDelta(ctx context.Context, r *Replay) (again []provenance.Digests, err error) {
+func ReplayDelta(ctx context.Context, r *Replay) (_ []output.File, err error) {
 	var options deltaOptions
 	if json.Unmarshal(r.Statement.Options, &options) != nil || len(r.Statement.Inputs) < 2 {
 		return nil, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "does not name two recipes").WithFix("make the file again")
@@ -86,11 +86,7 @@ func ReplayDelta(ctx context.Context, r *Replay) (again []provenance.Digests, er
 	if err != nil {
 		return nil, err
 	}
-	files, err := d.Files(ctx, "")
-	for _, f := range files {
-		again = append(again, f.Digests)
-	}
-	return again, err
+	return d.Files(ctx, "")
 }
 
 // findEnd looks for a recipe among the stored versions, then on disk.

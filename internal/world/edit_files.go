@@ -95,7 +95,7 @@ func editRecipe(ctx context.Context, r *recipe.Recipe, edits []edit.Edit, by edi
 }
 
 // ReplayEdit is the Replayer of `thorctl edit --in`.
-func ReplayEdit(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
+func ReplayEdit(ctx context.Context, r *Replay) ([]output.File, error) {
 	var options editOptions
 	malformed := diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "does not say what was edited, and how").WithFix("make the file again")
 	if json.Unmarshal(r.Statement.Options, &options) != nil || len(r.Statement.Inputs) == 0 {
@@ -121,7 +121,7 @@ func ReplayEdit(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
 	if err != nil {
 		return nil, inFile(r.Path+output.StatementSuffix, err)
 	}
-	return []provenance.Digests{again.Digests}, nil
+	return []output.File{again.File}, nil
 }
 
 // editedRecipe finds the recipe that an edit started from.

@@ -26,36 +26,28 @@ type Replay struct {
 	Root, Bakes    string
 }
 
-// Replayer makes a command's outputs again, with every cache off, and returns
-// their digests.
-type Replayer func(context.Context, *Replay) ([]provenance.Digests, error)
+// Replayer makes a command's outputs again, with every cache off. It may leave
+// out those that are not wanted.
+type Replayer func(context.Context, *Replay) ([]output.File, error)
 
-// VerifyFile checks an output against its statement. If replayers are given,
-// the one for the statement's command must also give the same bytes again.
-func VerifyFile(ctx context.Context, r Replay, replayers map[string]Replayer) (report *Report, err error) {
-	if r.Statement, err = output.Check(ctx, r.Path); err != nil {
-		return nil, err
-	}
-	want, report := r.Statement.Outputs[0].Digests, new(Report)
-	report.pass("%s: matches its provenance: sha256 %s", r.Path, want.SHA256)
-	if replayers == nil || !report.sameRevision(r.Path, r.Statement.Revision) {
-		return report, nil
-	}
+// Replayers has the Replayer of each command that writes provenance.
+type Replayers map[string]Replayer
+
+// Wants reports whether a file is the one that the statement describes.
+func (r *Replay) Wants(f output.File) bool { return f.Digests == r.Statement.Outputs[0].Digests }
+
+// remake returns the output that the statement describes.
+func (r *Replay) remake(ctx context.Context, replayers Replayers) (output.File, error) {
 	replay, known := replayers[r.Statement.Command]
 	if !known {
-		return nil, diag.New("bad-provenance", r.Path, "", "was made by `thorctl %s`, which this version cannot replay", r.Statement.Command).
+		return output.File{}, diag.New("bad-provenance", r.Path, "", "was made by `thorctl %s`, which this version cannot replay", r.Statement.Command).
 			WithFix("upgrade thorctl")
 	}
-	again, err := replay(ctx, &r)
-	if err != nil {
-		return nil, err
+	again, err := replay(ctx, r)
+	if i := slices.IndexFunc(again, r.Wants); err == nil && i >= 0 {
+		return again[i], nil
 	}
-	if slices.Contains(again, want) {
-		report.pass("%s: rebuilt with no cache, to the same bytes", r.Path)
-	} else {
-		report.fail(notReproduced(r.Path))
-	}
-	return report, nil
+	return output.File{}, cmp.Or(err, error(notReproduced(r.Path)))
 }
 
 // Nearby returns the path of an input with that name, beside the output or in
@@ -95,13 +87,13 @@ func (r *Replay) sources(ctx context.Context, pinned *recipe.Recipe, path string
 }
 
 // ReplayRecipe is the Replayer of `thorctl recipe`.
-func ReplayRecipe(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
+func ReplayRecipe(ctx context.Context, r *Replay) ([]output.File, error) {
 	again, err := r.derive(ctx, r.Statement.Options)
 	if err != nil {
 		return nil, err
 	}
 	file, _, err := recipeFile(ctx, again)
-	return []provenance.Digests{file.Digests}, err
+	return []output.File{file}, err
 }
 
 // derive completes a recipe that optionsOf has stripped, from its scene.
@@ -118,12 +110,12 @@ func (r *Replay) derive(ctx context.Context, stripped []byte) (*recipe.Recipe, e
 }
 
 // ReplayCompile is the Replayer of `thorctl compile`.
-func ReplayCompile(ctx context.Context, r *Replay) ([]provenance.Digests, error) {
+func ReplayCompile(ctx context.Context, r *Replay) ([]output.File, error) {
 	again, err := r.compile(ctx, compiler.Options{})
 	if err != nil {
 		return nil, err
 	}
-	return []provenance.Digests{again.Version.Recipe, again.Version.Build.World, again.Version.Build.Manifest}, nil
+	return again.files(""), nil
 }
 
 func (r *Replay) compile(ctx context.Context, opts compiler.Options) (*Result, error) {

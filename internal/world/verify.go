@@ -225,3 +225,24 @@ func (d *Dir) VerifyTwice(ctx context.Context, req *Request) (*Report, error) {
 	}
 	return report, nil
 }
+
+// VerifyFile checks an output against its statement. If replayers are given,
+// the one for the statement's command must also give the same bytes again.
+func VerifyFile(ctx context.Context, r Replay, replayers Replayers) (report *Report, err error) {
+	if r.Statement, err = output.Check(ctx, r.Path); err != nil {
+		return nil, err
+	}
+	report = new(Report)
+	report.pass("%s: matches its provenance: sha256 %s", r.Path, r.Statement.Outputs[0].Digests.SHA256)
+	if replayers == nil || !report.sameRevision(r.Path, r.Statement.Revision) {
+		return report, nil
+	}
+	if _, err = r.remake(ctx, replayers); err == nil {
+		report.pass("%s: rebuilt with no cache, to the same bytes", r.Path)
+	} else if diag.From(err).Code == "not-reproduced" {
+		report.fail(err)
+	} else {
+		return nil, err
+	}
+	return report, nil
+}

@@ -46,7 +46,7 @@ type work struct {
 	mu        sync.Mutex
 	result    Result
 	stale     []string // what a check found missing or different
-	documents []provenance.Digests
+	documents []output.File
 }
 
 // Make writes a part, and leaves alone every file that is right already.
@@ -74,7 +74,7 @@ func (c *Catalog) work(ctx context.Context, part string) (*work, error) {
 }
 
 // Replay is the world.Replayer of a tree's documents.
-func Replay(ctx context.Context, r *world.Replay) ([]provenance.Digests, error) {
+func Replay(ctx context.Context, r *world.Replay) ([]output.File, error) {
 	c, err := Open(ctx, procthor.Tree(filepath.Dir(r.Path)), Options{Check: true})
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func (w *work) put(name string, data []byte) (procthor.File, error) {
 // publish writes a document with its statement, once all that it names is in place.
 func (w *work) publish(ctx context.Context, name string, text []byte, inputs ...provenance.File) error {
 	file := output.New(ctx, name, append(text, '\n'))
-	w.result.Path, w.documents = w.tree.Path(name), append(w.documents, file.Digests)
+	w.result.Path, w.documents = w.tree.Path(name), append(w.documents, file)
 	statement, err := provenance.Canonical(file.Describe(provenance.Statement{
 		Command: "stage-procthor", Revision: compiler.Revision, Options: []byte("{}"), Inputs: append([]provenance.File{w.staged}, inputs...),
 	}))
