@@ -32,6 +32,7 @@ type Batch struct {
 	mu      sync.Mutex
 	files   []*staged
 	created []string // the folders made for them
+	claims  claims
 }
 
 type staged struct {
@@ -87,6 +88,7 @@ func (b *Batch) open(f *staged) (*os.File, error) {
 	temp := filepath.Join(dir, TempPrefix+strconv.FormatUint(rand.Uint64(), 36))
 	// Another process that gives up may take a new folder away again.
 	for attempt := 0; ; attempt++ {
+		b.claim(dir)
 		file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err == nil {
 			f.temp = temp
@@ -169,6 +171,7 @@ func (b *Batch) Discard() {
 			_ = os.Remove(f.temp) // a leftover does no harm
 		}
 	}
+	b.claims.release()
 	slices.Sort(b.created)
 	for _, dir := range slices.Backward(b.created) {
 		_ = os.Remove(dir) // fails, as it should, if someone else has put a file there

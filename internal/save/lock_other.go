@@ -1,0 +1,11 @@
+//go:build !(linux || darwin || freebsd || netbsd || openbsd)
+
+package save
+
+import "os"
+
+// A folder cannot be locked here, so leftovers are known by their age alone.
+
+func lockShared(string) *os.File { return nil }
+
+func isUnclaimed(string) bool { return false }
