@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -35,10 +33,8 @@ var errReported = errors.New("reported")
 
 func main() {
 	memory.CollectEagerly()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // the first signal lets us tidy up; a second does not wait
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(a.run(ctx, os.Args[1:]))
+	a.runUntilSignal(os.Args[1:])
 }
 
 // app is what every command shares.
@@ -121,7 +117,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		a.printError(diag.Message{Code: "usage", Text: text}.WithFix("see `%s --help`", cmd.CommandPath()))
 		return exitUsage
 	case errors.Is(err, context.Canceled):
-		a.printError(diag.Message{Code: "interrupted", Text: "interrupted"})
+		a.printError(interrupted)
 	default:
 		a.printError(diag.From(err))
 	}

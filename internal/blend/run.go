@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/procgroup"
+	"github.com/thor-world/thorctl/internal/save"
 )
 
 // Job is one file to export.
@@ -62,11 +64,11 @@ func (j *Job) Run(ctx context.Context) (Export, error) {
 	if err != nil {
 		return Export{}, err
 	}
-	work, err := os.MkdirTemp("", "thorctl-blend-")
+	work, remove, err := save.Scratch()
 	if err != nil {
 		return Export{}, err
 	}
-	defer func() { _ = os.RemoveAll(work) }()
+	defer remove()
 	o, err := j.prepare(work)
 	if err != nil {
 		return Export{}, err
@@ -132,11 +134,14 @@ func (j *Job) attempt(ctx context.Context, program, work string, o orders) (*tra
 	cmd.Dir, cmd.Env = work, append(os.Environ(), "TMPDIR="+work, "TEMP="+work, "PATH="+path)
 	said, saying := io.Pipe()
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = saying, saying, time.Second
-	cancelWithChildren(cmd)
+	group, err := procgroup.Start(cmd)
+	if err != nil {
+		return heard, err
+	}
 
 	finished := make(chan error, 1)
 	go func() {
-		finished <- cmd.Run()
+		finished <- group.Wait()
 		_ = saying.Close()
 	}()
 	heard.follow(said, j.Progress)

@@ -47,18 +47,18 @@ func Write(how provenance.Statement, files ...File) error {
 	return batch.Commit()
 }
 
-// Stage adds the files and their statements to a batch.
+// Stage adds the files and their statements to a batch. Each statement is named
+// first, so that even a kill leaves no file without one.
 func Stage(batch *save.Batch, how provenance.Statement, files ...File) error {
 	for _, f := range files {
+		if info, err := os.Stat(f.Path); err != nil || info.Mode().IsRegular() { // nothing belongs beside /dev/null
+			text, err := provenance.Canonical(f.Describe(how))
+			if err != nil {
+				return err
+			}
+			batch.Add(f.Path+StatementSuffix, text, []byte("\n"))
+		}
 		batch.Add(f.Path, f.Data)
-		if info, err := os.Stat(f.Path); err == nil && !info.Mode().IsRegular() {
-			continue // nothing belongs beside /dev/null
-		}
-		text, err := provenance.Canonical(f.Describe(how))
-		if err != nil {
-			return err
-		}
-		batch.Add(f.Path+StatementSuffix, text, []byte("\n"))
 	}
 	return nil
 }

@@ -16,9 +16,14 @@ const abandonedAfter = 24 * time.Hour
 // A batch holds a shared lock on each folder where it has such files, and the
 // system releases that however the process ends. So if there is a moment with no
 // lock, the files seen before it are nobody's. Otherwise only their age tells.
-func Leftovers(dir string) (leftovers []fs.FileInfo) {
+func Leftovers(dir string) []fs.FileInfo {
+	return slices.DeleteFunc(abandoned(dir), func(info fs.FileInfo) bool { return !info.Mode().IsRegular() })
+}
+
+// abandoned is Leftovers with folders too, each of which may have a lock of its own.
+func abandoned(dir string) (leftovers []fs.FileInfo) {
 	entries, _ := os.ReadDir(dir) // what cannot be listed cannot be removed
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.Type().IsRegular() || !strings.HasPrefix(e.Name(), TempPrefix) })
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), TempPrefix) })
 	unused := len(entries) > 0 && isUnclaimed(dir)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && (unused || time.Since(info.ModTime()) > abandonedAfter) {

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 func TestLeftoversAreOnlyThoseOfDeadWriters(t *testing.T) {
@@ -27,5 +29,29 @@ func TestLeftoversAreOnlyThoseOfDeadWriters(t *testing.T) {
 	}
 	if found := Leftovers(dir); len(found) != 2 && runtime.GOOS != "windows" {
 		t.Errorf("with no writer, found %v", found)
+	}
+}
+
+func TestSweepSparesLiveFoldersAndTheUsersFiles(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new")
+	live, remove, err := TempFolder(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dead, users, longAgo := filepath.Join(dir, tempName()), filepath.Join(dir, TempPrefix+"notes"), time.Now().Add(-2*abandonedAfter)
+	for _, err := range []error{File(filepath.Join(dead, "a"), nil), File(users, nil), os.Chtimes(dead, longAgo, longAgo), os.Chtimes(users, longAgo, longAgo)} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	Sweep(dir)
+	if diff := cmp.Diff(map[string]string{filepath.Base(live): "/", filepath.Base(users): ""}, tree(t, dir)); diff != "" {
+		t.Error(diff)
+	}
+	if err := os.Remove(users); err != nil {
+		t.Fatal(err)
+	}
+	if remove(); len(tree(t, filepath.Dir(dir))) > 0 {
+		t.Error("the folder that was made for it is still there")
 	}
 }

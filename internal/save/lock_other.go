@@ -8,4 +8,6 @@ import "os"
 
 func lockShared(string) *os.File { return nil }
 
+func isClaimed(string) bool { return false }
+
 func isUnclaimed(string) bool { return false }

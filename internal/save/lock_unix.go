@@ -22,6 +22,13 @@ func lockShared(dir string) *os.File {
 	return nil
 }
 
+// isClaimed and isUnclaimed are both false where folders cannot be locked.
+func isClaimed(dir string) bool {
+	folder, err := lock(dir, syscall.LOCK_EX)
+	_ = folder.Close() // which may be nil
+	return errors.Is(err, syscall.EWOULDBLOCK)
+}
+
 func isUnclaimed(dir string) bool {
 	folder, err := lock(dir, syscall.LOCK_EX)
 	return err == nil && folder.Close() == nil

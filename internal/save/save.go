@@ -6,20 +6,15 @@ package save
 import (
 	"errors"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"sync"
 	"syscall"
 
-	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/halt"
 )
-
-// TempPrefix starts the name of a file that is still being written.
-const TempPrefix = ".thorctl-"
 
 // Batch saves several files side by side, and none of them unless all could be
 // written. Add may be called from any goroutine.
@@ -32,6 +27,7 @@ type Batch struct {
 	mu      sync.Mutex
 	files   []*staged
 	created []string // the folders made for them
+	forget  func()   // withdraws the request to remove both on a halt
 	claims  claims
 }
 
@@ -54,6 +50,9 @@ func (b *Batch) Add(path string, pieces ...[]byte) {
 	defer b.mu.Unlock()
 	if slices.ContainsFunc(b.files, func(f *staged) bool { return f.path == path }) {
 		return
+	}
+	if b.forget == nil {
+		b.forget = halt.Undo(b.remove)
 	}
 	f := &staged{path: path}
 	b.files = append(b.files, f)
@@ -79,25 +78,37 @@ func (b *Batch) write(f *staged, pieces [][]byte) error {
 	return err
 }
 
-func (b *Batch) open(f *staged) (*os.File, error) {
+func (b *Batch) open(f *staged) (file *os.File, err error) {
 	if info, err := os.Stat(f.path); err == nil && !info.Mode().IsRegular() {
 		// A rename would replace a pipe or a device such as /dev/null.
 		return os.OpenFile(f.path, os.O_WRONLY, 0)
 	}
 	dir := filepath.Dir(f.path)
-	temp := filepath.Join(dir, TempPrefix+strconv.FormatUint(rand.Uint64(), 36))
-	// Another process that gives up may take a new folder away again.
-	for attempt := 0; ; attempt++ {
-		b.claim(dir)
-		file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if err == nil {
+	temp := filepath.Join(dir, tempName())
+	create := func() error {
+		if file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
 			f.temp = temp
 		}
+		return err
+	}
+	err = halt.Step(func() error { return b.inFolder(dir, create) })
+	return file, err
+}
+
+// inFolder claims a folder, making it if need be, and creates something in it.
+func (b *Batch) inFolder(dir string, create func() error) error {
+	// Another process that gives up may take a new folder away again.
+	for attempt := 0; ; attempt++ {
+		_, err := os.Stat(dir) // one that appeared only after the claim would have none
+		if err == nil {
+			b.claim(dir)
+			err = create()
+		}
 		if !errors.Is(err, fs.ErrNotExist) || attempt == 3 {
-			return file, err
+			return err
 		}
 		if err := b.makeFolder(dir); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }
@@ -119,53 +130,80 @@ func (b *Batch) makeFolder(dir string) error {
 	return nil
 }
 
-// Wait returns once every file is written, with the first one's error if any.
+// Wait returns once every file is written, with the last one's error if any.
+// The files that come before it only support it, as a statement does its output.
 func (b *Batch) Wait() error {
 	b.writers.Wait()
-	for _, f := range b.files {
+	for _, f := range slices.Backward(b.files) {
 		if f.err != nil {
-			return failure(f.path, f.err)
+			return Failure(f.path, f.err)
 		}
 	}
 	return nil
 }
 
 // Commit gives the files their names, in the order in which they were added.
+// Only a kill can come between two of them.
 func (b *Batch) Commit() error {
 	defer b.Discard()
 	if err := b.Wait(); err != nil {
 		return err
 	}
-	var changed []string
+	changed := b.folders()
+	if err := halt.Step(b.rename); err != nil || !b.Durable {
+		return err
+	}
+	for _, dir := range changed {
+		if err := syncFolder(dir); err != nil {
+			return Failure(dir, err)
+		}
+	}
+	return nil
+}
+
+// folders returns those that gain a name from the batch.
+func (b *Batch) folders() (changed []string) {
+	for _, f := range b.files {
+		if f.temp != "" {
+			changed = append(changed, filepath.Dir(f.path))
+		}
+	}
+	for _, dir := range b.created {
+		changed = append(changed, filepath.Dir(dir))
+	}
+	slices.Sort(changed)
+	return slices.Compact(changed)
+}
+
+func (b *Batch) rename() error {
 	for _, f := range b.files {
 		if f.temp == "" {
 			continue
 		}
 		if err := os.Rename(f.temp, f.path); err != nil {
-			return failure(f.path, err)
+			return Failure(f.path, err)
 		}
 		f.temp = ""
-		changed = append(changed, filepath.Dir(f.path))
-	}
-	for _, dir := range b.created {
-		changed = append(changed, filepath.Dir(dir))
 	}
 	b.created = nil
-	if !b.Durable {
-		return nil
-	}
-	slices.Sort(changed)
-	for _, dir := range slices.Compact(changed) {
-		if err := syncFolder(dir); err != nil {
-			return failure(dir, err)
-		}
-	}
 	return nil
 }
 
 // Discard removes whatever has not been committed, and the folders made for it.
 func (b *Batch) Discard() {
 	b.writers.Wait()
+	b.remove()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.forget != nil {
+		b.forget()
+	}
+	b.files, b.created, b.forget = nil, nil, nil
+}
+
+func (b *Batch) remove() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for _, f := range b.files {
 		if f.temp != "" {
 			_ = os.Remove(f.temp) // a leftover does no harm
@@ -176,7 +214,6 @@ func (b *Batch) Discard() {
 	for _, dir := range slices.Backward(b.created) {
 		_ = os.Remove(dir) // fails, as it should, if someone else has put a file there
 	}
-	b.files, b.created = nil, nil
 }
 
 // syncFolder makes new names in a folder durable.
@@ -193,12 +230,4 @@ func syncFolder(dir string) error {
 		return nil // as some network file systems answer
 	}
 	return err
-}
-
-func failure(path string, err error) error {
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause // the system's words, without the temporary name
-	}
-	return diag.New("cannot-write", path, "", "cannot write: %v", err).
-		WithFix("check the path, its permissions and the free space")
 }

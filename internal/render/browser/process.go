@@ -8,8 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
-	"time"
+
+	"github.com/thor-world/thorctl/internal/procgroup"
+	"github.com/thor-world/thorctl/internal/save"
 )
 
 var programs = []string{
@@ -39,31 +42,36 @@ var flags = []string{
 // A process is a browser that takes commands through a pipe. It ends when that
 // closes, so it does not outlive even a thorctl that is killed.
 type process struct {
-	cmd               *exec.Cmd
+	group             *procgroup.Group
 	folder            string // all that it writes
+	removeFolder      func()
 	commands, replies *os.File
 	reader            *bufio.Reader
 	lastID            int
 }
 
 func start(program string) (p *process, err error) {
-	p = &process{cmd: exec.Command(program, flags...)}
-	if p.folder, err = os.MkdirTemp("", "thorctl-"); err != nil {
+	if runtime.GOOS == "windows" { // where a child cannot be given the pipe
+		return nil, errors.New("thorctl drives a browser only on Linux and macOS")
+	}
+	p = new(process)
+	if p.folder, p.removeFolder, err = save.Scratch(); err != nil {
 		return nil, err
 	}
-	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+filepath.Join(p.folder, "profile"))
+	cmd := exec.Command(program, flags...)
+	cmd.Args = append(cmd.Args, "--user-data-dir="+filepath.Join(p.folder, "profile"))
 	if os.Geteuid() == 0 { // Chromium refuses to start otherwise
-		p.cmd.Args = append(p.cmd.Args, "--no-sandbox")
+		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}
-	p.cmd.Env = append(os.Environ(), "TMPDIR="+p.folder, "XDG_CONFIG_HOME="+p.folder, "XDG_CACHE_HOME="+p.folder)
+	cmd.Env = append(os.Environ(), "TMPDIR="+p.folder, "XDG_CONFIG_HOME="+p.folder, "XDG_CACHE_HOME="+p.folder)
 
 	itsCommands, commands, errCommands := os.Pipe()
 	replies, itsReplies, errReplies := os.Pipe()
 	itsLog, errLog := os.Create(p.logPath())
 	p.commands, p.replies, p.reader = commands, replies, bufio.NewReader(replies)
-	p.cmd.ExtraFiles, p.cmd.Stderr = []*os.File{itsCommands, itsReplies}, itsLog
+	cmd.ExtraFiles, cmd.Stderr = []*os.File{itsCommands, itsReplies}, itsLog
 	if err = cmp.Or(errCommands, errReplies, errLog); err == nil {
-		err = startGroup(p.cmd)
+		p.group, err = procgroup.Start(cmd)
 	}
 	closeAll(itsCommands, itsReplies, itsLog)
 	if err != nil {
@@ -90,12 +98,9 @@ func (p *process) ended() error {
 
 func (p *process) stop() {
 	closeAll(p.commands, p.replies)
-	if p.cmd.Process != nil {
-		killGroup(p.cmd.Process)
-		_ = p.cmd.Wait() // it was killed
+	if p.group != nil {
+		p.group.Kill()
+		_ = p.group.Wait() // it was killed
 	}
-	// A child that is still dying may write one more file.
-	for tries := 0; os.RemoveAll(p.folder) != nil && tries < 20; tries++ {
-		time.Sleep(50 * time.Millisecond)
-	}
+	p.removeFolder()
 }

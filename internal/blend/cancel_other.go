@@ -1,7 +1,0 @@
-//go:build !unix
-
-package blend
-
-import "os/exec"
-
-func cancelWithChildren(*exec.Cmd) {}
