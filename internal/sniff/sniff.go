@@ -10,9 +10,12 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 )
 
+// firstTag matches markup up to the name of its first tag.
+const firstTag = `(?is)^(<\?xml.*?\?>\s*)?(<!--.*?-->\s*)*<`
+
 var (
-	webPage     = regexp.MustCompile(`(?is)^(<\?xml.*?\?>\s*)?(<!--.*?-->\s*)*<(!doctype\s+html|html[\s>]|head>)`)
-	serverError = regexp.MustCompile(`(?s)^(<\?xml.*?\?>\s*)?<Error>\s*<Code>|^40[134]:? (Unauthorized|Forbidden|Not Found)\s*$`)
+	webPage     = regexp.MustCompile(firstTag + `(!doctype\s+html|html[\s>]|head>)`)
+	serverError = regexp.MustCompile(firstTag + `Error>\s*<Code>|^40[134]:? (Unauthorized|Forbidden|Not Found)\s*$`)
 	annexLink   = regexp.MustCompile(`^(/annex|(\.\./)*\.git/annex)/objects/`)
 )
 

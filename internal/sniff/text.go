@@ -16,7 +16,7 @@ func Text(data []byte) []byte {
 	return bytes.TrimPrefix(data, []byte("\uFEFF"))
 }
 
-// Start returns the first few hundred bytes of Text, after any white space.
+// Start returns the first kilobyte of Text, after any white space.
 func Start(data []byte) []byte {
 	const enough = 1024
 	if utf16Order(data) != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/sniff"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -203,7 +204,7 @@ func (s *Set) readBakes(ctx context.Context, parsed *scene.Scene) (*bake.Bakes, 
 			return err
 		}
 		contents[i] = r.data
-		return cmp.Or(r.check(), refusePlaceholder(names[i], r.data))
+		return cmp.Or(r.check(), sniff.Placeholder(names[i], r.data))
 	})
 	if err != nil {
 		return nil, err

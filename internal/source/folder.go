@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/thor-world/thorctl/internal/diag"
 )
 
@@ -62,7 +64,7 @@ func (f *folder) find(reference string) (location, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(f.dir, path)
 	}
-	path, err := filepath.EvalSymlinks(f.ignoringCase(path))
+	path, err := filepath.EvalSymlinks(f.respelt(path))
 	if errors.Is(err, fs.ErrPermission) {
 		return location{}, unreadable(reference, err)
 	}
@@ -91,18 +93,18 @@ func (f *folder) rootOf(path string) string {
 	return ""
 }
 
-// ignoringCase returns the path as the disk spells it. Files made on Windows
-// or macOS often name a texture in another case.
-func (f *folder) ignoringCase(path string) string {
+// respelt returns the path as the disk spells it. Files made on Windows or macOS
+// often name a texture in another case, or with its accents composed otherwise.
+func (f *folder) respelt(path string) string {
 	dir, name := filepath.Dir(path), filepath.Base(path)
 	if _, err := os.Lstat(path); err == nil || dir == path || f.rootOf(dir) == "" {
 		return path
 	}
-	dir = f.ignoringCase(dir)
+	dir = f.respelt(dir)
 	if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
 		entries, _ := os.ReadDir(dir) // sorted, so the same one wins everywhere
 		for _, entry := range entries {
-			if strings.EqualFold(entry.Name(), name) {
+			if strings.EqualFold(norm.NFC.String(entry.Name()), norm.NFC.String(name)) {
 				return filepath.Join(dir, entry.Name())
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/thor-world/thorctl/internal/format/obj"
 	"github.com/thor-world/thorctl/internal/format/stl"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 type format struct {
@@ -33,17 +34,12 @@ var formats = []format{
 	{"obj", ".obj", obj.Sniff, obj.Read},
 }
 
-// text returns data without a byte order mark and leading white space.
-func text(data []byte) []byte {
-	return bytes.TrimLeft(bytes.TrimPrefix(data, []byte("\uFEFF")), " \t\r\n")
-}
-
-func isJSON(data []byte) bool { return bytes.HasPrefix(text(data), []byte("{")) }
+func isJSON(data []byte) bool { return bytes.HasPrefix(sniff.Start(data), []byte("{")) }
 
 // formatOf goes by content, since files are often misnamed. The extension only
 // picks the reader that can best say what is wrong with a damaged one.
 func formatOf(name string, data []byte) (format, error) {
-	if err := refusePlaceholder(name, data); err != nil {
+	if err := sniff.Placeholder(name, data); err != nil {
 		return format{}, err
 	}
 	if blend.Sniff(data) {
@@ -55,13 +51,12 @@ func formatOf(name string, data []byte) (format, error) {
 			return f, nil
 		}
 	}
-	start := strings.ToLower(string(text(data[:min(len(data), 256)])))
-	switch {
-	case len(text(data)) == 0:
-		return format{}, diag.New("empty-file", name, "", "the file is empty").WithFix("export or download it again")
-	case strings.HasPrefix(start, "<!doctype html"), strings.HasPrefix(start, "<html"):
-		return format{}, diag.New("html-page", name, "", "this is a web page, not a scene").
-			WithFix("download the file itself, through the page's raw or download link")
+	if what := sniff.Foreign(data); what != "" {
+		return format{}, diag.New("unknown-format", name, "", "this is %s, which thorctl does not read", what).
+			WithFix("convert it to GLB, STL, OBJ or MJCF")
+	}
+	if err := sniff.Unusable(name, data); err != nil {
+		return format{}, err
 	}
 	for _, f := range formats {
 		if strings.EqualFold(path.Ext(name), f.extension) {
@@ -76,22 +71,14 @@ func NoGroups(name string) error {
 	return diag.New("bad-option", name, "", "is not MJCF, so --groups does not apply").WithFix("leave it out")
 }
 
-// refusePlaceholder recognises the note that Git leaves in a large file's place.
-func refusePlaceholder(name string, data []byte) error {
-	if bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/")) {
-		return diag.New("lfs-pointer", name, "", "this is a Git LFS pointer, not the file itself").WithFix("run `git lfs pull`")
-	}
-	return nil
-}
-
 // IsRecipe tells a recipe, even a damaged one, from a scene.
 func IsRecipe(name string, data []byte) bool {
 	if !isJSON(data) {
 		return false
 	}
-	if !bytes.Contains(data, []byte(`"asset"`)) { // which every glTF file has
+	if data = sniff.Text(data); !bytes.Contains(data, []byte(`"asset"`)) { // which every glTF file has
 		return bytes.Contains(data, []byte(`"world-stream.`)) || strings.EqualFold(path.Ext(name), ".json")
 	}
 	var top struct{ Schema string }
-	return bytes.Contains(data, []byte(`"world-stream.`)) && json.Unmarshal(text(data), &top) == nil && top.Schema != ""
+	return bytes.Contains(data, []byte(`"world-stream.`)) && json.Unmarshal(data, &top) == nil && top.Schema != ""
 }

@@ -1,11 +1,13 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/thor-world/thorctl/internal/limit"
 	"github.com/thor-world/thorctl/internal/parallel"
 )
 
@@ -31,11 +33,7 @@ func (l location) read(ctx context.Context) ([]byte, error) {
 		return nil, unreadable(l.path, err)
 	}
 	defer func() { _ = file.Close() }()
-	data, err := readAll(ctx, file)
-	if err != nil && ctx.Err() == nil {
-		return nil, unreadable(l.path, err)
-	}
-	return data, err
+	return ReadAll(ctx, l.path, file)
 }
 
 func (l location) open() (*os.File, error) {
@@ -49,15 +47,42 @@ func (l location) open() (*os.File, error) {
 	return os.OpenInRoot(l.root, inside) // in case a link has appeared since find
 }
 
-func readAll(ctx context.Context, file *os.File) ([]byte, error) {
-	info, err := file.Stat()
+// ReadAll returns the rest of a file or a stream, if that is within the limit on files.
+func ReadAll(ctx context.Context, name string, from io.Reader) ([]byte, error) {
+	return readWithin(ctx, limit.FileBytes, name, from)
+}
+
+func readWithin(ctx context.Context, most limit.Limit, name string, from io.Reader) (data []byte, err error) {
+	if rest := restOfFile(from); rest != nil {
+		if err := most.Check(rest.Size(), name, ""); err != nil {
+			return nil, err
+		}
+		data, err = readRanges(ctx, rest)
+	} else {
+		data, err = io.ReadAll(io.LimitReader(from, most.Most+1))
+	}
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), unreadable(name, err))
 	}
-	if !info.Mode().IsRegular() {
-		return io.ReadAll(file)
+	return data, most.Check(int64(len(data)), name, "")
+}
+
+// restOfFile returns nil unless the reader is a plain file, whose length is known before it is read.
+func restOfFile(from io.Reader) *io.SectionReader {
+	file, isFile := from.(*os.File)
+	if !isFile {
+		return nil
 	}
-	data := make([]byte, info.Size())
+	info, statErr := file.Stat()
+	start, seekErr := file.Seek(0, io.SeekCurrent)
+	if statErr != nil || seekErr != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return io.NewSectionReader(file, start, max(info.Size()-start, 0))
+}
+
+func readRanges(ctx context.Context, file *io.SectionReader) ([]byte, error) {
+	data := make([]byte, file.Size())
 	return data, parallel.Try(ctx, parallel.Blocks(len(data), rangeSize), func(i int) error {
 		start := i * rangeSize
 		_, err := file.ReadAt(data[start:min(start+rangeSize, len(data))], int64(start))

@@ -17,6 +17,7 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/sniff"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -96,7 +97,7 @@ func (s *Set) parse(ctx context.Context) (parsed *scene.Scene, kind string, err 
 		mu.Lock()
 		defer mu.Unlock()
 		readings = append(readings, r)
-		return r.data, refusePlaceholder(reference, r.data)
+		return r.data, sniff.Placeholder(reference, r.data)
 	}
 	format, err := formatOf(s.main.name, main.data)
 	if err == nil {

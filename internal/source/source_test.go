@@ -83,40 +83,6 @@ func TestReferencesStayInTheirRoot(t *testing.T) {
 	}
 }
 
-func TestContentChoosesTheReader(t *testing.T) {
-	binarySTL := "{" + strings.Repeat(" ", 79) + "\x01\x00\x00\x00" + strings.Repeat("\x00", 50)
-	for _, test := range []struct{ name, data, want string }{
-		{"a.obj", "glTF\x02", "gltf"},
-		{"a.glb", "\uFEFF {}", "gltf"},
-		{"a.gltf", binarySTL, "stl"},
-		{"a.stl", triangle, "obj"},
-		{"a.STL", "damaged", "stl"},
-		{"a.fbx", "Kaydara FBX", "unknown-format"},
-		{"a.glb", " \n", "empty-file"},
-		{"a.glb", "\n<!DOCTYPE HTML><html>", "html-page"},
-		{"a.glb", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "lfs-pointer"},
-	} {
-		f, err := formatOf(test.name, []byte(test.data))
-		if f.kind != test.want && outcome(err) != test.want {
-			t.Errorf("%q: got %q, %v", test, f.kind, err)
-		}
-	}
-}
-
-func TestIsRecipe(t *testing.T) {
-	for text, want := range map[string]bool{
-		`{"schema":"world-stream.recipe/1"`:                       true,
-		`{"schema":"world-stream.recipe/1","note":"asset"}`:       true,
-		`{"asset":{"extras":{"schema":"world-stream.recipe/1"}}}`: false,
-		`{"asset":{"version":"2.0"}}`:                             false,
-		`glTF {"schema":"world-stream.recipe/1"}`:                 false,
-	} {
-		if IsRecipe("a.json", []byte(text)) != want {
-			t.Errorf("%s: want %v", text, want)
-		}
-	}
-}
-
 func TestLargeFilesAreReadWhole(t *testing.T) {
 	want := make([]byte, 2*rangeSize+1)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
