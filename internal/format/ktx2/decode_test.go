@@ -2,6 +2,7 @@ package ktx2
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/binary"
 	"image"
 	"strings"
@@ -34,14 +35,31 @@ func TestSize(t *testing.T) {
 	}
 }
 
-func TestDecodeWithoutSupercompression(t *testing.T) {
-	img := ktx2test.Picture(12, 8, true)
+// plain returns UASTC with no supercompression.
+func plain(t testing.TB, img *image.NRGBA) []byte {
 	file := encode(t, img, Options{})
 	blocks, _ := uastc.Encode(t.Context(), img, uastc.DefaultQuality)
-	plain := patched(patched(patched(file, atScheme, schemeNone), atOffset, uint32(len(file))), atLength, uint32(len(blocks)))
-	if !bytes.Equal(decode(t, append(plain, blocks...)).Pix, decode(t, file).Pix) {
+	header := patched(patched(patched(file, atScheme, schemeNone), atOffset, uint32(len(file))), atLength, uint32(len(blocks)))
+	return append(header, blocks...)
+}
+
+func TestDecodeWithoutSupercompression(t *testing.T) {
+	img := ktx2test.Picture(12, 8, true)
+	if !bytes.Equal(decode(t, plain(t, img)).Pix, decode(t, encode(t, img, Options{})).Pix) {
 		t.Error("the texels differ")
 	}
+}
+
+// etc1sSample is ktx2test.Picture(22, 13, true), as ktx2test.Peer encodes it.
+//
+//go:embed testdata/etc1s.ktx2
+var etc1sSample []byte
+
+func TestDecodeETC1S(t *testing.T) {
+	if psnr := ktx2test.PSNR(ktx2test.Picture(22, 13, true), decode(t, etc1sSample), 4); psnr < 24 {
+		t.Errorf("%.1f dB", psnr)
+	}
+	checkDamage(t, etc1sSample)
 }
 
 func TestDecodeRefuses(t *testing.T) {
@@ -103,5 +121,7 @@ func checkDecode(t *testing.T, file []byte) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add(encode(f, ktx2test.Picture(8, 8, true), Options{}))
+	f.Add(plain(f, ktx2test.Picture(16, 8, true))) // the only way to damaged blocks, past Zstandard's checksum
+	f.Add(etc1sSample)
 	f.Fuzz(checkDecode)
 }

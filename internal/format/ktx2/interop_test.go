@@ -53,7 +53,6 @@ func TestPeerFilesDecodeAsInThreeJS(t *testing.T) {
 	pictures := []*image.NRGBA{ktx2test.Picture(22, 13, true), ktx2test.Picture(96, 64, false), ktx2test.Picture(4, 4, false), grey, sparse}
 	etc1s := ktx2test.Peer(t, "etc1s", pictures...)
 	checkAgainstTranscoder(t, slices.Concat(etc1s, ktx2test.Peer(t, "uastc", pictures...))...)
-	checkDamage(t, etc1s[0])
 }
 
 func TestRealFileDecodesAsInThreeJS(t *testing.T) {

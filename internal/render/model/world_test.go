@@ -1,0 +1,114 @@
+package model
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/gltf"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// sampleWorld returns the two chunks of a small world file.
+func sampleWorld(t testing.TB, meshopt string) (text, bin []byte) {
+	printed := scenetest.Material(`{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}`, scenetest.PNG(scenetest.Photo(2, 2)))
+	wire := scenetest.Quad(0, 0, 1, 1)
+	wire.Mode = scene.Lines
+	file := must(gltf.Write(&scene.Scene{Nodes: []scene.Node{
+		scenetest.Place("rug", scenetest.At(0, 0, 0), scenetest.Wearing(printed, scenetest.Surface(scenetest.Hills).Mesh(3, 3)), wire),
+		{Name: "lamp", Parent: -1, World: scenetest.At(0, 2, 0), Light: json.RawMessage(`{"type":"spot","spot":{}}`)},
+	}}))
+	source := must(compiler.NewSource(t.Context(), "", file, compiler.SourceOptions{}))
+	r := must(compiler.Derive(t.Context(), source, recipe.Recipe{Meshopt: meshopt}))
+	glb := must(compiler.Build(t.Context(), r, []*compiler.Source{source}, compiler.Options{})).GLB
+	end := 20 + binary.LittleEndian.Uint32(glb[12:])
+	return glb[20:end], glb[end+8:]
+}
+
+// framed spares the fuzzer from keeping the lengths right.
+func framed(text, bin []byte) []byte {
+	word := func(n int) []byte { return binary.LittleEndian.AppendUint32(nil, uint32(n)) }
+	return slices.Concat([]byte("glTF"), word(2), word(28+len(text)+len(bin)), word(len(text)), []byte("JSON"), text, word(len(bin)), []byte("BIN\x00"), bin)
+}
+
+// loadAll decodes all that a picture could need, and counts the indices.
+func loadAll(t *testing.T, file []byte) (indices int, err error) {
+	w, err := Open(t.Context(), "world.glb", file, nil)
+	if err != nil {
+		return 0, err
+	}
+	loader := NewLoader(w, NewCache(0))
+	for _, part := range w.Parts {
+		for level := range part.Levels {
+			mesh, err := loader.Mesh(t.Context(), part.Template, level)
+			if err != nil {
+				return 0, err
+			}
+			checkMesh(t, mesh, part.Mode)
+			indices += len(mesh.Indices)
+		}
+		for _, m := range part.Material.Maps {
+			if m == nil {
+				continue
+			}
+			if decoded := must(loader.Texture(t.Context(), m)); decoded.Problem == nil {
+				decoded.Sample(m, UV{-3.5, 2}, UV{U: 0.7}, UV{V: 0.1})
+			}
+		}
+	}
+	return indices, nil
+}
+
+// checkMesh holds a mesh to what the rasteriser takes on trust.
+func checkMesh(t *testing.T, m *Mesh, mode scene.Mode) {
+	vertices := len(m.Positions) / 3
+	if len(m.Indices) > 0 && int(slices.Max(m.Indices)) >= vertices {
+		t.Fatalf("an index is past %d vertices", vertices)
+	}
+	fits := func(values []float32, width int) {
+		if len(values) != 0 && len(values) != width*vertices {
+			t.Fatalf("%d values of width %d for %d vertices", len(values), width, vertices)
+		}
+	}
+	fits(m.Normals, 3)
+	fits(m.Tangents, 4)
+	fits(m.Colors.Values, m.Colors.Width)
+	for _, set := range m.UVs {
+		fits(set, 2)
+	}
+	if mode == scene.Triangles {
+		m.Encloses()
+	}
+}
+
+func TestAWorldFileLoadsWhole(t *testing.T) {
+	file := framed(sampleWorld(t, ""))
+	if indices, err := loadAll(t, file); !IsWorld(file) || err != nil || indices < 3*18+6 {
+		t.Errorf("%d indices, %v", indices, err)
+	}
+}
+
+func FuzzOpen(f *testing.F) {
+	for _, meshopt := range []string{"ext", "khr"} {
+		text, bin := sampleWorld(f, meshopt)
+		f.Add(text, bin)
+	}
+	f.Fuzz(func(t *testing.T, text, bin []byte) {
+		if _, err := loadAll(t, framed(text, bin)); err != nil && !errors.As(err, new(diag.Message)) {
+			t.Fatalf("not a message: %v", err)
+		}
+	})
+}
