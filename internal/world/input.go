@@ -3,7 +3,6 @@ package world
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 
@@ -45,9 +44,7 @@ func (r *Request) Read(ctx context.Context) (data []byte, err error) {
 	switch info, statErr := os.Stat(r.Input); {
 	case r.piped != nil:
 	case r.Input == "-":
-		if r.piped, err = io.ReadAll(r.Stdin); err != nil {
-			err = fmt.Errorf("stdin: %w", err)
-		}
+		r.piped, err = source.ReadAll(ctx, "stdin", r.Stdin)
 	case statErr == nil && !info.Mode().IsRegular():
 		r.piped, err = source.ReadFile(ctx, r.Input)
 	default:
