@@ -1,13 +1,12 @@
 package compiler
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -46,16 +45,14 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 			bakes[entry.Src] = append(bakes[entry.Src], needed)
 		}
 	}
-	pins, _ := source.pins()
-	key := provenance.NewKey("survey").Add("revision", Revision).Add("format", surveyFormat).
-		Add("files", pins).Add("groups", groupsOf(pin)).Add("precision", b.recipe.Precision).Add("bakes", bakes)
+	key := surveyKey(source, groupsOf(pin), b.recipe.Precision, bakes)
 
 	var v *survey
 	pinned := true
 	if lent := earlier.input(name); lent != nil && lent.source == source && lent.surveyID == key.ID() {
 		v, pinned = lent.survey, lent.pinned
 	} else {
-		v = loadSurvey(b.options.Cache, key)
+		v = loadSurvey(b.options.Cache, key, bakes)
 	}
 	if v == nil {
 		parsed, err := source.scene(ctx, groupsOf(pin)...)
@@ -89,57 +86,25 @@ func (all parsedMeshes) read(ctx context.Context, in *input) error {
 	if all[in] != nil {
 		return nil
 	}
-	parsed, err := in.source.scene(ctx, in.groups...)
+	parsed, err := in.scene(ctx)
 	if err == nil {
 		all[in], _ = meshesOf(parsed)
 	}
 	return err
 }
 
-func imageKey(digest provenance.Digest) *provenance.Key {
-	return provenance.NewKey("image").Add("bytes", digest)
-}
-
-func saveSurvey(cache *provenance.Cache, key *provenance.Key, v *survey) {
-	if cache == nil {
-		return
+// scene returns what the input's survey, which may be from the cache, describes.
+func (in *input) scene(ctx context.Context) (*scene.Scene, error) {
+	parsed, err := in.source.scene(ctx, in.groups...)
+	if err != nil {
+		return nil, err
 	}
-	saved := map[provenance.Digest]bool{}
-	for _, m := range v.Materials {
-		for i, image := range imagesOf(m.Material) {
-			if !saved[m.Images[i]] {
-				saved[m.Images[i]] = true
-				cache.Put(imageKey(m.Images[i]), image.Data)
-			}
-		}
+	meshes, _ := meshesOf(parsed)
+	if !slices.EqualFunc(meshes, in.Meshes, func(a *scene.Mesh, b surveyedMesh) bool { return len(a.Primitives) == len(b.Primitives) }) {
+		return nil, diag.New("damaged-cache", in.file, "", "the step cache describes another scene under this file's hash").
+			WithFix("compile with --no-cache, or delete the cache")
 	}
-	var entry bytes.Buffer
-	encoder := json.NewEncoder(&entry)
-	encoder.SetEscapeHTML(false) // extras reach the world file as they are spelt
-	if encoder.Encode(v) == nil {
-		cache.Put(key, entry.Bytes())
-	}
-}
-
-// loadSurvey returns nil unless the cache has the survey and all its images.
-func loadSurvey(cache *provenance.Cache, key *provenance.Key) *survey {
-	v := new(survey)
-	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, v) != nil {
-		return nil
-	}
-	loaded := map[provenance.Digest][]byte{}
-	for _, m := range v.Materials {
-		for i, image := range imagesOf(m.Material) {
-			data, ok := loaded[m.Images[i]]
-			if !ok {
-				if data, ok = cache.Get(imageKey(m.Images[i])); !ok {
-					return nil
-				}
-			}
-			image.Data, loaded[m.Images[i]] = data, data
-		}
-	}
-	return v
+	return parsed, nil
 }
 
 // imagesBySHA256 lists every image of every source, as recipes name them.

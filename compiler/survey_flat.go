@@ -19,15 +19,25 @@ type flatSurvey struct {
 	Twins []int
 }
 
+func (v *flatSurvey) describes(meshes []surveyedMesh) bool {
+	return len(v.Spreads) == len(meshes) && slices.EqualFunc(v.Twins, meshes, func(twin int, mesh surveyedMesh) bool {
+		return within(twin, meshes) && len(meshes[twin].Primitives) == len(mesh.Primitives)
+	})
+}
+
+func (in *input) flatKey() *provenance.Key {
+	return provenance.NewKey("flat survey").Add("survey", in.surveyID)
+}
+
 // prepareFlat finds an input's twins, and tells its materials where they show.
 func (in *input) prepareFlat(ctx context.Context, cache *provenance.Cache) error {
 	var v flatSurvey
-	key := provenance.NewKey("flat survey").Add("survey", in.surveyID)
+	key := in.flatKey()
 	if !in.pinned {
 		cache = nil
 	}
-	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, &v) != nil {
-		parsed, err := in.source.scene(ctx, in.groups...)
+	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, &v) != nil || !v.describes(in.Meshes) {
+		parsed, err := in.scene(ctx)
 		if err != nil {
 			return err
 		}

@@ -4,9 +4,6 @@
 package geometry
 
 import (
-	"bytes"
-	"encoding/gob"
-
 	"github.com/thor-world/thorctl/internal/format/gltf"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/lod"
@@ -61,19 +58,6 @@ type Attribute struct {
 	Component  gltf.ComponentType
 	Normalized bool
 	Stream     meshopt.Stream
-}
-
-// Marshal returns g as a cache entry.
-func (g *Geometry) Marshal() ([]byte, error) {
-	var entry bytes.Buffer
-	err := gob.NewEncoder(&entry).Encode(g)
-	return entry.Bytes(), err
-}
-
-// Unmarshal undoes Marshal.
-func Unmarshal(entry []byte) (*Geometry, error) {
-	g := new(Geometry)
-	return g, gob.NewDecoder(bytes.NewReader(entry)).Decode(g)
 }
 
 // StreamsOf returns the streams that are needed to draw a level.

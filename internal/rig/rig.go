@@ -2,7 +2,11 @@
 // manifests and MuJoCo's recorded poses list them. docs/mjcf.md explains them.
 package rig
 
-import "github.com/thor-world/thorctl/internal/geom"
+import (
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geom"
+)
 
 // Rig is a model at its reset pose. Bodies and Joints are in MuJoCo's id order
 // and frame, where Z is up, and no edit changes them.
@@ -11,6 +15,13 @@ type Rig struct {
 	Joints []Joint `json:"joints"`
 	// Controls are the hinges and slides as one version of a world has them.
 	Controls []Control `json:"controls"`
+}
+
+// Sound reports whether every body that the rig names exists, and every hinge and slide has its value.
+func (r *Rig) Sound() bool {
+	absent := func(body int) bool { return body < 0 || body >= len(r.Bodies) }
+	return !slices.ContainsFunc(r.Bodies, func(b Body) bool { return absent(b.ParentID) }) &&
+		!slices.ContainsFunc(r.Joints, func(j Joint) bool { return absent(j.BodyID) || j.Ref == nil && (j.Type == Hinge || j.Type == Slide) })
 }
 
 // Body is a rigid part. The first is the world, which is its own parent.

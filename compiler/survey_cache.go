@@ -1,0 +1,112 @@
+package compiler
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/thor-world/thorctl/internal/geometry"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+func surveyKey(source *Source, groups []int, precision float64, bakes map[string][]bake) *provenance.Key {
+	pins, _ := source.pins()
+	return provenance.NewKey("survey").Add("revision", Revision).Add("format", surveyFormat).
+		Add("files", pins).Add("groups", groups).Add("precision", precision).Add("bakes", bakes)
+}
+
+func imageKey(digest provenance.Digest) *provenance.Key {
+	return provenance.NewKey("image").Add("bytes", digest)
+}
+
+func saveSurvey(cache *provenance.Cache, key *provenance.Key, v *survey) {
+	if cache == nil {
+		return
+	}
+	saved := map[provenance.Digest]bool{}
+	for _, m := range v.Materials {
+		for i, image := range imagesOf(m.Material) {
+			if !saved[m.Images[i]] {
+				saved[m.Images[i]] = true
+				cache.Put(imageKey(m.Images[i]), image.Data)
+			}
+		}
+	}
+	var entry bytes.Buffer
+	encoder := json.NewEncoder(&entry)
+	encoder.SetEscapeHTML(false) // extras reach the world file as they are spelt
+	if encoder.Encode(v) == nil {
+		cache.Put(key, entry.Bytes())
+	}
+}
+
+// loadSurvey returns nil unless the cache has a sound survey and all its images.
+func loadSurvey(cache *provenance.Cache, key *provenance.Key, bakes map[string][]bake) *survey {
+	v := new(survey)
+	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, v) != nil || !v.sound(bakes) {
+		return nil
+	}
+	loaded := map[provenance.Digest][]byte{}
+	for _, m := range v.Materials {
+		for i, image := range imagesOf(m.Material) {
+			data, ok := loaded[m.Images[i]]
+			if !ok {
+				if data, ok = cache.Get(imageKey(m.Images[i])); !ok {
+					return nil
+				}
+			}
+			image.Data, loaded[m.Images[i]] = data, data
+		}
+	}
+	return v
+}
+
+// sound reports whether every reference in a survey can be followed. A shared
+// cache holds what other machines wrote, and a hash vouches only for the bytes.
+func (v *survey) sound(bakes map[string][]bake) bool {
+	if !every(v.Materials, (*material).sound) || !every(v.Meshes, v.soundMesh) || v.Rig != nil && !v.Rig.Sound() {
+		return false
+	}
+	for src, part := range v.Parts {
+		if !within(part.Mesh, v.Meshes) || (part.Member == nil) != (v.Rig == nil) || v.Rig != nil && !within(part.Member.Body, v.Rig.Bodies) {
+			return false
+		}
+		mesh := &v.Meshes[part.Mesh]
+		if !within(part.Primitive, mesh.Primitives) || !every(bakes[src], func(b bake) bool { return mesh.form(b) != nil }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *survey) soundMesh(mesh surveyedMesh) bool {
+	soundForm := func(f form) bool {
+		return len(f.Specs) == len(mesh.Primitives) && every(f.Specs, func(s geometry.Spec) bool { return s.Sound() })
+	}
+	soundPrimitive := func(p surveyedPrimitive) bool {
+		return (p.Material == noMaterial || within(p.Material, v.Materials)) &&
+			every(p.Variants, func(each variant) bool { return within(each.Material, v.Materials) })
+	}
+	return mesh.form(noBake) != nil && every(mesh.Forms, soundForm) && every(mesh.Primitives, soundPrimitive)
+}
+
+func (m *material) sound() bool {
+	if m == nil || m.Material == nil {
+		return false
+	}
+	images := imagesOf(m.Material)
+	sound := len(images) == len(m.Images) && !slices.Contains(images, nil)
+	scene.TextureRefs(m.JSON, func(_ string, ref map[string]any) {
+		index, isNumber := ref["index"].(float64)
+		sound = sound && isNumber && index >= 0 && index < float64(len(m.Textures))
+	})
+	return sound && every(texture.Uses(m.Material), func(use texture.Use) bool { return use.Image() != nil })
+}
+
+func within[T any](index int, list []T) bool { return index >= 0 && index < len(list) }
+
+func every[T any](list []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
+}
