@@ -1,10 +1,14 @@
 package provenance
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/thor-world/thorctl/internal/save"
 )
@@ -37,25 +41,52 @@ func (s *Store) Get(d Digest) ([]byte, error) {
 // Batch is a set of objects on their way into a store. They are written in the
 // background, and appear only if it is committed.
 type Batch struct {
-	store *Store
-	files save.Batch
+	store     *Store
+	files     save.Batch
+	comparing sync.WaitGroup
 }
 
 // Begin starts a batch, which must end with Commit or Discard.
 func (s *Store) Begin() *Batch { return &Batch{store: s, files: save.Batch{Durable: true}} }
 
 // Put starts to store data, which must have the digest d and must not change
-// afterwards. It costs nothing if the object is there, and may be called from
-// any goroutine. The batch lets go of data as soon as it is written.
+// afterwards. An object that is there is kept, unless it is damaged. Any
+// goroutine may call it. The batch lets go of data as soon as it is written.
 func (b *Batch) Put(d Digest, data []byte) {
 	path := b.store.Path(d)
+	b.comparing.Go(func() {
+		if !holds(path, data) {
+			b.files.Add(path, data)
+		}
+	})
+}
+
+func holds(path string, data []byte) bool {
 	if info, err := os.Stat(path); err != nil || info.Size() != int64(len(data)) {
-		b.files.Add(path, data)
+		return false
 	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	buffer := make([]byte, min(len(data), 1<<18))
+	for piece := range slices.Chunk(data, 1<<18) {
+		if _, err := io.ReadFull(file, buffer[:len(piece)]); err != nil || !bytes.Equal(buffer[:len(piece)], piece) {
+			return false
+		}
+	}
+	return true
 }
 
 // Commit returns when every object is in the store and would outlast a power cut.
-func (b *Batch) Commit() error { return b.files.Commit() }
+func (b *Batch) Commit() error {
+	b.comparing.Wait()
+	return b.files.Commit()
+}
 
 // Discard leaves the store as it was. After Commit it does nothing.
-func (b *Batch) Discard() { b.files.Discard() }
+func (b *Batch) Discard() {
+	b.comparing.Wait()
+	b.files.Discard()
+}

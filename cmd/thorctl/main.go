@@ -15,6 +15,7 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/memory"
 	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/texture/webp"
 )
 
 // The exit codes.
@@ -32,6 +33,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 var errReported = errors.New("reported")
 
 func main() {
+	webp.UseWorkers()
 	memory.CollectEagerly()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	a.runUntilSignal(os.Args[1:])
@@ -93,6 +95,7 @@ success, 1 for bad input or a failed check, and 2 for bad usage.`,
 		a.stageProcthorCommand(),
 		a.inspectCommand(),
 		a.verifyCommand(),
+		a.gcCommand(),
 		a.demoCommand(),
 		a.versionCommand(),
 	)

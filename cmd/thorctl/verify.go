@@ -14,7 +14,7 @@ import (
 )
 
 // replayers has an entry for each command that writes provenance.
-var replayers = map[string]world.Replayer{
+var replayers = world.Replayers{
 	"compile":     world.ReplayCompile,
 	"bake-report": world.ReplayBakeReport,
 	"export":      world.ReplayExport,
@@ -35,7 +35,7 @@ type verifyFlags struct {
 	file, dir, recipe   string
 	golden, writeGolden string
 	poses               string
-	rebuild             bool
+	rebuild, repair     bool
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -46,6 +46,10 @@ func (a *app) verifyCommand() *cobra.Command {
 		Long: `Check a world directory's log, objects and named files, or check one output
 against its provenance statement. --rebuild also makes the outputs again.
 
+--repair first puts right what it can: it copies a damaged object from a named
+file or an original (nearby, or under --source), or builds it again. It writes
+only bytes that have the recorded hash.
+
 --write-golden builds a directory's head, a scene or a recipe and records the hash
 of every stage. --golden builds it again, perhaps on another machine, and names
 the first stage that differs. --recipe alone builds a recipe twice and compares.
@@ -55,6 +59,7 @@ pose. A folder, or a file of several records, checks a whole batch.
 
 No build here uses the cache. The exit code is 1 if a check fails.`,
 		Example: `  thorctl verify --rebuild
+  thorctl verify --repair --source scenes/room.glb
   thorctl verify part.glb --rebuild --source models/part.stl
   thorctl verify room.glb --write-golden room.golden
   thorctl verify room.glb --golden room.golden
@@ -78,6 +83,7 @@ No build here uses the cache. The exit code is 1 if a check fails.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.rebuild, "rebuild", false, "make the outputs again, and compare")
+	flags.BoolVar(&f.repair, "repair", false, "restore what is damaged or missing, as far as it can be copied or made again")
 	flags.StringVar(&f.writeGolden, "write-golden", "", "build, and record every stage's hash in this `file`")
 	flags.StringVar(&f.golden, "golden", "", "build, and compare every stage with this `file`")
 	flags.StringVar(&f.poses, "poses", "", "compare MJCF with the poses that MuJoCo recorded in this `file` or folder")
@@ -88,8 +94,8 @@ No build here uses the cache. The exit code is 1 if a check fails.`,
 	f.register(cmd)
 	bakesFlag(cmd, &f.request)
 	flags.SortFlags = false
-	cmd.MarkFlagsMutuallyExclusive("golden", "write-golden")
-	for _, other := range []string{"rebuild", "golden", "write-golden", "recipe", "source"} {
+	cmd.MarkFlagsMutuallyExclusive("golden", "write-golden", "repair")
+	for _, other := range []string{"rebuild", "repair", "golden", "write-golden", "recipe", "source"} {
 		cmd.MarkFlagsMutuallyExclusive("poses", other)
 	}
 	return cmd
@@ -109,7 +115,7 @@ func (f *verifyFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 	if recording && req.Input == "" {
 		req.Input, req.Source = req.Source, ""
 	}
-	if req.Settings.Given() && !recording && (f.file != "" || f.recipe == "") {
+	if req.Settings.Given() && !recording && (f.file != "" || f.recipe == "" || f.repair) {
 		return usagef("options that shape a world go only with --golden, --write-golden or --recipe")
 	}
 	return checkDistinct(f.writeGolden, req.Input)
@@ -121,17 +127,21 @@ func verify(ctx context.Context, f *verifyFlags) (*world.Report, error) {
 		return nil, err
 	}
 	defer dir.Close()
-	switch req := &f.request; {
+	req := &f.request
+	replay := world.Replay{Path: f.file, Dir: dir, Source: req.Source, Recipe: f.recipe, Root: req.Root, Bakes: req.Bakes}
+	switch {
 	case f.writeGolden != "":
 		return dir.WriteGolden(ctx, req, f.writeGolden)
 	case f.golden != "":
 		return dir.VerifyGolden(ctx, req, f.golden)
-	case f.file != "":
-		replay := world.Replay{Path: f.file, Dir: dir, Source: req.Source, Recipe: f.recipe, Root: req.Root, Bakes: req.Bakes}
-		if !f.rebuild {
-			return world.VerifyFile(ctx, replay, nil)
-		}
+	case f.repair && f.file != "":
+		return world.RepairFile(ctx, replay, replayers, f.rebuild)
+	case f.repair:
+		return world.Repair(ctx, replay, replayers, f.rebuild)
+	case f.file != "" && f.rebuild:
 		return world.VerifyFile(ctx, replay, replayers)
+	case f.file != "":
+		return world.VerifyFile(ctx, replay, nil)
 	case f.recipe != "":
 		return dir.VerifyTwice(ctx, req)
 	default:
@@ -145,13 +155,16 @@ type verdict struct {
 }
 
 func (v verdict) Print(page *table.Page) {
+	for _, line := range v.Repaired {
+		page.Line("repaired: %s", line)
+	}
 	for _, line := range v.Passed {
 		page.Line("ok: %s", line)
 	}
 }
 
 func (a *app) printReport(r *world.Report) error {
-	v := verdict{len(r.Problems) == 0, world.Report{Scope: r.Scope, Passed: orEmpty(r.Passed), Notes: orEmpty(r.Notes), Problems: orEmpty(r.Problems)}}
+	v := verdict{len(r.Problems) == 0, world.Report{Scope: r.Scope, Repaired: r.Repaired, Passed: orEmpty(r.Passed), Notes: orEmpty(r.Notes), Problems: orEmpty(r.Problems)}}
 	err := a.print(v)
 	a.tell("note", r.Notes...)
 	a.tell("error", r.Problems...)

@@ -4,7 +4,6 @@ package output
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -69,6 +68,24 @@ func HasStatement(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// ReadStatement returns the statement beside a file.
+func ReadStatement(ctx context.Context, path string) (how provenance.Statement, err error) {
+	if !HasStatement(path) {
+		return how, diag.New("no-provenance", path, "", "has no %s beside it", filepath.Base(path)+StatementSuffix).
+			WithFix("copy the two files together, or make the file again")
+	}
+	text, err := source.ReadDocument(ctx, path+StatementSuffix)
+	if err != nil {
+		return how, err
+	}
+	if err := how.UnmarshalJSON(text); err != nil {
+		problem := diag.From(err)
+		problem.File = path + StatementSuffix
+		return how, problem
+	}
+	return how, nil
+}
+
 // Check compares a file with the statement beside it, and returns that
 // statement. Its one output is the file, under the name that it was given.
 func Check(ctx context.Context, path string) (how provenance.Statement, err error) {
@@ -76,16 +93,8 @@ func Check(ctx context.Context, path string) (how provenance.Statement, err erro
 	if err != nil {
 		return how, err
 	}
-	if !HasStatement(path) {
-		return how, diag.New("no-provenance", path, "", "has no %s beside it", filepath.Base(path)+StatementSuffix).
-			WithFix("copy the two files together, or make the file again")
-	}
-	text, err := source.ReadFile(ctx, path+StatementSuffix)
-	if err != nil {
+	if how, err = ReadStatement(ctx, path); err != nil {
 		return how, err
-	}
-	if err := json.Unmarshal(text, &how); err != nil {
-		return how, diag.New("bad-provenance", path+StatementSuffix, "", "cannot be read: %v", err).WithFix("make the file again")
 	}
 	found := provenance.SumBoth(ctx, data)
 	for _, subject := range how.Outputs {

@@ -12,7 +12,7 @@ func (d *Dir) find(sha256 string) (path string, digest provenance.Digest, ok boo
 	if !d.exists() {
 		return "", digest, false
 	}
-	err := d.log.QueryRow(`SELECT blake3 FROM objects WHERE sha256 = ?`, sha256).Scan(digestColumn{&digest})
+	err := d.log.QueryRow(`SELECT blake3 FROM objects WHERE sha256 = ? AND NOT dropped`, sha256).Scan(digestColumn{&digest})
 	return d.objects.Path(digest), digest, err == nil
 }
 

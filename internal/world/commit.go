@@ -8,8 +8,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -18,6 +20,11 @@ var schema string
 
 // errOvertaken says that another process took the version's number first.
 var errOvertaken = errors.New("another process committed that version")
+
+// errCollected says that gc removed a new object before the log could name it.
+// The writer starts again, and this time names its objects during its turn.
+var errCollected = diag.New("collected", "", "", "a new object was removed before it could be committed").
+	WithFix("let nothing but thorctl change the folder objects")
 
 // A turn is the right to write to the log, which one writer has at a time among
 // all processes. While it is held, the head stays where it is.
@@ -46,8 +53,8 @@ func (t *turn) end() {
 }
 
 // commit records a version and its build, as far as the log lacks them, ends the
-// turn, and reports whether the version is new. Its objects must be in the
-// store. With asHead, it is refused if there is a later one.
+// turn, and reports whether the version is new. With asHead, it is refused if
+// there is a later one.
 func (t *turn) commit(ctx context.Context, v *Version, asHead bool) (added bool, err error) {
 	defer t.end()
 	if err := t.take(ctx); err != nil {
@@ -55,7 +62,7 @@ func (t *turn) commit(ctx context.Context, v *Version, asHead bool) (added bool,
 	}
 	d, tx := t.dir, t.tx
 	defer func() { err = d.logFailure(err) }()
-	w := writer{ctx: ctx, tx: tx}
+	w := writer{ctx: ctx, tx: tx, objects: d.objects}
 	if made, err := d.checkFormat(ctx, tx); err != nil {
 		return false, err
 	} else if !made {
@@ -74,6 +81,8 @@ func (t *turn) commit(ctx context.Context, v *Version, asHead bool) (added bool,
 	}
 	if v.Build != nil && (stored == nil || stored.Build == nil || *stored.Build != *v.Build) {
 		w.addBuild(v)
+	} else if v.Build != nil {
+		w.object(v.Build.World) // which gc may have dropped
 	}
 	if w.err == nil && t.lastly != nil {
 		w.err = t.journal(ctx, t.lastly)
@@ -90,20 +99,33 @@ func (v *Version) sameAs(other *Version) bool {
 
 // writer adds rows until the first error.
 type writer struct {
-	ctx context.Context
-	tx  *sql.Tx
-	err error
+	ctx     context.Context
+	tx      *sql.Tx
+	objects *provenance.Store
+	err     error
 }
 
-func (w *writer) exec(query string, args ...any) {
+// exec reports whether any row changed.
+func (w *writer) exec(query string, args ...any) bool {
+	var result sql.Result
 	if w.err == nil {
-		_, w.err = w.tx.ExecContext(w.ctx, query, args...)
+		result, w.err = w.tx.ExecContext(w.ctx, query, args...)
 	}
+	if w.err != nil {
+		return false
+	}
+	changed, _ := result.RowsAffected() // which SQLite always knows
+	return changed > 0
 }
 
-// object returns the name by which other rows refer to an object.
+// object returns the name by which other rows refer to an object. Until now gc
+// was free to remove it, but only during a turn, so one that is there stays.
 func (w *writer) object(d provenance.Digests) string {
-	w.exec(`INSERT OR IGNORE INTO objects VALUES (?, ?)`, d.BLAKE3.String(), d.SHA256)
+	if w.exec(`INSERT INTO objects (blake3, sha256) VALUES (?, ?) ON CONFLICT DO UPDATE SET dropped = 0 WHERE dropped`, d.BLAKE3.String(), d.SHA256) {
+		if _, err := os.Stat(w.objects.Path(d.BLAKE3)); err != nil {
+			w.err = errCollected
+		}
+	}
 	return d.BLAKE3.String()
 }
 

@@ -26,13 +26,16 @@ func (d *Dir) Compile(ctx context.Context, req *Request) (*Result, error) {
 	turn := &turn{dir: d}
 	defer turn.end()
 	for {
-		if result, err := d.tryCompile(ctx, req, turn); !errors.Is(err, errOvertaken) {
+		hadTurn := turn.tx != nil
+		result, err := d.tryCompile(ctx, req, turn)
+		collected := errors.Is(err, errCollected) && !hadTurn
+		if !collected && !errors.Is(err, errOvertaken) {
 			return result, err
 		}
 		// A world file holds its version's number, so the loser of a race for one
 		// builds again. With its meshes in the cache that is brief, so it holds the
 		// turn meanwhile, and a stream of edits cannot overtake it for ever.
-		if req.Options.Cache != nil {
+		if req.Options.Cache != nil || collected {
 			if err := turn.take(ctx); err != nil {
 				return nil, err
 			}
@@ -84,11 +87,10 @@ func (d *Dir) refuseDifferent(ctx context.Context, p *plan) error {
 // order that the package's comment gives.
 func (d *Dir) store(ctx context.Context, result *Result, stored *Version, objects *provenance.Batch, turn *turn, asHead bool) error {
 	v := result.Version
-	recorded := stored != nil && stored.Build != nil && *stored.Build == *v.Build
 	switch {
 	case stored != nil && !stored.sameAs(v):
 		return errOvertaken
-	case stored != nil && stored.Build != nil && stored.Build.Revision == v.Build.Revision && !recorded:
+	case stored != nil && stored.Build != nil && stored.Build.Revision == v.Build.Revision && *stored.Build != *v.Build:
 		result.Warnings = append(result.Warnings, diag.New("not-reproduced", worldName(v.Number), "",
 			"differs from the last build of the same recipe and revision, and replaces it").
 			WithFix("run `thorctl verify --rebuild`, and report a bug if that fails"))
@@ -120,10 +122,8 @@ func (d *Dir) store(ctx context.Context, result *Result, stored *Version, object
 	if err := objects.Commit(); err != nil {
 		return err
 	}
-	if !recorded {
-		if result.Committed, err = turn.commit(ctx, v, asHead); err != nil {
-			return err
-		}
+	if result.Committed, err = turn.commit(ctx, v, asHead); err != nil {
+		return err
 	}
 	if err := copies.Commit(); err != nil {
 		return err

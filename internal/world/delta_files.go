@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"os"
 	"path/filepath"
 
 	"github.com/thor-world/thorctl/compiler"
@@ -106,25 +105,4 @@ func (r *Replay) findEnd(ctx context.Context, number int, want provenance.File, 
 	}
 	return deltaEnd{}, diag.New("missing-recipe", r.Path, "", "was made from %s, which is not nearby as it was then", want.Name).
 		WithFix("give that recipe with --recipe, or its world with --dir")
-}
-
-// verifyDeltas checks the deltas that have been written into the directory.
-func (d *Dir) verifyDeltas(ctx context.Context, rebuild bool, report *Report) {
-	var replayers map[string]Replayer
-	if rebuild {
-		replayers = map[string]Replayer{"delta": ReplayDelta}
-	}
-	files, _ := os.ReadDir(d.path) // the log in it has just been read
-	for _, f := range files {
-		if _, isDelta := delta.SpanOf(f.Name()); !isDelta {
-			continue
-		}
-		found, err := VerifyFile(ctx, Replay{Path: filepath.Join(d.path, f.Name()), Dir: d}, replayers)
-		if err != nil {
-			report.fail(err)
-			continue
-		}
-		report.Passed, report.Notes = append(report.Passed, found.Passed...), append(report.Notes, found.Notes...)
-		report.Problems = append(report.Problems, found.Problems...)
-	}
 }

@@ -59,6 +59,14 @@ func (d *Dir) Edit(ctx context.Context, req *EditRequest) (*Commit, error) {
 	if !d.exists() {
 		return nil, d.noWorld()
 	}
+	commit, err := d.tryEdit(ctx, req)
+	if errors.Is(err, errCollected) {
+		commit, err = d.tryEdit(ctx, req)
+	}
+	return commit, err
+}
+
+func (d *Dir) tryEdit(ctx context.Context, req *EditRequest) (*Commit, error) {
 	objects := d.objects.Begin()
 	defer objects.Discard()
 	added, err := d.prepareAdditions(ctx, req, objects)
@@ -147,7 +155,7 @@ func (d *Dir) advance(ctx context.Context, p Proposal, objects *provenance.Batch
 	commit := &Commit{Change: v.story.change(v), Path: file.Path, Recipe: r, RecipeSHA256: recipeSHA256}
 	// The version stands by now. To fail would invite the same edit a second time.
 	if err := output.Write(how, file); err != nil {
-		commit.Warnings = append(commit.Warnings, diag.From(err).WithFix("it is only a copy; %s", d.rebuildHint(v)))
+		commit.Warnings = append(commit.Warnings, diag.From(err).WithFix("it is only a copy; %s", d.repairHint()))
 	}
 	return commit, nil
 }

@@ -87,11 +87,8 @@ func (d *Dir) OutputByDigest(ctx context.Context, digest string) (file provenanc
 		provenance.Digests
 	}
 	found, err := readRows(ctx, d.log, func(r *row) []any { return []any{&r.kind, &r.Version, digestColumn{&r.BLAKE3}, &r.SHA256} },
-		`SELECT kind, version, blake3, sha256 FROM objects JOIN (
-			SELECT 'recipe' AS kind, version, recipe AS object FROM versions UNION ALL
-			SELECT 'world', version, world FROM builds UNION ALL
-			SELECT 'manifest', version, manifest FROM builds
-		) ON object = blake3 WHERE blake3 = ?1 OR sha256 = ?1 LIMIT 1`, digest)
+		`SELECT kind, version, blake3, sha256 FROM objects JOIN `+allUses+` ON object = blake3
+		WHERE (blake3 = ?1 OR sha256 = ?1) AND kind != 'input' AND NOT dropped LIMIT 1`, digest)
 	if len(found) == 0 {
 		return file, false, d.logFailure(err)
 	}
@@ -108,8 +105,7 @@ type Checked struct {
 // Check hashes a stored output, without holding it in memory.
 func (d *Dir) Check(file provenance.File) (*Checked, error) {
 	c := &Checked{path: d.objects.Path(file.Digests.BLAKE3)}
-	damaged := diag.New("damaged-object", c.path, "", "the stored copy of %s is missing or damaged", file.Name).
-		WithFix("run `thorctl verify`, which says how to mend it")
+	damaged := diag.New("damaged-object", c.path, "", "the stored copy of %s is missing or damaged", file.Name).WithFix("%s", d.repairHint())
 	var err error
 	if c.FileInfo, err = os.Lstat(c.path); err != nil || !c.Mode().IsRegular() {
 		return nil, damaged

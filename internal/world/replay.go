@@ -43,6 +43,9 @@ func (r *Replay) remake(ctx context.Context, replayers Replayers) (output.File, 
 		return output.File{}, diag.New("bad-provenance", r.Path, "", "was made by `thorctl %s`, which this version cannot replay", r.Statement.Command).
 			WithFix("upgrade thorctl")
 	}
+	if len(r.Statement.Outputs) == 0 {
+		return output.File{}, diag.New("bad-provenance", r.Path+output.StatementSuffix, "", "names no output").WithFix("make the file again")
+	}
 	again, err := replay(ctx, r)
 	if i := slices.IndexFunc(again, r.Wants); err == nil && i >= 0 {
 		return again[i], nil

@@ -1,9 +1,10 @@
--- Format 1 of log.db. Rows are only added, but for the head.
+-- Format 1 of log.db. Rows are never removed, and only the head and "dropped" change.
 
 -- Every object that a row below names, by its BLAKE3. Recipes pin by SHA-256.
 CREATE TABLE objects (
-  blake3 TEXT PRIMARY KEY,
-  sha256 TEXT NOT NULL UNIQUE
+  blake3  TEXT PRIMARY KEY,
+  sha256  TEXT NOT NULL UNIQUE,
+  dropped INTEGER NOT NULL DEFAULT 0 -- 1 for a world file that gc may remove, since it can be built again
 ) WITHOUT ROWID;
 
 CREATE TABLE versions (

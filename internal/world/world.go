@@ -5,7 +5,7 @@
 // what the log holds. So objects are written first, then the log, then the
 // copies, and a crash at any point leaves at worst a file that nothing names.
 // The log's transactions are the only lock, so any number of processes may
-// share a directory.
+// share a directory. gc removes objects only while it holds that lock.
 package world
 
 import (
@@ -21,6 +21,12 @@ import (
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/provenance"
+)
+
+// The folders that thorctl fills inside a directory.
+const (
+	objectsFolder = "objects"
+	RendersFolder = "renders" // the core's pictures
 )
 
 // Dir is a world directory, which need not exist yet. It is safe for concurrent use.
@@ -41,7 +47,7 @@ func Exists(path string) bool {
 
 // Open creates nothing: the directory appears with its first version.
 func Open(ctx context.Context, path string) (_ *Dir, err error) {
-	d := &Dir{path: path, objects: provenance.NewStore(filepath.Join(path, "objects"))}
+	d := &Dir{path: path, objects: provenance.NewStore(filepath.Join(path, objectsFolder))}
 	if d.log, err = openLog(path); err == nil {
 		d.writers, err = openLog(path)
 	}
@@ -121,15 +127,19 @@ func (d *Dir) WorldFile(v *Version) ([]byte, error) {
 // object returns the checked bytes of the stored copy of the named file.
 func (d *Dir) object(digest provenance.Digest, name string) ([]byte, error) {
 	data, err := d.objects.Get(digest)
-	if err == nil {
-		return data, nil
+	if err != nil {
+		return nil, d.damagedObject(digest, name, err)
 	}
+	return data, nil
+}
+
+func (d *Dir) damagedObject(digest provenance.Digest, name string, err error) diag.Message {
 	state := fmt.Sprintf("cannot be read: %v", errors.Unwrap(err))
 	if errors.Is(err, fs.ErrNotExist) {
 		state = "is missing"
 	} else if errors.Is(err, provenance.ErrDamaged) {
 		state = "is damaged"
 	}
-	return nil, diag.New("damaged-object", d.objects.Path(digest), "", "the stored copy of %s %s", name, state).
-		WithFix("put a good copy of that file there; `thorctl verify` lists what else is affected")
+	return diag.New("damaged-object", d.objects.Path(digest), "", "the stored copy of %s %s", name, state).
+		WithFix("%s", d.repairHint())
 }

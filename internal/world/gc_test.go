@@ -1,0 +1,126 @@
+package world
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/edit"
+	"github.com/thor-world/thorctl/internal/reclaim"
+	"github.com/thor-world/thorctl/internal/save"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+func collected(t *testing.T, d *Dir, keepBuilds int) []reclaim.File {
+	before, dry, bin := contents(t, d), &reclaim.Bin{DryRun: true}, new(reclaim.Bin)
+	if check(t, d.Collect(t.Context(), keepBuilds, dry)); !maps.Equal(contents(t, d), before) {
+		t.Error("a dry run changed something")
+	}
+	check(t, d.Collect(t.Context(), keepBuilds, bin))
+	for _, b := range []*reclaim.Bin{dry, bin} {
+		slices.SortFunc(b.Files, func(x, y reclaim.File) int { return strings.Compare(x.Path, y.Path) })
+	}
+	if !slices.Equal(dry.Files, bin.Files) {
+		t.Errorf("a dry run foretold %v, not %v", dry.Files, bin.Files)
+	}
+	return bin.Files
+}
+
+// strand leaves an object as a writer does that is killed before its commit.
+func strand(t *testing.T, d *Dir, data string) {
+	check(t, save.File(d.objects.Path(provenance.Sum([]byte(data))), []byte(data)))
+}
+
+func TestOnlyGarbageIsCollected(t *testing.T) {
+	d := history(t)
+	check(t, os.WriteFile(filepath.Join(d.path, objectsFolder, "notes.txt"), nil, 0o666))
+	sound := contents(t, d)
+	strand(t, d, "unnamed")
+	if removed := collected(t, d, 0); len(removed) != 1 || !maps.Equal(contents(t, d), sound) {
+		t.Errorf("removed %v", removed)
+	}
+}
+
+func TestDroppedBuildsComeBackTheSame(t *testing.T) {
+	d := history(t)
+	sound := contents(t, d)
+	if removed := collected(t, d, 1); len(removed) != 6 { // the object, the copy and its statement, of two versions
+		t.Errorf("removed %v", removed)
+	}
+	if report := repaired(t, d); len(report.Repaired)+len(report.Notes)+len(report.Problems)+len(collected(t, d, 1)) > 0 {
+		t.Errorf("%+v", report)
+	}
+	for _, version := range []int{1, 2} {
+		_, err := d.Compile(t.Context(), &Request{Version: version})
+		check(t, err)
+	}
+	if collected(t, d, 0); !maps.Equal(contents(t, d), sound) {
+		t.Error("the directory is not as it was")
+	}
+}
+
+func TestABuildStaysIfItCouldNotBeMadeAgainOrIsASource(t *testing.T) {
+	for reason, arrange := range map[string]func(*Dir, *Version){
+		"another revision": func(d *Dir, _ *Version) {
+			_, err := d.log.Exec(`UPDATE builds SET revision = revision + 1 WHERE version = 1`)
+			check(t, err)
+		},
+		"a damaged source": func(d *Dir, v *Version) { flip(t, d.objects.Path(v.Inputs[0].Digests.BLAKE3), 0) },
+		"a source itself": func(d *Dir, _ *Version) {
+			_, err := d.Compile(t.Context(), &Request{Input: filepath.Join(d.path, worldName(1))})
+			check(t, err)
+		},
+	} {
+		d := history(t)
+		first, err := d.Version(t.Context(), 1)
+		check(t, err)
+		arrange(d, first)
+		removed := collected(t, d, 1)
+		if _, err := d.WorldFile(first); err != nil || len(removed) == 0 {
+			t.Errorf("with %s, removed %v: %v", reason, removed, err)
+		}
+	}
+}
+
+func TestADamagedLogStopsTheCollection(t *testing.T) {
+	d, bin := history(t), new(reclaim.Bin)
+	_, err := d.log.Exec(`DELETE FROM objects WHERE blake3 IN (SELECT object FROM inputs)`)
+	check(t, err)
+	if err := d.Collect(t.Context(), 0, bin); err == nil || len(bin.Files) > 0 {
+		t.Errorf("removed %v: %v", bin.Files, err)
+	}
+}
+
+// The writer finds its source among the objects, and so does not store it. Then gc takes it.
+func TestAWriterStoresAgainWhatWasCollectedUnderIt(t *testing.T) {
+	const scene = "o twig\nv 0 0 0\nv 5 0 0\nv 0 5 0\nf 1 2 3\n"
+	for _, command := range []string{"compile", "edit"} {
+		d, bin := history(t), new(reclaim.Bin)
+		path := filepath.Join(d.path, "..", "twig.obj")
+		check(t, os.WriteFile(path, []byte(scene), 0o666))
+		strand(t, d, scene)
+		collect := sync.OnceFunc(func() {
+			objects := d.objects.Begin() // which gives the writer's look at the store time to end
+			objects.Put(provenance.Sum([]byte(scene)), []byte(scene))
+			check(t, objects.Commit())
+			check(t, d.Collect(t.Context(), 0, bin))
+		})
+		var err error
+		if req := (&Request{Input: path}); command == "compile" {
+			req.Options.Progress = func(_, _ int64) { collect() }
+			_, err = d.Compile(t.Context(), req)
+		} else {
+			files := new(Files)
+			files.Options.Progress = func(_, _ int64) { collect() }
+			_, err = d.Edit(t.Context(), &EditRequest{Edits: []edit.Edit{{Add: path}}, Files: files})
+		}
+		check(t, err)
+		if report := verified(t, d); len(bin.Files) != 1 || len(report.Problems) > 0 {
+			t.Errorf("%s: removed %v, and then found %v", command, bin.Files, report.Problems)
+		}
+	}
+}

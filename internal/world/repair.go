@@ -1,0 +1,227 @@
+package world
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/thor-world/thorctl/compiler"
+	"github.com/thor-world/thorctl/internal/delta"
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/save"
+	"github.com/thor-world/thorctl/internal/source"
+	"github.com/thor-world/thorctl/provenance"
+)
+
+// A repair writes only bytes that have the digest which the log or a statement
+// recorded, so it cannot make things worse, and needs no turn.
+type repair struct {
+	Replay    // the directory, and where the user says that originals are
+	replayers Replayers
+}
+
+var errNoOriginal = errors.New("no file nearby has its bytes")
+
+func (d *Dir) repairHint() string { return fmt.Sprintf("run `thorctl verify %s --repair`", d.path) }
+
+// Repair is Verify of search.Dir, after putting right whatever can be copied or made again.
+func Repair(ctx context.Context, search Replay, replayers Replayers, rebuild bool) (*Report, error) {
+	r, repaired, mended := &repair{search, replayers}, []string{}, map[string]bool{}
+	for {
+		a, err := r.Dir.audit(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// One repair may allow another, or uncover a flaw that it hid.
+		before, failures := len(repaired), map[string]error{}
+		for _, f := range a.flaws {
+			if mended[f.path] {
+				continue
+			}
+			how, err := f.mend(ctx, r)
+			if failures[f.path], mended[f.path] = err, err == nil; err == nil {
+				repaired = append(repaired, f.path+": "+how)
+			}
+		}
+		if len(repaired) > before {
+			continue
+		}
+		for i, problem := range a.Problems {
+			if err := failures[problem.File]; err != nil {
+				a.Problems[i] = unrepaired(problem, err)
+			}
+		}
+		if a.Repaired = repaired; rebuild {
+			a.rebuild(ctx)
+		}
+		return &a.Report, ctx.Err()
+	}
+}
+
+func unrepaired(problem diag.Message, err error) diag.Message {
+	why := diag.From(err)
+	if errors.Is(err, errNoOriginal) {
+		why.Fix = "give the original, or its folder, with --source, or restore the file from a backup"
+	} else if why.Fix == "" || why.Code == "damaged-object" {
+		why.Fix = "restore it from a backup"
+	}
+	if why.File != "" && why.File != problem.File {
+		why.Text = why.File + ": " + why.Text
+	}
+	problem.Text += ", and cannot be repaired: " + why.Text
+	return problem.WithFix("%s", why.Fix)
+}
+
+// mendObject copies an object from wherever its bytes still are, or else makes it again.
+func (r *repair) mendObject(ctx context.Context, uses []use) (how string, err error) {
+	want := uses[0].Digests
+	for _, path := range r.placesOf(uses) {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if data, err := source.ReadFile(ctx, path); err == nil && provenance.Sum(data) == want.BLAKE3 {
+			return "copied from " + path, save.File(r.Dir.objects.Path(want.BLAKE3), data)
+		}
+	}
+	err = errNoOriginal
+	for _, u := range slices.DeleteFunc(slices.Clone(uses), use.isInput) {
+		var again []output.File
+		if again, err = r.makeAgain(ctx, u); err != nil {
+			continue
+		}
+		if i := slices.IndexFunc(again, func(f output.File) bool { return f.Digests == want }); i >= 0 {
+			return "built again as " + u.name(), save.File(r.Dir.objects.Path(want.BLAKE3), again[i].Data)
+		}
+		if err = errNoOriginal; u.revision != 0 {
+			err = notReproduced(u.name())
+		}
+	}
+	return "", err
+}
+
+// placesOf returns the paths where an object's named copy or original may lie.
+func (r *repair) placesOf(uses []use) []string {
+	paths, home := []string{r.Source, r.Recipe}, r.Dir.path
+	folders := []string{".", filepath.Join(home, "..")}
+	for _, given := range []string{r.Source, r.Bakes, r.Root} {
+		if given != "" {
+			folders = append(folders, given, filepath.Dir(given))
+		}
+	}
+	for _, u := range uses {
+		if !u.isInput() {
+			paths = append(paths, filepath.Join(home, u.name()), filepath.Join(home, newestManifest))
+			continue
+		}
+		for _, folder := range folders {
+			for name, more := u.source, true; more; _, name, more = strings.Cut(name, "/") { // any tail of it, since files get moved
+				paths = append(paths, filepath.Join(folder, filepath.FromSlash(name)))
+			}
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// makeAgain builds a version. For a recipe it derives one from the scene, which
+// is that recipe only if nothing in it was edited.
+func (r *repair) makeAgain(ctx context.Context, u use) ([]output.File, error) {
+	if u.output.kind == "recipe" {
+		replay, err := r.recall(ctx, filepath.Join(r.Dir.path, u.name()))
+		if err != nil {
+			return nil, errNoOriginal
+		}
+		return ReplayRecipe(ctx, replay)
+	}
+	if u.revision != compiler.Revision {
+		return nil, builtByOther(u.name(), u.revision)
+	}
+	again, err := r.Dir.Build(ctx, &Request{Version: u.output.Version})
+	if err != nil {
+		return nil, err
+	}
+	return again.files(""), nil
+}
+
+func builtByOther(name string, revision int) error {
+	return diag.New("other-revision", name, "", "was built by algorithm revision %d, and this thorctl has revision %d", revision, compiler.Revision).
+		WithFix("repair it with the thorctl that built it")
+}
+
+// recall returns the replay of the statement beside a file.
+func (r *repair) recall(ctx context.Context, path string) (_ *Replay, err error) {
+	replay := r.Replay
+	replay.Path = path
+	replay.Statement, err = output.ReadStatement(ctx, path)
+	return &replay, err
+}
+
+// mendOutput makes a file again from its statement, or a delta's statement from the file.
+func (r *repair) mendOutput(ctx context.Context, path string) (how string, err error) {
+	if span, isDelta := delta.SpanOf(filepath.Base(path)); isDelta && r.describeDelta(ctx, span, path) {
+		return "its statement made again", nil
+	}
+	replay, err := r.recall(ctx, path)
+	if err != nil {
+		return "", err
+	}
+	if replay.Statement.Revision != compiler.Revision {
+		return "", builtByOther(path, replay.Statement.Revision)
+	}
+	again, err := replay.remake(ctx, r.replayers)
+	if err != nil {
+		return "", err
+	}
+	// No log vouches for this file, and what looks like damage may be somebody's work.
+	files, how := save.Batch{Durable: true}, "made again from its statement"
+	if changed, err := os.ReadFile(path); err == nil {
+		aside := fmt.Sprintf("%s.changed-%.8s", path, provenance.Sum(changed))
+		files.Add(aside, changed)
+		how += "; what was there is now " + aside
+	}
+	files.Add(path, again.Data)
+	return how, files.Commit()
+}
+
+// describeDelta writes a file's statement, if the file is what the stored versions give.
+func (r *repair) describeDelta(ctx context.Context, span delta.Span, path string) bool {
+	from, fromErr := r.Dir.Version(ctx, span.From)
+	to, toErr := r.Dir.Version(ctx, span.To)
+	found, err := sumFile(path)
+	if errors.Join(fromErr, toErr, err) != nil {
+		return false
+	}
+	d, err := r.Dir.Delta(ctx, from, to, r.Dir.Recipe, compiler.Options{})
+	if err != nil {
+		return false
+	}
+	files, filesErr := d.Files(ctx, filepath.Dir(path))
+	how, err := d.Statement(ctx)
+	i := slices.IndexFunc(files, func(f output.File) bool { return f.Digests == found })
+	return errors.Join(filesErr, err) == nil && i >= 0 && output.Write(how, files[i]) == nil
+}
+
+// RepairFile is VerifyFile, after making the output again if it is missing or has changed.
+func RepairFile(ctx context.Context, search Replay, replayers Replayers, rebuild bool) (*Report, error) {
+	var repaired []string
+	if _, err := output.Check(ctx, search.Path); err != nil && output.HasStatement(search.Path) {
+		how, failure := (&repair{search, replayers}).mendOutput(ctx, search.Path)
+		if failure != nil {
+			return nil, unrepaired(diag.From(err), failure)
+		}
+		repaired = []string{search.Path + ": " + how}
+	}
+	if !rebuild {
+		replayers = nil
+	}
+	report, err := VerifyFile(ctx, search, replayers)
+	if err == nil {
+		report.Repaired = repaired
+	}
+	return report, err
+}

@@ -1,0 +1,82 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/output"
+	"github.com/thor-world/thorctl/internal/parallel"
+)
+
+func (d *Dir) verifyBuild(ctx context.Context, v *Version, report *Report) {
+	name := filepath.Join(d.path, worldName(v.Number))
+	if !report.sameRevision(name, v.Build.Revision) {
+		return
+	}
+	switch again, err := d.Build(ctx, &Request{Version: v.Number}); {
+	case err != nil:
+		report.fail(err)
+	case *again.Version.Build != *v.Build:
+		report.fail(notReproduced(name))
+	default:
+		report.pass("%s: rebuilt with no cache, to the same bytes", name)
+	}
+}
+
+// verifyUnbuilt has no earlier build to compare with, so it makes two.
+func (d *Dir) verifyUnbuilt(ctx context.Context, v *Version, report *Report) {
+	twice, err := d.VerifyTwice(ctx, &Request{Version: v.Number})
+	if err != nil {
+		report.fail(err)
+		return
+	}
+	report.add(twice)
+}
+
+func notReproduced(name string) diag.Message {
+	return diag.New("not-reproduced", name, "", "building it again gave other bytes").
+		WithFix("please report this; `thorctl verify --write-golden` and `--golden` name the stage that differs")
+}
+
+// VerifyTwice builds a request with no cache, the second time on one job, and
+// compares the results.
+func (d *Dir) VerifyTwice(ctx context.Context, req *Request) (*Report, error) {
+	first, err := d.record(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	second, err := d.record(parallel.WithJobs(ctx, 1), req)
+	if err != nil {
+		return nil, err
+	}
+	report, name := new(Report), cmp.Or(req.Input, filepath.Join(d.path, recipeName(req.Version)))
+	if stage := first.firstDifference(second); stage != "" {
+		report.fail(diag.New("not-reproduced", name, "", "two builds differ, first at the stage %q", stage).WithFix("please report this"))
+	} else {
+		report.pass("%s: built twice with no cache, to the same bytes: sha256 %s", name, first.World.SHA256)
+	}
+	return report, nil
+}
+
+// VerifyFile checks an output against its statement. If replayers are given,
+// the one for the statement's command must also give the same bytes again.
+func VerifyFile(ctx context.Context, r Replay, replayers Replayers) (report *Report, err error) {
+	if r.Statement, err = output.Check(ctx, r.Path); err != nil {
+		return nil, err
+	}
+	report = new(Report)
+	report.pass("%s: matches its provenance: sha256 %s", r.Path, r.Statement.Outputs[0].Digests.SHA256)
+	if replayers == nil || !report.sameRevision(r.Path, r.Statement.Revision) {
+		return report, nil
+	}
+	if _, err = r.remake(ctx, replayers); err == nil {
+		report.pass("%s: rebuilt with no cache, to the same bytes", r.Path)
+	} else if diag.From(err).Code == "not-reproduced" {
+		report.fail(err)
+	} else {
+		return nil, err
+	}
+	return report, nil
+}
