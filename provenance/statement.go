@@ -1,9 +1,11 @@
 package provenance
 
 import (
+	"cmp"
 	"encoding/json"
-	"errors"
 	"strings"
+
+	"github.com/thor-world/thorctl/internal/document"
 )
 
 // File is an input or an output. Its name holds no folder of the machine.
@@ -65,19 +67,32 @@ func (s Statement) MarshalJSON() ([]byte, error) {
 	return json.Marshal(out)
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote, and refuses other tools' statements.
+var statements = document.Kind{Code: "bad-provenance", Fix: "copy it again, or make the file again"}
+
+// UnmarshalJSON reads what MarshalJSON wrote. It refuses other tools' statements,
+// and those of a later format.
 func (s *Statement) UnmarshalJSON(text []byte) error {
+	doc, err := statements.Open("", text)
+	if err != nil {
+		return err
+	}
+	const buildTypeAt = "predicate.buildDefinition.buildType"
 	var in inToto
-	if err := json.Unmarshal(text, &in); err != nil {
+	if err := cmp.Or(
+		doc.RefuseNewer("_type", statementType),
+		doc.RefuseNewer("predicateType", predicateType),
+		doc.RefuseNewer(buildTypeAt, buildTypes),
+		doc.Decode(&in),
+	); err != nil {
 		return err
 	}
 	if in.Type != statementType || in.PredicateType != predicateType || len(in.Subject) == 0 {
-		return errors.New("not an in-toto v1 statement of SLSA v1 provenance")
+		return doc.Fault("", "is not an in-toto v1 statement of SLSA v1 provenance")
 	}
 	build := in.Predicate.BuildDefinition
 	command, ours := strings.CutPrefix(build.BuildType, buildTypes)
 	if !ours {
-		return errors.New("its build type is unknown: " + build.BuildType)
+		return doc.Fault(buildTypeAt, "%.80q is not one of thorctl's", build.BuildType)
 	}
 	*s = Statement{command, build.InternalParameters.Revision, build.ExternalParameters, build.ResolvedDependencies, in.Subject}
 	return nil

@@ -1,63 +1,53 @@
 package recipe
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document"
 )
 
-// Parse reads and validates a recipe. The name is only for messages.
+var recipes = document.Kind{Code: "bad-recipe", Schema: schema, Fix: "correct it, or derive a new recipe with `thorctl recipe`"}
+
+// Parse reads and validates a recipe, in UTF-8 or UTF-16. The name is only for messages.
 func Parse(name string, text []byte) (*Recipe, error) {
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	if !json.Valid(text) {
-		problem, _ := diag.BadJSON("bad-recipe", name, text, json.Unmarshal(text, new(any)))
-		return nil, problem.WithFix(correctIt)
+	doc, err := recipes.Open(name, text)
+	if err != nil {
+		return nil, err
 	}
 	r := new(Recipe)
-	problem := (&decoder{string(text)}).value(reflect.ValueOf(r).Elem())
-	members := r.unknown
-	if problem != nil { // which is no wonder if this is another kind of document
-		_ = json.Unmarshal(text, &members)
+	if err := doc.DecodeWith(r, decodeObject); err != nil {
+		return nil, err
 	}
-	problem = cmp.Or(checkSchema(members), problem)
-	if problem == nil {
-		problem = r.check()
+	if err := r.checkLimits(name); err != nil {
+		return nil, err
 	}
-	if problem != nil {
-		return nil, problem.message(name)
+	if problem := r.check(); problem != nil {
+		return nil, problem.advise(doc.Fault(problem.path(), "%s", problem.text))
 	}
+	r.warnings = doc.Misspelt()
 	return r, nil
 }
 
-func checkSchema(members map[string]any) *fault {
-	switch found, _ := members["schema"].(string); {
-	case found == schema:
-		return nil
-	case strings.HasPrefix(found, "world-stream.recipe/"):
-		return &fault{".schema", fmt.Sprintf("%q is newer than %q, which this version reads", found, schema), "upgrade thorctl"}
-	default:
-		return &fault{".schema", fmt.Sprintf("must be %q", schema), "make a recipe with `thorctl recipe SCENE`"}
-	}
-}
+// Warnings names the keys that Parse took for misspellings. Like all unknown
+// members they are kept, and have no effect.
+func (r *Recipe) Warnings() []diag.Message { return slices.Clone(r.warnings) }
 
 // fault is what is wrong at a place such as ".entries[3].params.t".
 type fault struct{ place, text, fix string }
+
+func (f *fault) path() string { return strings.TrimPrefix(f.place, ".") }
 
 func (f *fault) under(format string, step any) *fault {
 	f.place = fmt.Sprintf(format, step) + f.place
 	return f
 }
 
-const correctIt = "correct it, or derive a new recipe with `thorctl recipe`"
-
-func (f *fault) message(file string) diag.Message {
-	if f.fix == "" {
-		f.fix = correctIt
-	}
-	return diag.Message{Code: "bad-recipe", File: file, Place: strings.TrimPrefix(f.place, "."), Text: f.text, Fix: f.fix}
+// advise gives a message the fault's own fix, if it has one.
+func (f *fault) advise(m diag.Message) diag.Message {
+	m.Fix = cmp.Or(f.fix, m.Fix)
+	return m
 }

@@ -11,6 +11,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"reflect"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document"
 )
 
 const schema = "world-stream.recipe/1"
@@ -43,6 +46,8 @@ type Recipe struct {
 	// an entry itself. An edit of the whole pivots there.
 	Origins map[string]Params `json:"origins,omitempty"`
 	Edits   []Edit            `json:"edits"`
+
+	warnings []diag.Message
 }
 
 // Source pins a scene file.
@@ -123,6 +128,14 @@ var defaults = map[reflect.Type]any{
 	reflect.TypeFor[Material]():  Material{BaseColorFactor: [4]float64{1, 1, 1, 1}, MetallicFactor: 1, RoughnessFactor: 1},
 }
 
+// SourceNamed returns the source of that name, as an entry gives it: "" is the main one.
+func (r *Recipe) SourceNamed(name string) Source {
+	if name == "" {
+		return r.Source
+	}
+	return r.Sources[name]
+}
+
 // Canonical returns the recipe as RFC 8785 JSON. A recipe file is this and a newline.
 func (r *Recipe) Canonical() ([]byte, error) {
 	const bytesPerEntry = 192 // a guess, to spare the text most of its growing
@@ -131,6 +144,9 @@ func (r *Recipe) Canonical() ([]byte, error) {
 	e := encoder{out: make([]byte, 0, 1024+bytesPerEntry*(len(r.Entries)+len(r.Origins)))}
 	if e.value(reflect.ValueOf(&whole).Elem()); e.err != nil {
 		return nil, e.err
+	}
+	if err := document.Bytes.Check(int64(len(e.out))+1, "", "recipe"); err != nil { // or it could not be read back
+		return nil, err
 	}
 	return e.out, nil
 }

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thor-world/thorctl/internal/document/documenttest"
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/sniff"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -23,13 +25,23 @@ var fromWorldc = `{"schema": "world-stream.recipe/1", "world": "livingroom", "br
  "entries": [{"id": "table", "src": "table", "params": {"t": [0.9, 0, 0.4], "q": [0, 0, 0, 1], "s": [1, 1, 1]}, "material": null}],
  "edits": [{"from_version": 1, "to_version": 2, "entry": "table", "author": "Architect", "note": "moved to open a path"}]}`
 
-// with returns the smallest recipe, and more members, which may replace its own.
+// object has the members, and those of the others whose keys they lack.
+func object(members string, others ...string) string {
+	for _, other := range others {
+		if key, _, _ := strings.Cut(other, ":"); !strings.HasPrefix(members, ","+key) {
+			members += "," + other
+		}
+	}
+	return "{" + members[1:] + "}"
+}
+
+// with returns the smallest recipe with more members, of which the first may replace one of its own.
 func with(members string) string {
-	return `{"schema":"world-stream.recipe/1","source":{"file":"a","sha256":"` + someHash + `"},"entries":[]` + members + `}`
+	return object(members, `"schema":"world-stream.recipe/1"`, `"source":{"file":"a","sha256":"`+someHash+`"}`, `"entries":[]`)
 }
 
 func withEntry(members string) string {
-	return with(`,"entries":[{"id":"a","src":"a","params":{}` + members + `}]`)
+	return with(`,"entries":[` + object(members, `"id":"a"`, `"src":"a"`, `"params":{}`) + `]`)
 }
 
 var valid = []string{
@@ -40,8 +52,8 @@ var valid = []string{
 	with(`,"edits":null,"lod_policy":null,"origins":{"g":{"x":1}},"sources":{"b":{"file":"b","sha256":"` + someHash + `","x":1,"files":{"c":""}}}`),
 	withEntry(`,"x":1,"ancestors":[],"material":{"x":2,"baseColorTexture":null,"doubleSided":false}`),
 	withEntry(`,"params":{"x":1,"t":[-0,1e-7,1.50],"shear":[0,0,0,0,0,0,0,0,0]}`),
-	with(`,"\ud83d\ude00":1,"\ufb33":2,"a":3,"a":4,"w\u006frld":"\"\\\n\u0001\ud800","origins":{"\ufb33":{},"\ud83d\ude00":{"s":[1E2,-1e+21,2]}}`),
-	with(` , "precision" : 0 , "precision" : null , "up" : null , "up" : "z" , "lod_policy" : { "x" : 1 } , "lod_policy" : { "ratios" : [ 1 ] } `),
+	with(`,"\ud83d\ude00":1,"\ufb33":2,"a":3,"w\u006frld":"\"\\\n\u0001\ud800","origins":{"\ufb33":{},"\ud83d\ude00":{"s":[1E2,-1e+21,2]}}`),
+	with(`, "precision" : null , "up" : "z" , "lod_policy" : { "ratios" : [ 1 ] } `),
 }
 
 func mustParse(t *testing.T, text string) *Recipe {
@@ -63,10 +75,11 @@ func FuzzParseKeepsTheText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		r, err := Parse("r.json", text)
 		if err != nil {
+			documenttest.Worded(t, err)
 			return
 		}
 		got, err := r.Canonical()
-		want, _ := provenance.Canonical(json.RawMessage(bytes.TrimPrefix(text, []byte("\uFEFF"))))
+		want, _ := provenance.Canonical(json.RawMessage(sniff.Text(text)))
 		if err != nil || !bytes.Equal(got, want) {
 			t.Errorf("got  %s, %v\nwant %s", got, err, want)
 		}
@@ -74,7 +87,7 @@ func FuzzParseKeepsTheText(f *testing.F) {
 }
 
 func TestChangesKeepTheRest(t *testing.T) {
-	r := mustParse(t, with(`,"precision":1,"entries":[{"id":"a","src":"a","x":1,"params":{"y":2},"material":{"z":3}}]`))
+	r := mustParse(t, with(`,"entries":[{"id":"a","src":"a","x":1,"params":{"y":2},"material":{"z":3}}],"precision":1`))
 	r.Version, r.Precision = 2, 0
 	r.Entries[0].Params.T[0] = 5
 	r.Entries[0].Material.MetallicFactor = 0
@@ -107,24 +120,31 @@ func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\n\n oops": "line 3: not valid JSON",
 		`[]`:         `schema: must be "world-stream.recipe/1"`,
-		with(`,"schema":"world-stream.recipe/2"`):        "upgrade thorctl",
-		with(`,"source":null`):                           "source: is missing",
-		with(`,"source":{"file":"a","sha256":"AB"}`):     "source.sha256: must be a SHA-256",
-		with(`,"version":1.5`):                           "version: must be a whole number, not 1.5",
-		with(`,"up":"w"`):                                `up: must be "x", "y" or "z"`,
-		with(`,"lod_policy":{"ratios":[1,0.2,0.5]}`):     "lod_policy.ratios: must start at 1 and fall",
-		with(`,"lod_policy":{"errors":[0]}`):             "lod_policy.errors: must be as many as the 4 ratios",
-		with(`,"origins":{"g":{"t":"up"}}`):              `origins["g"].t: must be a list of 3 numbers, not "up"`,
-		with(`,"entries":[` + twice + `,` + twice + `]`): `entries[1].id: "a" is also the id of entries[0]`,
-		withEntry(`,"params":{"t":[1,2]}`):               "entries[0].params.t: must be a list of 3 numbers, not a list of 2",
-		withEntry(`,"params":{"s":[1,null,1]}`):          "entries[0].params.s[1]: must be a number, not null",
-		withEntry(`,"params":{"t":[1e99,0,0]}`):          "entries[0].params.t: must be numbers that fit",
-		withEntry(`,"params":{"q":[0,0,0,0]}`):           "entries[0].params.q: must be a rotation",
-		withEntry(`,"material":{"metallicFactor":2}`):    "entries[0].material.metallicFactor: must lie between 0 and 1",
-		withEntry(`,"params":{"t":[1,2,3,4]}`):           "entries[0].params.t: must be a list of 3 numbers, not a list of 4",
-		withEntry(`,"params":{"t":[1e999,0,0]}`):         "entries[0].params.t[0]: has a number that is too large",
-		withEntry(`,"material":{"doubleSided":1}`):       "entries[0].material.doubleSided: must be true or false, not 1",
-		withEntry(`,"source":"b"`):                       "entries[0].source: must be a key of sources",
+		with(`,"schema":"world-stream.recipe/2"`):                            "upgrade thorctl",
+		with(`,"source":null`):                                               "source: is missing",
+		with(`,"source":{"file":"a","sha256":"AB"}`):                         "source.sha256: must be a SHA-256",
+		with(`,"version":1.5`):                                               "version: must be a whole number, not 1.5",
+		with(`,"version":3e9`):                                               "version: must be less than 2^31",
+		with(`,"up":"y","up":"z"`):                                           `line 1: the key "up" comes twice`,
+		with(`,"lod_policy":{"ratios":[` + strings.Repeat("1,", 64) + `1]}`): "65 levels are more than the limit of 64",
+		strings.Replace(fromWorldc, "1, 0.5, 0.25", "1, 0,5, 0,25", 1):       "line 3, lod_policy.ratios: must start at 1 and fall, staying above 0; write decimals with a point",
+		strings.Replace(fromWorldc, "0, 0, 0, 1", "0, 0, 0, 0", 1):           "r.json: line 5, entries[0].params.q: must be a rotation",
+		strings.Replace(fromWorldc, "entries", "entires", 1):                 `entries: is missing; rename "entires" to "entries"`,
+		strings.Replace(fromWorldc, "sha256", "SHA256", 1):                   `line 2, source.sha256: is missing; rename "SHA256" to "sha256"`,
+		with(`,"up":"w"`):                                                    `up: must be "x", "y" or "z"`,
+		with(`,"lod_policy":{"ratios":[1,0.2,0.5]}`):                         "lod_policy.ratios: must start at 1 and fall",
+		with(`,"lod_policy":{"errors":[0]}`):                                 "lod_policy.errors: must be as many as the 4 ratios",
+		with(`,"origins":{"g":{"t":"up"}}`):                                  `origins["g"].t: must be a list of 3 numbers, not "up"`,
+		with(`,"entries":[` + twice + `,` + twice + `]`):                     `entries[1].id: "a" is also the id of entries[0]`,
+		withEntry(`,"params":{"t":[1,2]}`):                                   "entries[0].params.t: must be a list of 3 numbers, not a list of 2",
+		withEntry(`,"params":{"s":[1,null,1]}`):                              "entries[0].params.s[1]: must be a number, not null",
+		withEntry(`,"params":{"t":[1e99,0,0]}`):                              "entries[0].params.t: must be numbers that fit",
+		withEntry(`,"params":{"q":[0,0,0,0]}`):                               "entries[0].params.q: must be a rotation",
+		withEntry(`,"material":{"metallicFactor":2}`):                        "entries[0].material.metallicFactor: must lie between 0 and 1",
+		withEntry(`,"params":{"t":[1,2,3,4]}`):                               "entries[0].params.t: must be a list of 3 numbers, not a list of 4",
+		withEntry(`,"params":{"t":[1e999,0,0]}`):                             "entries[0].params.t[0]: has a number that is too large",
+		withEntry(`,"material":{"doubleSided":1}`):                           "entries[0].material.doubleSided: must be true or false, not 1",
+		withEntry(`,"source":"b"`):                                           "entries[0].source: must be a key of sources",
 	} {
 		if _, err := Parse("r.json", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s:\ngot  %v\nwant %s", text, err, want)
@@ -133,6 +153,52 @@ func TestRefusals(t *testing.T) {
 	for end := range len(fromWorldc) {
 		if _, err := Parse("r.json", []byte(fromWorldc[:end])); err == nil {
 			t.Errorf("the first %d bytes were accepted", end)
+		}
+	}
+}
+
+func TestSavingKeepsTheHash(t *testing.T) {
+	text := strings.Replace(fromWorldc, "Architect", "Zoë 🪑", 1)
+	want, _ := mustParse(t, text).SHA256()
+	for name, data := range documenttest.Saved(text) {
+		if got, _ := mustParse(t, string(data)).SHA256(); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestMisspeltKeys(t *testing.T) {
+	source := func(members string) string {
+		return with(`,"source":{"file":"a","sha256":"` + someHash + `",` + members + `}`)
+	}
+	entry := `{"id":"%d","src":"a","params":{"T":[1,2,3]}}`
+	for text, want := range map[string]string{
+		with(`,"precison":1`):                                                `r.json: precison: is not a known key, so it has no effect; did you mean "precision"?`,
+		with(`,"textures":"keep","Textures":"webp"`):                         `"textures"?`,
+		with(`,"lodPolicy":{}`):                                              `"lod_policy"?`,
+		with(`,"lod_policy":{"ratio":[1]}`):                                  `lod_policy.ratio: is not`,
+		with(`,"origins":{"a.b":{"position":[0,0,0]}}`):                      `origins["a.b"].position: is not a known key, so it has no effect; did you mean "t"?`,
+		with(`,"edits":[{"auther":"A"}]`):                                    `"author"?`,
+		withEntry(`,"materal":{}`):                                           `"material"?`,
+		withEntry(`,"material":{"roughness":0}`):                             `"roughnessFactor"?`,
+		source(`"group":[1]`):                                                `"groups"?`,
+		source(`"knid":"gltf"`):                                              `"kind"?`,
+		source(`"blend":{"bakesize":1}`):                                     `"bake_size"?`,
+		strings.Replace(fromWorldc, "above_triangles", "above_triangels", 1): "r.json: line 4, lod_policy.chunk.above_triangels: is not",
+		with(fmt.Sprintf(`,"entries":[`+entry+`,`+entry+`]`, 1, 2)):          `entries[0].params.T: is not a known key, so it has no effect (2 times)`,
+
+		fromWorldc: "",
+		source(`"kind":"gltf","Kind":"a","group":"b","files2":"c","seed":7`):         "", // as --meta may give
+		with(`,"comment":{"precison":1},"_textures":"webp","$schema":"x","scale":1`): "",
+		with(`,"origins":{"T":{},"entires":{}}`):                                     "",
+	} {
+		r := mustParse(t, text)
+		if got := r.Warnings(); want == "" && len(got) > 0 || want != "" && (len(got) != 1 || !strings.Contains(got[0].Error(), want)) {
+			t.Errorf("%s:\ngot  %v\nwant %s", text, got, want)
+		}
+		got, _ := r.Canonical()
+		if kept, _ := provenance.Canonical(json.RawMessage(text)); !bytes.Equal(got, kept) {
+			t.Errorf("%s became %s", kept, got)
 		}
 	}
 }

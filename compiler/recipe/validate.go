@@ -7,14 +7,33 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document"
+	"github.com/thor-world/thorctl/internal/limit"
 )
 
 // Validate reports the first thing that Parse would refuse in r.
 func (r *Recipe) Validate() error {
+	if err := r.checkLimits(""); err != nil {
+		return err
+	}
 	if problem := r.check(); problem != nil {
-		return problem.message("")
+		return problem.advise(diag.Message{Code: recipes.Code, Place: problem.path(), Text: problem.text, Fix: recipes.Fix})
 	}
 	return nil
+}
+
+// levels is far above what can differ: halving the largest mesh leaves one triangle at level 28.
+var levels = limit.Limit{Most: 64, Of: "levels", Fix: "give fewer ratios"}
+
+func (r *Recipe) checkLimits(file string) error {
+	return cmp.Or(
+		levels.Check(int64(len(r.LODPolicy.Ratios)), file, "lod_policy.ratios"),
+		document.Items.Check(int64(len(r.Entries)), file, "entries"),
+		document.Items.Check(int64(len(r.Origins)), file, "origins"),
+		document.Items.Check(int64(len(r.Edits)), file, "edits"),
+	)
 }
 
 // require returns a fault unless ok.
@@ -33,14 +52,20 @@ func within(low, high float64, values ...float64) bool {
 // largest is what a world file's floats can hold.
 const largest = math.MaxFloat32
 
+// count requires a whole number that any reader can hold.
+func count(n int, place string) *fault {
+	return cmp.Or(require(n >= 0, place, "not be negative"), require(n <= math.MaxInt32, place, "be less than 2^31"))
+}
+
 func (r *Recipe) check() *fault {
 	if problem := cmp.Or(
-		require(r.Version >= 0, ".version", "not be negative"),
+		count(r.Version, ".version"),
 		require(within(0, largest, r.Precision), ".precision", "be a positive length, or 0 for automatic"),
 		require(within(0, largest, r.UnitScale), ".unit_scale", "be a positive number of metres"),
 		require(slices.Contains([]string{"", "ext", "khr"}, r.Meshopt), ".meshopt", `be "ext" or "khr"`),
 		require(slices.Contains([]string{"", "keep", "flat", "webp", "ktx2"}, r.Textures), ".textures", `be "keep", "flat", "webp" or "ktx2"`),
 		require(r.TextureSize == 0 || r.TextureSize >= 4, ".texture_size", "be at least 4 texels, or 0 for no limit"),
+		count(r.TextureSize, ".texture_size"),
 		require(r.TextureQuality >= 0 && r.TextureQuality <= 100, ".texture_quality", "lie between 1 and 100"),
 		require(slices.Contains([]string{"", "x", "y", "z"}, r.Up), ".up", `be "x", "y" or "z"`),
 		r.LODPolicy.Effective().check(),
@@ -80,13 +105,15 @@ func (p LODPolicy) check() *fault {
 	for i, ratio := range p.Ratios[1:] {
 		falling = falling && ratio > 0 && ratio < p.Ratios[i]
 	}
+	chunk := cmp.Or(p.Chunk, &Chunk{TargetTriangles: 1})
 	return cmp.Or(
 		require(falling, ".lod_policy.ratios", "start at 1 and fall, staying above 0"),
 		require(len(p.Errors) == len(p.Ratios), ".lod_policy.errors", fmt.Sprintf("be as many as the %d ratios", len(p.Ratios))),
 		require(within(0, largest, p.Errors...), ".lod_policy.errors", "be numbers that are not negative"),
-		require(p.MinTriangles >= 0, ".lod_policy.min_triangles", "not be negative"),
-		require(p.Chunk == nil || p.Chunk.AboveTriangles >= 0, ".lod_policy.chunk.above_triangles", "not be negative"),
-		require(p.Chunk == nil || p.Chunk.TargetTriangles > 0, ".lod_policy.chunk.target_triangles", "be at least 1"),
+		count(p.MinTriangles, ".lod_policy.min_triangles"),
+		count(chunk.AboveTriangles, ".lod_policy.chunk.above_triangles"),
+		require(chunk.TargetTriangles > 0, ".lod_policy.chunk.target_triangles", "be at least 1"),
+		count(chunk.TargetTriangles, ".lod_policy.chunk.target_triangles"),
 	)
 }
 

@@ -4,9 +4,11 @@ package bake
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
@@ -28,8 +30,8 @@ const ReportSchema = "thorctl.bake-report/1"
 
 // IsOwnReport reports whether thorctl wrote a report.
 func IsOwnReport(text []byte) bool {
-	var top struct{ Schema string }
-	return json.Unmarshal(text, &top) == nil && top.Schema == ReportSchema
+	doc, err := reports.Open(ReportFile, text)
+	return err == nil && doc.StringAt("schema") == ReportSchema
 }
 
 // IsTexture reports whether a file's name is that of a baked texture.
@@ -129,4 +131,17 @@ func (b *Bakes) strays(objects []string) (warnings []diag.Message) {
 		warnings = append(warnings, diag.New("unused-bake", FlatColorsFile, "", "no object is called %s", some(flat)).WithFix(fix))
 	}
 	return warnings
+}
+
+// some quotes the first few keys of a map.
+func some[T any](members map[string]T) string {
+	const named = 3
+	var quoted []string
+	for _, key := range slices.Sorted(maps.Keys(members))[:min(len(members), named)] {
+		quoted = append(quoted, strconv.Quote(key))
+	}
+	if len(members) > named {
+		return fmt.Sprintf("%s or %d more", strings.Join(quoted, ", "), len(members)-named)
+	}
+	return strings.Join(quoted, " or ")
 }

@@ -1,7 +1,6 @@
 package bake
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -11,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document"
 )
 
 // Flat is the one colour of an object's material slot.
@@ -21,42 +20,31 @@ type Flat struct {
 	RGB8     [3]uint8 // sRGB
 }
 
-// decode reads a file that should be a JSON object.
-func decode[T any](file string, text []byte, fix string) (members map[string]T, err error) {
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	err = json.Unmarshal(text, &members)
-	if problem, ok := diag.BadJSON("bad-bakes", file, text, err); ok {
-		return nil, problem.WithFix("%s", fix)
-	}
-	if err != nil {
-		return nil, diag.New("bad-bakes", file, "", "must be a JSON object").WithFix("%s", fix)
-	}
-	return members, nil
-}
+var (
+	flatColors = document.Kind{Code: "bad-bakes", Fix: `write each member as "<object>__s<slot>": {"material": NAME, "rgb8": [R, G, B]}`}
+	reports    = document.Kind{Code: "bad-bakes", Fix: `write "failures" as a list of {"object": NAME, "error": TEXT}`}
+)
 
 func parseFlatColors(file string, text []byte) (map[string][]Flat, error) {
-	const fix = `write each member as "<object>__s<slot>": {"material": NAME, "rgb8": [R, G, B]}`
-	members, err := decode[json.RawMessage](file, text, fix)
+	var members map[string]struct {
+		Material string
+		RGB8     *[3]float64
+	}
+	doc, err := flatColors.Read(file, text, &members)
 	if err != nil {
 		return nil, err
 	}
 	flat := map[string][]Flat{}
 	for _, key := range slices.Sorted(maps.Keys(members)) {
-		at := strings.LastIndex(key, "__s")
+		at, rgb, place := strings.LastIndex(key, "__s"), members[key].RGB8, fmt.Sprintf("[%q]", key)
 		slot, err := strconv.ParseUint(key[min(at+len("__s"), len(key)):], 10, 16)
 		if at < 0 || err != nil {
-			return nil, diag.New("bad-bakes", file, strconv.Quote(key), "names no material slot").WithFix(fix)
+			return nil, doc.Fault(place, "names no material slot")
 		}
-		var value struct {
-			Material string
-			RGB8     []*float64 // or else null would be read as 0
+		if rgb == nil || slices.ContainsFunc(rgb[:], func(x float64) bool { return x < 0 || x > 255 || x != math.Trunc(x) }) {
+			return nil, doc.Fault(place, "must have an rgb8 of three whole numbers from 0 to 255")
 		}
-		notByte := func(x *float64) bool { return x == nil || *x < 0 || *x > 255 || *x != math.Trunc(*x) }
-		if json.Unmarshal(members[key], &value) != nil || len(value.RGB8) != 3 || slices.ContainsFunc(value.RGB8, notByte) {
-			return nil, diag.New("bad-bakes", file, strconv.Quote(key), "must have an rgb8 of three whole numbers from 0 to 255").WithFix(fix)
-		}
-		rgb8 := [3]uint8{uint8(*value.RGB8[0]), uint8(*value.RGB8[1]), uint8(*value.RGB8[2])}
-		flat[key[:at]] = append(flat[key[:at]], Flat{int(slot), value.Material, rgb8})
+		flat[key[:at]] = append(flat[key[:at]], Flat{int(slot), members[key].Material, [3]uint8{uint8(rgb[0]), uint8(rgb[1]), uint8(rgb[2])}})
 	}
 	for _, slots := range flat {
 		slices.SortStableFunc(slots, func(a, b Flat) int { return a.Slot - b.Slot })
@@ -70,12 +58,15 @@ type reported struct{ object, reason string }
 // parseReport reads "failures" in any of the shapes that scripts give it: a map
 // from objects to reasons, or a list of names, "name: reason", pairs or objects.
 func parseReport(file string, text []byte) (all []reported, err error) {
-	const fix = `write "failures" as a list of {"object": NAME, "error": TEXT}`
-	members, err := decode[any](file, text, fix)
+	doc, err := reports.Open(file, text)
 	if err != nil {
 		return nil, err
 	}
-	switch failures := members["failures"].(type) {
+	var report struct{ Failures any }
+	if err := cmp.Or(doc.RefuseNewer("schema", ReportSchema), doc.Decode(&report)); err != nil {
+		return nil, err
+	}
+	switch failures := report.Failures.(type) {
 	case nil:
 	case map[string]any:
 		for _, object := range slices.Sorted(maps.Keys(failures)) {
@@ -86,7 +77,7 @@ func parseReport(file string, text []byte) (all []reported, err error) {
 			all = append(all, reportedOf(item))
 		}
 	default:
-		return nil, diag.New("bad-bakes", file, "failures", "must be a list or an object").WithFix(fix)
+		return nil, doc.Fault("failures", "must be a list or an object")
 	}
 	return all, nil
 }
@@ -134,17 +125,4 @@ func firstText(members map[string]any, keys ...string) (text string) {
 		text = cmp.Or(text, member)
 	}
 	return text
-}
-
-// some quotes the first few keys of a map.
-func some[T any](members map[string]T) string {
-	const named = 3
-	var quoted []string
-	for _, key := range slices.Sorted(maps.Keys(members))[:min(len(members), named)] {
-		quoted = append(quoted, strconv.Quote(key))
-	}
-	if len(members) > named {
-		return fmt.Sprintf("%s or %d more", strings.Join(quoted, ", "), len(members)-named)
-	}
-	return strings.Join(quoted, " or ")
 }

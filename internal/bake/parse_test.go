@@ -28,14 +28,16 @@ func TestFailuresCarryOverInEveryShape(t *testing.T) {
 func TestBadFilesNameThePlace(t *testing.T) {
 	for _, c := range []struct{ file, text, want string }{
 		{FlatColorsFile, "{\n\"a__s0\": ", "flat_colors.json: line 2: not valid JSON"},
-		{FlatColorsFile, `[]`, "must be a JSON object"},
-		{FlatColorsFile, `{"a": {}}`, `"a": names no material slot`},
-		{FlatColorsFile, `{"ab1": {"rgb8": [0, 0, 0]}}`, `"ab1": names no material slot`},
+		{FlatColorsFile, `[]`, "must be an object"},
+		{FlatColorsFile, `{"a": {}}`, `["a"]: names no material slot`},
+		{FlatColorsFile, `{"ab1": {"rgb8": [0, 0, 0]}}`, `["ab1"]: names no material slot`},
 		{FlatColorsFile, `{"a__s-1": {}}`, "names no material slot"},
-		{FlatColorsFile, `{"a__s0": {"rgb8": [0.5, 0.5, 0.5]}}`, `"a__s0": must have an rgb8`},
+		{FlatColorsFile, `{"a__s0": {"rgb8": [0.5, 0.5, 0.5]}}`, `["a__s0"]: must have an rgb8`},
 		{FlatColorsFile, `{"a__s0": {"rgb8": [0, 256, 0]}}`, "must have an rgb8"},
-		{FlatColorsFile, `{"a__s0": {"rgb8": [null, 0, 0]}}`, "must have an rgb8"},
-		{FlatColorsFile, `{"a__s0": null}`, "must have an rgb8"},
+		{FlatColorsFile, `{"a__s0": {"rgb8": [null, 0, 0]}}`, "rgb8[0]: must be a number, not null"},
+		{FlatColorsFile, `{"a__s0": null}`, "must be an object, not null"},
+		{FlatColorsFile, "{\"a__s0\": {},\n\"a__s0\": {}}", `line 2: the key "a__s0" comes twice`},
+		{ReportFile, `{"schema": "thorctl.bake-report/2"}`, "upgrade thorctl"},
 		{ReportFile, `{"failures": 5}`, "bake_report.json: failures: must be a list"},
 	} {
 		if _, err := FromFolder(folder{c.file: []byte(c.text)}); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document"
 	"github.com/thor-world/thorctl/internal/rig"
 )
 
@@ -44,6 +45,17 @@ type Manifest struct {
 	TrianglesDrawn int              `json:"triangles_drawn"` // each instance
 	Bounds         *Bounds          `json:"bounds,omitempty"`
 	Warnings       []diag.Message   `json:"warnings"`
+}
+
+var manifests = document.Kind{Code: "bad-manifest", Schema: Schema, Fix: "give a manifest as `thorctl compile` wrote it"}
+
+// Parse reads a manifest. The name is only for messages.
+func Parse(name string, text []byte) (*Manifest, error) {
+	m := new(Manifest)
+	if _, err := manifests.Read(name, text, m); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // Range is the first byte of a part of the world file, and the byte after its last.

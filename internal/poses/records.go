@@ -1,23 +1,27 @@
 package poses
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
-	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/document"
 	"github.com/thor-world/thorctl/internal/source"
 )
 
 const suffix = ".poses.json"
+
+// stem returns a name without its suffix, in whatever case that is written.
+func stem(name string) string {
+	if at := len(name) - len(suffix); at >= 0 && strings.EqualFold(name[at:], suffix) {
+		return name[:at]
+	}
+	return name
+}
 
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
@@ -30,7 +34,7 @@ func recordFiles(path string) (files []string, err error) {
 		return []string{path}, nil
 	}
 	err = filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && strings.HasSuffix(file, suffix) {
+		if err == nil && !entry.IsDir() && stem(file) != file {
 			files = append(files, file)
 		}
 		return err
@@ -41,42 +45,64 @@ func recordFiles(path string) (files []string, err error) {
 	return files, err
 }
 
-// Read returns a file's records: one, an array of them, or several in a row.
-func Read(ctx context.Context, file string) (records []Record, err error) {
-	data, err := source.ReadFile(ctx, file)
+var recorded = document.Kind{Code: "bad-poses", Fix: `each record needs "bodies", with the name, parentId, xpos and xquat of each, the world first`}
+
+// Read returns a file's records: one, a list of them, or several in a row.
+func Read(ctx context.Context, file string) ([]Record, error) {
+	data, err := source.ReadDocument(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	data = soup.TrimBOM(data)
-	bad := func(place, text string) error {
-		return diag.New("bad-poses", file, place, "%s", text).
-			WithFix(`each record needs "bodies", with the name, parentId, xpos and xquat of each, the world first`)
+	return Parse(file, data)
+}
+
+// Parse is Read of a file in memory.
+func Parse(file string, data []byte) (records []Record, err error) {
+	docs, err := recorded.OpenAll(file, data)
+	if err != nil {
+		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
-		err = decoder.Decode(&records)
-	}
-	for err == nil {
-		var next Record
-		if err = decoder.Decode(&next); err == nil {
-			records = append(records, next)
+	for _, doc := range docs {
+		own, err := recordsOf(doc)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return nil, bad("", "is not JSON of recorded poses: "+strings.TrimPrefix(err.Error(), "json: "))
+		records = append(records, own...)
 	}
 	if len(records) == 0 {
-		return nil, bad("", "holds no record")
+		return nil, docs[0].Fault("", "holds no record")
+	}
+	return records, nil
+}
+
+func recordsOf(doc *document.Document) (records []Record, err error) {
+	if !doc.IsList() {
+		var r Record
+		if err := doc.Decode(&r); err != nil {
+			return nil, err
+		}
+		return []Record{r}, r.check(doc, "")
+	}
+	if err := doc.Decode(&records); err != nil {
+		return nil, err
 	}
 	for i, r := range records {
-		if len(r.Bodies) == 0 {
-			return nil, bad(fmt.Sprint("record ", i+1), "lists no bodies")
-		}
-		for id, body := range r.Bodies {
-			if body.XQuat == [4]float64{} {
-				return nil, bad(fmt.Sprintf("record %d, body %d", i+1, id), "has no xquat")
-			}
+		if err := r.check(doc, fmt.Sprintf("[%d].", i)); err != nil {
+			return nil, err
 		}
 	}
 	return records, nil
+}
+
+// check is given the start of the paths inside the record.
+func (r *Record) check(doc *document.Document, inside string) error {
+	if len(r.Bodies) == 0 {
+		return doc.Fault(inside+"bodies", "lists no bodies")
+	}
+	for id, body := range r.Bodies {
+		if body.XQuat == [4]float64{} {
+			return doc.Fault(fmt.Sprintf("%sbodies[%d]", inside, id), "has no xquat")
+		}
+	}
+	return nil
 }

@@ -1,17 +1,17 @@
 package poses
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/mjcf"
 	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/parallel"
+	"github.com/thor-world/thorctl/internal/sniff"
 	"github.com/thor-world/thorctl/internal/source"
 	"github.com/thor-world/thorctl/internal/table"
 )
@@ -60,7 +60,7 @@ func Verify(ctx context.Context, req Request) (*Outcome, error) {
 		return parallel.Try(ctx, len(records), func(k int) error {
 			result := &results[i][k]
 			if result.subject = req.Subject; !oneSubject {
-				model := cmp.Or(records[k].Model, strings.TrimSuffix(filepath.Base(files[i]), suffix)+".xml")
+				model := cmp.Or(records[k].Model, stem(filepath.Base(files[i]))+".xml")
 				result.subject = filepath.Join(cmp.Or(req.Subject, filepath.Dir(files[i])), filepath.FromSlash(model))
 			}
 			result.Comparison, result.err = req.compare(ctx, &records[k], result.subject)
@@ -79,11 +79,7 @@ func (req Request) compare(ctx context.Context, r *Record, subject string) (c Co
 		return c, err
 	}
 	if !mjcf.Sniff(data) {
-		var m manifest.Manifest
-		if json.Unmarshal(data, &m) != nil || m.Schema != manifest.Schema || m.Rig == nil {
-			return c, diag.New("no-rig", subject, "", "is neither MJCF nor the manifest of a world that was compiled from it").WithFix("give one of those")
-		}
-		return r.CompareRig(m.Rig), nil
+		return compareManifest(r, subject, data)
 	}
 	files, err := source.Open(ctx, subject, data, source.Options{Root: req.Root})
 	if err != nil {
@@ -99,6 +95,21 @@ func (req Request) compare(ctx context.Context, r *Record, subject string) (c Co
 		return c, problem
 	}
 	return r.CompareScene(parsed), nil
+}
+
+func compareManifest(r *Record, file string, data []byte) (c Comparison, err error) {
+	noRig := diag.New("no-rig", file, "", "is neither MJCF nor the manifest of a world that was compiled from it").WithFix("give one of those")
+	if !bytes.HasPrefix(sniff.Start(data), []byte("{")) {
+		return c, cmp.Or(sniff.Unusable(file, data), error(noRig))
+	}
+	m, err := manifest.Parse(file, data)
+	if err != nil {
+		return c, err
+	}
+	if m.Rig == nil {
+		return c, noRig
+	}
+	return r.CompareRig(m.Rig), nil
 }
 
 func summarize(results [][]checked) *Outcome {
