@@ -38,10 +38,17 @@ type HouseCamera struct {
 	Depth     float64 `json:"depth"` // the mean of the rays' bounded lengths
 }
 
-// Cameras reads the tree's cameras.
+// Cameras reads the tree's cameras. A misspelt key is an error, since the file is
+// written again without it: "reviewd" would cost a user their camera.
 func (t Tree) Cameras() (c Cameras, err error) {
-	err = t.read(CamerasName, CamerasSchema, "stage-procthor cameras", &c)
-	return c, err
+	doc, err := t.read(CamerasName, CamerasSchema, "stage-procthor cameras", &c)
+	if err != nil {
+		return Cameras{}, err
+	}
+	if misspelt := doc.Misspelt(); len(misspelt) > 0 {
+		return Cameras{}, misspelt[0]
+	}
+	return c, nil
 }
 
 // Opening returns the camera of a staged house, given its XML file or its world
@@ -64,7 +71,7 @@ func Opening(at, xmlSHA256 string) *Camera {
 		}
 		plans, _ := fs.Glob(os.DirFS(string(tree)), path.Join(ScenesFolder, "*", c.ID+".json"))
 		for _, plan := range plans {
-			if data, err := os.ReadFile(tree.Path(plan)); err == nil && Describe(plan, data).SHA256 == c.HouseSHA256 {
+			if data, err := ReadDocument(tree.Path(plan)); err == nil && Describe(plan, data).SHA256 == c.HouseSHA256 {
 				return &c.Camera
 			}
 		}

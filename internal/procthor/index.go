@@ -68,7 +68,7 @@ type Card struct {
 
 // Index reads the tree's index.
 func (t Tree) Index() (index Index, err error) {
-	err = t.read(IndexName, IndexSchema, "stage-procthor index", &index)
+	_, err = t.read(IndexName, IndexSchema, "stage-procthor index", &index)
 	return index, err
 }
 

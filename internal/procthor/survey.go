@@ -95,11 +95,3 @@ func (g *Guard) look(name, kind string, want fs.FileMode) (exists bool, err erro
 	}
 	return true, nil
 }
-
-// Unreadable words an error of the system.
-func Unreadable(file string, err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
-	return diag.New("cannot-read", file, "", "cannot read: %v", err).WithFix("check the path and its permissions")
-}

@@ -6,15 +6,10 @@ package procthor
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
-
-	"github.com/thor-world/thorctl/internal/diag"
 )
 
 // The documents at the top of a staged tree.
@@ -75,31 +70,4 @@ func (t Tree) Exists() bool {
 	_, staged := os.Stat(t.Path(StagedName))
 	_, indexed := os.Stat(t.Path(IndexName))
 	return staged == nil || indexed == nil
-}
-
-// Missing is the code of the message for a document that a tree lacks.
-const Missing = "not-staged"
-
-// read decodes a document of the tree, which the command writes.
-func (t Tree) read(name, schema, command string, into any) error {
-	file := t.Path(name)
-	data, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return diag.New(Missing, file, "", "is missing").WithFix("run `thorctl %s --output %s`", command, t)
-	}
-	var head struct{ Schema string }
-	if err == nil {
-		err = json.Unmarshal(data, &head)
-	}
-	if err == nil && head.Schema != schema {
-		return diag.New("bad-schema", file, "schema", "is %q, and this thorctl reads %q", head.Schema, schema).
-			WithFix("upgrade thorctl, or remove the file and run `thorctl %s`", command)
-	}
-	if err == nil {
-		err = json.Unmarshal(data, into)
-	}
-	if err != nil {
-		return diag.New("bad-document", file, "", "cannot be read: %v", err).WithFix("mend it, or remove it and run `thorctl %s`", command)
-	}
-	return nil
 }

@@ -2,14 +2,13 @@ package camera
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/thor-world/thorctl/internal/diag"
-	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/document"
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/limit"
 )
 
 // Plan is what a house JSON says of rooms and objects, in a world's frame.
@@ -40,11 +39,18 @@ type placed struct {
 	Children []placed
 }
 
+const leaveOut = "leave this house out of the lock with --houses"
+
+var (
+	houses = document.Kind{Code: "bad-house", Fix: leaveOut}
+
+	// Each viewpoint is held against every corner and every object.
+	cornerCount = limit.Limit{Most: 1 << 10, Of: "corners of a room", Fix: leaveOut}
+	objectCount = limit.Limit{Most: 1 << 16, Of: "objects", Fix: leaveOut}
+)
+
 // ReadPlan reads a house JSON. The metadata, which may be nil, gives its objects' categories.
 func ReadPlan(file string, text, metadata []byte) (*Plan, error) {
-	bad := func(place, format string, args ...any) error {
-		return diag.New("bad-house", file, place, format, args...).WithFix("leave this house out of the lock with --houses")
-	}
 	var house struct {
 		Rooms []struct {
 			ID, RoomType string
@@ -52,25 +58,33 @@ func ReadPlan(file string, text, metadata []byte) (*Plan, error) {
 		}
 		Objects []placed
 	}
-	if err := json.Unmarshal(soup.TrimBOM(text), &house); err != nil {
-		return nil, bad("", "is not a ProcTHOR house: %v", err)
+	doc, err := houses.Read(file, text, &house)
+	if err != nil {
+		return nil, err
 	}
 	if len(house.Rooms) == 0 {
-		return nil, bad("rooms", "there is none")
+		return nil, doc.Fault("rooms", "there is none")
 	}
 	p := &Plan{file: file}
 	for i, from := range house.Rooms {
 		const farthest = 1e6 // metres
+		place := fmt.Sprintf("rooms[%d]", i)
+		if err := cornerCount.Check(int64(len(from.FloorPolygon)), file, place); err != nil {
+			return nil, err
+		}
 		r := room{id: from.ID, kind: from.RoomType}
 		for _, corner := range from.FloorPolygon {
 			r.floor = append(r.floor, onFloor(corner.world()))
 		}
 		if slices.ContainsFunc(r.floor, func(corner geom.Vec3) bool { return corner.Len() > farthest }) {
-			return nil, bad(fmt.Sprintf("rooms[%d]", i), "a corner is over %g m away", farthest)
+			return nil, doc.Fault(place, "a corner is over %g m away", farthest)
 		}
 		p.rooms = append(p.rooms, r)
 	}
 	p.add(house.Objects, categories(metadata))
+	if err := objectCount.Check(int64(len(p.objects)), file, "objects"); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -82,7 +96,7 @@ func categories(metadata []byte) map[string]string {
 			Category string
 		}
 	}
-	_ = json.Unmarshal(soup.TrimBOM(metadata), &m)
+	_, _ = houses.Read("", metadata, &m)
 	byID := map[string]string{}
 	for _, o := range m.Objects {
 		byID[o.ID] = max(byID[o.ID], o.Category) // whatever the map's order

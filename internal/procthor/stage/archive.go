@@ -1,24 +1,19 @@
 package stage
 
 import (
-	"archive/tar"
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/procthor"
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 // mostAtOnce bounds memory on a machine of many cores, since each archive needs a zstd window.
@@ -83,7 +78,8 @@ func (s shelf) verify(ctx context.Context, archives []*procthor.Archive) error {
 		case err != nil:
 			return procthor.Unreadable(s.path(a), err)
 		case !info.Mode().IsRegular() || info.Size() != a.Size:
-			return diag.New("changed-archive", s.path(a), "", "has %d bytes, but the lock says %d", info.Size(), a.Size).WithFix("fetch it again from %s", a.URL)
+			return cmp.Or(s.standIn(a), error(diag.New("changed-archive", s.path(a), "", "has %d bytes, but the lock says %d", info.Size(), a.Size).
+				WithFix("fetch it again from %s", a.URL)))
 		}
 	}
 	return s.each(ctx, "checking archives", archives, func(a *procthor.Archive, packed io.Reader) error {
@@ -98,58 +94,19 @@ func (s shelf) verify(ctx context.Context, archives []*procthor.Archive) error {
 	})
 }
 
-// A visitor is given each file of an archive. It need not read it.
-type visitor func(name string, size int64, content io.Reader) error
-
-// walk visits an archive's files, and refuses it for any member that is unsafe, selected or not.
-func (s shelf) walk(a *procthor.Archive, packed io.Reader, visit visitor) error {
-	plain, err := zstd.NewReader(bufio.NewReaderSize(packed, 256<<10), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false))
+// standIn recognises what a clone or a failed download leaves in an archive's place.
+func (s shelf) standIn(a *procthor.Archive) error {
+	const enough = 4 << 10
+	if info, err := os.Stat(s.path(a)); err != nil || !info.Mode().IsRegular() {
+		return nil // opening a pipe would wait
+	}
+	file, err := os.Open(s.path(a))
 	if err != nil {
-		return err
+		return procthor.Unreadable(s.path(a), err)
 	}
-	defer plain.Close()
-	members, seen := tar.NewReader(plain), map[string]bool{}
-	for err == nil {
-		var header *tar.Header
-		if header, err = members.Next(); errors.Is(err, io.EOF) {
-			if _, err = io.Copy(io.Discard, plain); err == nil { // which reaches zstd's checksum
-				return nil
-			}
-		}
-		if err != nil || header.Typeflag == tar.TypeXGlobalHeader {
-			continue
-		}
-		name := path.Clean(header.Name)
-		if danger := dangerOf(header, name, seen[name]); danger != "" {
-			return diag.New("unsafe-member", s.path(a), header.Name, "%s", danger).WithFix("do not use this archive; fetch the official one")
-		}
-		if header.Typeflag == tar.TypeReg {
-			seen[name] = true
-			err = visit(name, header.Size, members)
-		}
-	}
-	if _, worded := errors.AsType[diag.Message](err); worded {
-		return err
-	}
-	return diag.New("bad-archive", s.path(a), "", "is not a whole .tar.zst: %v", err).WithFix("fetch it again")
-}
-
-func dangerOf(h *tar.Header, cleaned string, repeated bool) string {
-	switch {
-	case path.IsAbs(h.Name):
-		return "the member's name is absolute"
-	case strings.Contains("/"+h.Name+"/", "/../"):
-		return `the member's name has ".." in it`
-	case h.Typeflag == tar.TypeSymlink || h.Typeflag == tar.TypeLink:
-		return "the member is a link"
-	case h.Typeflag != tar.TypeReg && h.Typeflag != tar.TypeDir:
-		return "the member is a device, a pipe or some other special file"
-	case !procthor.IsPlain(cleaned) && (cleaned != "." || h.Typeflag != tar.TypeDir):
-		return "the member's name is not a plain relative path"
-	case repeated:
-		return "the member is in the archive twice"
-	}
-	return ""
+	defer func() { _ = file.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(file, enough)) // reading it all meets any error again
+	return sniff.Placeholder(s.path(a), start)
 }
 
 func pointers(archives []procthor.Archive) (all []*procthor.Archive) {

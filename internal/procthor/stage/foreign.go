@@ -2,9 +2,8 @@ package stage
 
 import (
 	"cmp"
-	"encoding/json"
+	"fmt"
 	"maps"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document"
 	"github.com/thor-world/thorctl/internal/procthor"
 )
 
@@ -26,20 +26,31 @@ type claim struct {
 // A foreignLock is the claims of a lock of any shape. A nil one claims nothing.
 type foreignLock struct {
 	file   string
+	doc    *document.Document
 	byBase map[string][]*claim
 	count  int
 }
 
+var foreignLocks = document.Kind{Code: "bad-lock", Fix: "give --from the lock that came with the archives"}
+
 func readForeign(file string) (*foreignLock, error) {
-	text, err := os.ReadFile(file)
+	text, err := procthor.ReadDocument(file)
 	if err != nil {
-		return nil, procthor.Unreadable(file, err)
+		return nil, err
+	}
+	return parseForeign(file, text)
+}
+
+func parseForeign(file string, text []byte) (*foreignLock, error) {
+	doc, err := foreignLocks.Open(file, text)
+	if err != nil {
+		return nil, err
 	}
 	var root any
-	if err := json.Unmarshal(text, &root); err != nil {
-		return nil, diag.New("bad-lock", file, "", "is not JSON: %v", err).WithFix("give --from the lock that came with the archives")
+	if err := cmp.Or(doc.RefuseNewer("schema", procthor.LockSchema), doc.Decode(&root)); err != nil {
+		return nil, err
 	}
-	l := &foreignLock{file: file, byBase: map[string][]*claim{}}
+	l := &foreignLock{file: file, doc: doc, byBase: map[string][]*claim{}}
 	if err := l.gather(root, "", ""); err != nil || l.count > 0 {
 		return l, err
 	}
@@ -48,12 +59,15 @@ func readForeign(file string) (*foreignLock, error) {
 
 var digestPattern = regexp.MustCompile(`^(?i)(?:sha-?256[:=-])?([0-9a-f]{64})$`)
 
+// longestPlace keeps a long key from being copied for everything below it.
+const longestPlace = 200
+
 // gather finds records at any depth. One with no path of its own goes by the key above it.
 func (l *foreignLock) gather(value any, key, place string) error {
 	switch v := value.(type) {
 	case []any:
 		for i, item := range v {
-			if err := l.gather(item, "", place+"["+strconv.Itoa(i)+"]"); err != nil {
+			if err := l.gather(item, "", fmt.Sprintf("%.*s[%d]", longestPlace, place, i)); err != nil {
 				return err
 			}
 		}
@@ -62,7 +76,7 @@ func (l *foreignLock) gather(value any, key, place string) error {
 			return err
 		}
 		for _, name := range slices.Sorted(maps.Keys(v)) {
-			if err := l.gather(v[name], name, strings.TrimPrefix(place+"."+name, ".")); err != nil {
+			if err := l.gather(v[name], name, strings.TrimPrefix(fmt.Sprintf("%.*s.%s", longestPlace, place, name), ".")); err != nil {
 				return err
 			}
 		}
@@ -101,7 +115,7 @@ func (l *foreignLock) record(object map[string]any, key, place string) error {
 	}
 	size, err := strconv.ParseInt(cmp.Or(fields["size"], fields["sizebytes"], fields["bytes"], fields["length"], "-1"), 10, 64)
 	if digest == nil || err != nil {
-		return diag.New("bad-lock", l.file, place, "the record of %q has a malformed size or SHA-256", name).WithFix("mend it, or remove that record")
+		return l.doc.Fault(place, "the record of %q has a malformed size or SHA-256", name).WithFix("mend it, or remove that record")
 	}
 	name = strings.TrimPrefix(path.Clean("/"+strings.ReplaceAll(name, `\`, "/")), "/")
 	c := &claim{File: procthor.File{Path: name, Size: size, SHA256: strings.ToLower(digest[1])}, url: fields["url"], place: place, recordedOnly: object["verified"] == false}
@@ -121,9 +135,9 @@ func (l *foreignLock) enforce(f procthor.File, shortest string, blame diag.Messa
 		case !strings.HasSuffix("/"+c.Path, "/"+shortest):
 			continue
 		case c.Size >= 0 && c.Size != f.Size:
-			blame.Text = "has " + strconv.FormatInt(f.Size, 10) + " bytes, but " + l.file + " says " + strconv.FormatInt(c.Size, 10)
+			blame.Text = fmt.Sprintf("has %d bytes, but %s says %d", f.Size, l.file, c.Size)
 		case c.SHA256 != f.SHA256:
-			blame.Text = "has the SHA-256 " + f.SHA256 + ", but " + l.file + " says " + c.SHA256
+			blame.Text = fmt.Sprintf("has the SHA-256 %s, but %s says %s", f.SHA256, l.file, c.SHA256)
 		default:
 			c.used, agreed = true, cmp.Or(agreed, c)
 			continue

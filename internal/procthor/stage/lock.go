@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
-	"os"
+	"io/fs"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document"
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/save"
 	"github.com/thor-world/thorctl/internal/table"
@@ -35,11 +37,8 @@ type Locked struct {
 // WriteLock follows the chosen houses' references, and pins all that they need.
 func WriteLock(ctx context.Context, req LockRequest) (_ *Locked, err error) {
 	from := shelf{req.Archives, req.Progress}
-	if text, err := os.ReadFile(req.Lock); err == nil && len(text) > 0 {
-		if _, err := procthor.ParseLock(req.Lock, text); err != nil {
-			return nil, diag.New("foreign-lock", req.Lock, "", "is not a lock that thorctl wrote, and would be lost").
-				WithFix("enforce its hashes with --from %s, and name the new lock with --lock", req.Lock)
-		}
+	if err := checkReplaceable(req.Lock); err != nil {
+		return nil, err
 	}
 	var earlier *foreignLock
 	if req.From != "" {
@@ -86,6 +85,22 @@ func WriteLock(ctx context.Context, req LockRequest) (_ *Locked, err error) {
 	return result, save.File(req.Lock, append(text, '\n'))
 }
 
+// checkReplaceable spares a file that is neither empty nor a lock that this thorctl could have written.
+func checkReplaceable(file string) error {
+	text, err := procthor.ReadDocument(file)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if _, err = procthor.ParseLock(file, text); err == nil || diag.From(err).Code == document.NewerFormat {
+		return err
+	}
+	return diag.New("foreign-lock", file, "", "is not a lock that thorctl wrote, and would be lost").
+		WithFix("enforce its hashes with --from %s, and name the new lock with --lock", file)
+}
+
 func unverified(lock *procthor.Lock, req LockRequest) []diag.Message {
 	first := slices.IndexFunc(lock.Archives, func(a procthor.Archive) bool { return !a.Verified })
 	if first < 0 {
@@ -108,6 +123,9 @@ func archivesOf(all []*found) (archives []*procthor.Archive) {
 // record hashes the archives, and holds them to the earlier lock before any is decoded.
 func (s shelf) record(ctx context.Context, all []*found, earlier *foreignLock) error {
 	err := s.each(ctx, "hashing archives", archivesOf(all), func(a *procthor.Archive, packed io.Reader) (err error) {
+		if err := s.standIn(a); err != nil {
+			return err
+		}
 		if a.File, err = procthor.Measure(a.Path, packed); err != nil {
 			return procthor.Unreadable(s.path(a), err)
 		}

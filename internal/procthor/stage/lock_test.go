@@ -132,7 +132,7 @@ func TestFromVouchesForNothingElse(t *testing.T) {
 		t.Error("recorded hashes became verified by being copied")
 	}
 	for mention, text := range map[string]string{
-		"is not JSON":     "sums",
+		"not valid JSON":  "sums",
 		"holds no record": `{"path": "a", "md5": "0"}`,
 		"malformed":       `{"path": "a", "sha256": "0"}`,
 		"none of its":     `{"path": "a", "sha256": "` + strings.Repeat("0", 64) + `"}`,

@@ -27,8 +27,8 @@ var (
 	pinnedVersions = map[string]string{procthor.ScenesFolder + "/procthor-10k-test": "20251121_with_occupancy", objects: "20251117"}
 
 	// Upstream's names are <source>_<id>.tar.zst, and an object's id may have a slash in it.
-	sceneName  = regexp.MustCompile(`(?:^|/)((procthor-[\w-]+)_([a-z]+_\d+)\.tar\.zst)$`)
-	objectName = regexp.MustCompile(`^(?:.*/)?(thor_.+\.tar\.zst)$`)
+	sceneName  = regexp.MustCompile(`(?:^|/)((procthor-[\w-]+)_([a-z]+_\d+)(?i:\.tar\.zst))$`)
+	objectName = regexp.MustCompile(`^(?:.*/)?(thor_.+(?i:\.tar\.zst))$`)
 )
 
 // A found archive is one whose name says what it holds.

@@ -10,12 +10,13 @@ import (
 	"sync"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/limit"
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/table"
 )
 
-// largestHouse is far above any real one, and keeps a false one from taking all memory.
-const largestHouse = 128 << 20
+// houseBytes is far above any real house, whose archive is held in memory.
+var houseBytes = limit.Limit{Most: 128 << 20, Of: "bytes in a house's archive", Fix: "leave this house out with --houses"}
 
 // needs are files that houses want from the shared archives, each with what to say if none has it.
 type needs map[string]diag.Message
@@ -58,10 +59,11 @@ func (s shelf) selectMembers(ctx context.Context, houses, shared []*found, ceili
 
 // follow selects a house's own files, and returns what else it refers to.
 func (s shelf) follow(f *found, packed io.Reader, ceilings bool) (needs, error) {
-	contents, room := map[string][]byte{}, int64(largestHouse)
+	contents, total := map[string][]byte{}, int64(0)
 	err := s.walk(&f.Archive, packed, func(name string, size int64, content io.Reader) (err error) {
-		if room -= size; room < 0 {
-			return diag.New("too-large", s.path(&f.Archive), name, "takes the house past %s", table.Bytes(largestHouse)).WithFix("leave this house out with --houses")
+		total += size
+		if err := houseBytes.Check(total, s.path(&f.Archive), name); err != nil {
+			return err
 		}
 		contents[f.Destination+"/"+name], err = io.ReadAll(content)
 		return err
