@@ -103,7 +103,7 @@ func Convert(ctx context.Context, data []byte, role Role, o Options) (out Conver
 	var unread error
 	if o.Leaves(data) {
 		if _, _, unread = Size(data); unread == nil || !o.Encodes() && errors.Is(unread, ErrUnsupported) {
-			return Converted{Data: data, Kept: true}, nil
+			out, unread = Converted{Data: data, Kept: true}, nil
 		}
 	} else {
 		unread = With(data, func(picture *image.NRGBA) { out, err = o.convert(ctx, data, picture, role) })
@@ -115,6 +115,8 @@ func Convert(ctx context.Context, data []byte, role Role, o Options) (out Conver
 		return Converted{Problem: unread.Error()}, nil
 	case err != nil && ctx.Err() == nil: // libwebp has limits on memory, and on the size of a file's parts
 		return Converted{Data: data, Kept: true, Problem: "too large for the encoder"}, nil
+	case out.Kept && isCMYK(data):
+		out.Problem = "a CMYK JPEG, whose colours differ from one loader to the next"
 	}
 	return out, err
 }
@@ -176,7 +178,7 @@ func (o Options) encode(ctx context.Context, to *format, picture *image.NRGBA, r
 	picture = Resize(ctx, picture, size.X, size.Y, role)
 	switch to {
 	case webpFormat:
-		return encodeWebP(picture, role, o.Quality)
+		return encodeWebP(ctx, picture, role, o.Quality)
 	case ktx2Format:
 		return encodeKTX2(ctx, picture, role, o.Quality)
 	case jpegFormat:

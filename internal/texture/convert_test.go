@@ -73,7 +73,7 @@ func leaf() *image.NRGBA {
 
 func TestWebPKeepsAlphaExactlyAndTheColoursThatShow(t *testing.T) {
 	from := leaf()
-	withoutAlpha := worstChannelError(photo(64, 64), must(Decode(must(encodeWebP(photo(64, 64), Role{}, DefaultQuality)))))
+	withoutAlpha := worstChannelError(photo(64, 64), must(Decode(must(encodeWebP(t.Context(), photo(64, 64), Role{}, DefaultQuality)))))
 	for _, role := range []Role{{Coverage: true}, {}} {
 		back := must(Decode(convert(t, png.Encode(from), role, WebP, 0).Data))
 		for i := 3; i < len(from.Pix); i += 4 {
@@ -89,11 +89,11 @@ func TestWebPKeepsAlphaExactlyAndTheColoursThatShow(t *testing.T) {
 
 func TestWebPKeepsTheChannelsOfDataApart(t *testing.T) {
 	masks := picture(64, 64, func(x, y int) [4]byte { return [4]byte{255, byte(x % 2 * 255), byte(y / 3 % 2 * 255), 255} })
-	same(t, "masks", must(Decode(must(encodeWebP(masks, Role{Kind: Data}, DefaultQuality)))), masks)
-	if smooth := must(encodeWebP(photo(64, 64), Role{Kind: Data}, DefaultQuality)); bytes.Contains(smooth, []byte("VP8L")) {
+	same(t, "masks", must(Decode(must(encodeWebP(t.Context(), masks, Role{Kind: Data}, DefaultQuality)))), masks)
+	if smooth := must(encodeWebP(t.Context(), photo(64, 64), Role{Kind: Data}, DefaultQuality)); bytes.Contains(smooth, []byte("VP8L")) {
 		t.Error("a smooth map is lossless too")
 	}
-	same(t, "quality 100", must(Decode(must(encodeWebP(leaf(), Role{Coverage: true}, 100)))), leaf())
+	same(t, "quality 100", must(Decode(must(encodeWebP(t.Context(), leaf(), Role{Coverage: true}, 100)))), leaf())
 }
 
 func TestOneColourIsNoticedExceptInKeep(t *testing.T) {

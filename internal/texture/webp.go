@@ -1,13 +1,12 @@
 package texture
 
 import (
-	"bytes"
+	"context"
 	"fmt"
 	"image"
 	"math"
 
-	// It starts its WebAssembly runtime on the first call.
-	libwebp "github.com/gen2brain/webp"
+	"github.com/thor-world/thorctl/internal/texture/webp"
 )
 
 const (
@@ -16,19 +15,19 @@ const (
 	lossless    = 100
 )
 
-func encodeWebP(picture *image.NRGBA, role Role, quality int) ([]byte, error) {
+func encodeWebP(ctx context.Context, picture *image.NRGBA, role Role, quality int) ([]byte, error) {
 	if role.Kind == Color || quality == lossless {
-		return runLibwebp(picture, role, quality)
+		return runLibwebp(ctx, picture, role, quality)
 	}
-	return encodeWebPData(picture, role, quality)
+	return encodeWebPData(ctx, picture, role, quality)
 }
 
 // encodeWebPData serves maps of numbers. Lossy WebP halves the resolution of
 // chroma, which leaks each channel into the others. So they get a higher quality,
 // and lossless coding where that is worth its bytes: at twice the tolerated
 // error, twice the bytes. Masks then stay exact, and fine noise stays small.
-func encodeWebPData(picture *image.NRGBA, role Role, quality int) ([]byte, error) {
-	lossy, err := runLibwebp(picture, role, quality+(lossless-quality)/2)
+func encodeWebPData(ctx context.Context, picture *image.NRGBA, role Role, quality int) ([]byte, error) {
+	lossy, err := runLibwebp(ctx, picture, role, quality+(lossless-quality)/2)
 	if err != nil {
 		return nil, err
 	}
@@ -41,25 +40,25 @@ func encodeWebPData(picture *image.NRGBA, role Role, quality int) ([]byte, error
 	if excess <= 1 {
 		return lossy, nil
 	}
-	exact, err := runLibwebp(picture, role, lossless)
+	exact, err := runLibwebp(ctx, picture, role, lossless)
 	if err != nil || float64(len(exact)) <= excess*float64(len(lossy)) {
 		return exact, err
 	}
 	return lossy, nil
 }
 
-func runLibwebp(picture *image.NRGBA, role Role, quality int) ([]byte, error) {
+func runLibwebp(ctx context.Context, picture *image.NRGBA, role Role, quality int) ([]byte, error) {
 	// Unless it is exact, libwebp rewrites the colour under transparent texels: smoothly
 	// when lossy, but to black when lossless, which would show as a fringe.
-	options := libwebp.Options{Quality: quality, Method: webpMethod, Exact: !role.Coverage}
+	options := webp.Options{Quality: quality, Method: webpMethod, Exact: !role.Coverage}
 	if quality == lossless { // its quality is then effort alone
-		options = libwebp.Options{Lossless: true, Quality: 25, Method: 2, Exact: true}
+		options = webp.Options{Lossless: true, Quality: 25, Method: 2, Exact: true}
 	}
-	var file bytes.Buffer
-	if err := libwebp.Encode(&file, picture, options); err != nil {
+	file, err := webp.Encode(ctx, picture, options)
+	if err != nil {
 		return nil, fmt.Errorf("encoding WebP: %w", err)
 	}
-	return file.Bytes(), nil
+	return file, nil
 }
 
 // worstChannelError returns the largest root mean square difference of any channel.

@@ -17,7 +17,7 @@ import (
 // The test runs itself again, in a process where gen2brain/webp finds the system's library.
 func TestTheSystemsLibwebpChangesNothing(t *testing.T) {
 	const variable = "THORCTL_TEST_WEBP"
-	encode := func() []byte { return must(encodeWebP(leaf(), Role{Coverage: true}, DefaultQuality)) }
+	encode := func() []byte { return must(encodeWebP(t.Context(), leaf(), Role{Coverage: true}, DefaultQuality)) }
 	if path := os.Getenv(variable); path != "" {
 		if err := libwebp.Dynamic(); err != nil {
 			t.Fatalf("the library was not loaded, so this proves nothing: %v", err)
