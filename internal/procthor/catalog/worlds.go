@@ -10,6 +10,7 @@ import (
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/render"
+	"github.com/thor-world/thorctl/internal/save"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -80,11 +81,11 @@ func (c *Catalog) load(ctx context.Context, h house) (*render.World, error) {
 func (w *work) worlds(ctx context.Context) (sums []string, err error) {
 	cache, pool := w.Cache, pool{}
 	if cache == nil && !w.Check {
-		scratch, err := os.MkdirTemp("", "thorctl-cache")
+		scratch, remove, err := save.Scratch()
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = os.RemoveAll(scratch) }()
+		defer remove()
 		cache = provenance.NewCache(scratch, nil)
 	}
 	advance, finish := w.Progress.Start("compiling houses", int64(len(w.houses)))
@@ -117,7 +118,7 @@ func (w *work) world(ctx context.Context, h house, cache *provenance.Cache, shar
 		} else if len(report.Problems) > 0 {
 			return "", report.Problems[0]
 		}
-	case !built:
+	case !built || !dir.HasCopies(ctx, first): // which a kill may have come before
 		req := w.request(h, cache)
 		if first != nil {
 			req = &world.Request{Version: asStaged, Options: req.Options}
@@ -127,8 +128,10 @@ func (w *work) world(ctx context.Context, h house, cache *provenance.Cache, shar
 		if err != nil {
 			return "", err
 		}
-		first = result.Version
 		w.tally(result)
+		if first, err = dir.Version(ctx, asStaged); err != nil { // the result is a later one, if others were quicker
+			return "", err
+		}
 	}
 	shared.add(objects, first)
 	return first.Build.World.SHA256, nil
