@@ -4,7 +4,7 @@
 # make agent-demo   a scripted agent edits the demo room over MCP; needs npm;
 #               ARGS="--dir world" has it work where `make stream` shows it
 # make test     the quick tests; those that lack Node or Chromium skip
-# make corpus   the slow tests: real files before an outside judge, and go install
+# make corpus   the slow tests: real files before an outside judge, go install and dist
 # make golden   record the golden hashes again
 # make cross    check that other processors and job counts give the same bytes;
 #               SOURCE= or RECIPE= checks that world in place of the golden ones
@@ -12,6 +12,9 @@
 # make bench    time thorctl beside $GLTFPACK; INPUTS= and ARGS= are optional;
 #               ARGS=-live times only edits and streaming
 # make pgo      profile the scenes in INPUTS= for the Go compiler
+# make dist     the release archives, into ./dist; needs npm;
+#               TARGETS="linux/amd64 darwin/arm64" makes only those
+# make reference   write docs/reference.md again, from the help text
 # make viewer   compile the viewer's TypeScript, whose output is committed
 # make lint     needs golangci-lint, actionlint, shellcheck, ruff, mypy and `npm ci`
 
@@ -23,7 +26,7 @@ override SOURCE := $(value SOURCE)
 override RECIPE := $(value RECIPE)
 export SOURCE RECIPE
 
-.PHONY: build three viewer world stream agent-demo test corpus golden guard cross bench pgo lint clean
+.PHONY: build three viewer world stream agent-demo test corpus golden guard cross bench pgo dist reference lint clean
 
 # Without the tag, the WebP module would link the command against the C library.
 build: three
@@ -46,7 +49,8 @@ agent-demo: build node_modules/@modelcontextprotocol/client
 		--log-level=warning --outfile=build/agent-demo/demo.mjs
 	@node build/agent-demo/demo.mjs $(ARGS)
 
-node_modules/@modelcontextprotocol/client:
+node_modules/.package-lock.json: package-lock.json
+node_modules/.package-lock.json node_modules/@modelcontextprotocol/client:
 	npm ci --no-audit --no-fund
 
 # A profile would compile every dependency once more, for the command's tests alone.
@@ -54,7 +58,7 @@ test:
 	go test -pgo=off ./...
 
 corpus:
-	go test -tags corpus -count=1 -timeout 30m -run 'TestCorpus|TestInstall' ./internal/acceptance
+	go test -tags corpus -count=1 -timeout 30m -run 'TestCorpus|TestInstall|TestDist' ./internal/acceptance
 
 golden:
 	go test -count=1 ./golden -update
@@ -72,6 +76,14 @@ bench: build
 pgo:
 	@scripts/pgo.sh $(INPUTS)
 
+# Unlike `make three`, this always bundles afresh, and may fail.
+dist: node_modules/.package-lock.json
+	node internal/stream/viewer/build.mjs three
+	go run ./scripts/dist $(ARGS) $(TARGETS)
+
+reference:
+	go test -pgo=off -count=1 ./cmd/thorctl -run TestReference -update
+
 lint:
 	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go mod tidy -diff
@@ -87,4 +99,4 @@ lint:
 	actionlint
 
 clean:
-	rm -rf bin build internal/stream/viewer/static/three@*
+	rm -rf bin build dist internal/stream/viewer/static/three@*
