@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/geometry"
@@ -50,9 +51,10 @@ func (v *survey) digestMaterials(ctx context.Context) {
 		}
 	}
 	copies, digests := make([]scene.Image, len(originals)), make([]provenance.Digest, len(originals))
+	take := imageTakers(originals)
 	parallel.For(ctx, len(originals), func(i int) {
 		copies[i] = *originals[i]
-		copies[i].Data, digests[i] = bytes.Clone(originals[i].Data), provenance.Sum(originals[i].Data)
+		copies[i].Data, digests[i] = take[i]()
 	})
 	for _, m := range v.Materials {
 		for _, image := range imagesOf(m.Material) {
@@ -68,6 +70,20 @@ func (v *survey) digestMaterials(ctx context.Context) {
 		}
 		m.digest()
 	}
+}
+
+// imageTakers returns, for each image, a function that copies and hashes it.
+// Images that name the same file or buffer view share the work and the copy.
+func imageTakers(images []*scene.Image) (takers []func() ([]byte, provenance.Digest)) {
+	bySpan := map[scene.Span]func() ([]byte, provenance.Digest){}
+	for _, image := range images {
+		span := scene.SpanOf(image.Data)
+		if bySpan[span] == nil {
+			bySpan[span] = sync.OnceValues(func() ([]byte, provenance.Digest) { return bytes.Clone(image.Data), provenance.Sum(image.Data) })
+		}
+		takers = append(takers, bySpan[span])
+	}
+	return takers
 }
 
 func (m *material) digest() {

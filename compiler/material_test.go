@@ -181,3 +181,17 @@ func TestAnEntryOverridesItsMaterial(t *testing.T) {
 		t.Errorf("an unknown image gave %v", err)
 	}
 }
+
+func TestLongIntegersInAMaterialsExtrasAreKept(t *testing.T) {
+	ids := []string{"9007199254740992", "9007199254740993", "-18446744073709551615"}
+	var nodes []scene.Node
+	for _, id := range ids {
+		nodes = append(nodes, place(id, at(0, 0, 0), wearing(scenetest.Material(`{"extras": {"ids": [`+id+`, 1.50]}}`), hillSurface.Mesh(2, 2))))
+	}
+	p, cached := projectOf(t, nodes...), withCache(t)
+	p.build(cached)
+	w := p.expectRebuilt(cached, nothing)
+	for _, id := range ids {
+		same(t, id, string(w.file.Materials[*w.primitive(id, 0).Material]), `{"extras":{"ids":[`+id+`,1.5]}}`)
+	}
+}

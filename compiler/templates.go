@@ -9,6 +9,7 @@ import (
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/geometry"
+	"github.com/thor-world/thorctl/internal/limit"
 	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/provenance"
@@ -30,6 +31,9 @@ type instance struct {
 	spelledOut bool   // whether the recipe gives all of its material
 }
 
+// quotedBytes bounds the manifest, where each entry repeats what its node and its mesh say.
+var quotedBytes = limit.Limit{Most: 1 << 29, Of: "bytes of names and extras, counted once for each entry,", Fix: "export the scene without its extras"}
+
 // A templateFinder groups entries by content.
 type templateFinder struct {
 	*build
@@ -37,6 +41,7 @@ type templateFinder struct {
 	shapeOfKey  map[provenance.ID]*shape
 	found       templateSet
 	images      func() map[string]*scene.Image
+	quoted      int // bytes of names and extras, over the entries so far
 }
 
 // findTemplates lists shapes and templates in the order of their first entry's id.
@@ -73,6 +78,10 @@ func (f *templateFinder) add(entry *recipe.Entry) error {
 	}
 	if primitive.Material != noMaterial {
 		names.Material = in.Materials[primitive.Material].name()
+	}
+	f.quoted += len(names.Node) + len(names.Mesh) + len(names.Material) + len(names.Extras) + len(names.MeshExtras) + len(names.PrimitiveExtras)
+	if err := quotedBytes.Check(int64(f.quoted), in.file, ""); err != nil {
+		return err
 	}
 
 	if !mesh.form(baked).Specs[part.Primitive].Lattice.Storable() {

@@ -3,6 +3,7 @@ package compiler
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/geom"
@@ -144,5 +145,14 @@ func TestWhatDrawsNothingIsDroppedByName(t *testing.T) {
 	same(t, "dropped", w.manifest.Dropped, []string{"speck"})
 	if w.Templates != 1 || len(w.Warnings) != 1 || w.Warnings[0].Code != "dropped" {
 		t.Errorf("%d templates, and the warnings %v", w.Templates, w.Warnings)
+	}
+}
+
+func TestExtrasThatEveryInstanceWouldRepeatAreBounded(t *testing.T) {
+	grass := place("grass", at(0, 0, 0), hillSurface.Mesh(1, 1))
+	grass.Extras, grass.Instances = []byte(`"`+strings.Repeat("x", 1<<20)+`"`), slices.Repeat([]geom.Affine{at(0, 0, 0)}, 1000)
+	p := projectOf(t, grass)
+	if _, err := Build(t.Context(), p.recipe, []*Source{p.source()}, Options{}); err == nil || !strings.Contains(err.Error(), "bytes of names and extras") {
+		t.Error(err)
 	}
 }

@@ -12,9 +12,8 @@ import (
 // Material is a glTF material that stands alone. It stays JSON so that
 // extensions we have never heard of pass through whole.
 type Material struct {
-	// JSON is the glTF object as encoding/json decodes it. The "index" of each
-	// texture reference in it counts into Textures.
-	JSON     map[string]any
+	// JSON is the glTF object. The "index" of each texture reference in it counts into Textures.
+	JSON     Object
 	Textures []Texture
 	// LostColor is the reader's warning, if it had to leave out the base colour's texture.
 	LostColor *diag.Message `json:"-"`
@@ -37,6 +36,20 @@ type Image struct {
 	MIME   string          `json:"mimeType"`
 	Extras json.RawMessage `json:"extras,omitempty"`
 	Data   []byte          `json:"-"`
+}
+
+// A Span is equal for slices of the same memory, as when many images or buffers name one file.
+type Span struct {
+	start  *byte
+	length int
+}
+
+// SpanOf returns where data lies.
+func SpanOf(data []byte) Span {
+	if len(data) == 0 {
+		return Span{}
+	}
+	return Span{&data[0], len(data)}
 }
 
 // TextureRefs calls visit with every texture reference in a material's JSON,

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/limit"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -53,12 +55,14 @@ func outcome(err error) string {
 
 func TestReferencesStayInTheirRoot(t *testing.T) {
 	enter(t, map[string]string{
-		"work/models/Maps/Wood.PNG": "", "work/shared.png": "", "other/near.png": "", "outside.png": "",
+		"work/models/Maps/Wood.PNG": "", "work/models/sto\u0301l/Caf\u00e9 1.png": "", "work/shared.png": "", "other/near.png": "", "outside.png": "",
 		"work/models/in.png": "->../shared.png", "work/models/out.png": "->../../outside.png", "work/models/up": "->../..",
 	})
 	t.Chdir("work")
 	for _, test := range []struct{ input, root, reference, want string }{
 		{"models/a", "", "maps/wood.png", "ok"},
+		{"models/a", "", "ST\u00d3L/cafe\u0301 1.PNG", "ok"},
+		{"models/a", "", "stol/cafe 1.png", "missing"},
 		{"models/a", "", "../shared.png", "ok"},
 		{"models/a", "", "in.png", "ok"},
 		{"models/a", "", "none.png", "missing"},
@@ -89,6 +93,25 @@ func TestLargeFilesAreReadWhole(t *testing.T) {
 	enter(t, map[string]string{"big": string(want)})
 	if got, err := ReadFile(t.Context(), "big"); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("got %d bytes, %v", len(got), err)
+	}
+}
+
+func TestReadingStopsAtTheLimit(t *testing.T) {
+	ten := limit.Limit{Most: 10, Of: "bytes"}
+	if _, err := readWithin(t.Context(), ten, "stdin", rand.NewChaCha8([32]byte{})); outcome(err) != "too-large" {
+		t.Errorf("an endless stream: %v", err)
+	}
+	enter(t, map[string]string{"a": "0123456789a"})
+	file, err := os.Open("a")
+	must(t, err)
+	defer func() { _ = file.Close() }()
+	if _, err := readWithin(t.Context(), ten, "a", file); outcome(err) != "too-large" {
+		t.Errorf("a long file: %v", err)
+	}
+	_, err = file.Seek(1, io.SeekStart) // as a shell may leave standard input
+	must(t, err)
+	if data, err := readWithin(t.Context(), ten, "a", file); err != nil || string(data) != "123456789a" {
+		t.Errorf("the rest of it: %q, %v", data, err)
 	}
 }
 

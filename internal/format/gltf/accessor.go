@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/thor-world/thorctl/internal/parallel"
 )
@@ -20,6 +21,8 @@ type floatArray struct {
 	values    []float32
 	width     int
 	notFinite int // the first element with a NaN or an infinity, or -1
+	// zeroed, if there is such an element, returns a copy with each of those cleared.
+	zeroed func() []float32
 }
 
 func (a floatArray) count() int { return len(a.values) / a.width }
@@ -52,9 +55,12 @@ func (f *File) floatArray(ctx context.Context, from place, index int) (floatArra
 		if err != nil {
 			return floatArray{}, err
 		}
-		array := floatArray{values, f.Accessors[index].Width(), -1}
+		array := floatArray{values: values, width: f.Accessors[index].Width(), notFinite: -1}
 		if f.Accessors[index].ComponentType == Float32 {
 			array.notFinite = firstNotFinite(ctx, values, array.width)
+		}
+		if array.notFinite >= 0 {
+			array.zeroed = sync.OnceValue(func() []float32 { return zeroNotFinite(values, array.width) })
 		}
 		return array, nil
 	})
@@ -105,6 +111,16 @@ func firstNotFinite(ctx context.Context, values []float32, width int) int {
 		}
 	}
 	return -1
+}
+
+func zeroNotFinite(values []float32, width int) []float32 {
+	values = slices.Clone(values)
+	for element := range slices.Chunk(values, width) {
+		if slices.ContainsFunc(element, func(x float32) bool { return !finite(x) }) {
+			clear(element)
+		}
+	}
+	return values
 }
 
 // decode returns an accessor's components as T, whose name in glTF is native.
@@ -217,13 +233,6 @@ func (f *File) preload(ctx context.Context, accessors []int) {
 	}
 	slices.Sort(views)
 	views = slices.DeleteFunc(slices.Compact(views), func(view int) bool { return view < 0 || view >= len(f.BufferViews) })
-	for _, view := range views { // files are opened in the same order on every run
-		buffer := f.BufferViews[view].Buffer
-		if packed := f.BufferViews[view].Extensions.Meshopt(); packed != nil {
-			buffer = packed.Buffer
-		}
-		_, _ = f.buffer(item{}, buffer)
-	}
 	slices.SortStableFunc(views, func(a, b int) int { return cmp.Compare(f.BufferViews[b].ByteLength, f.BufferViews[a].ByteLength) })
 	parallel.For(ctx, len(views), func(i int) { _, _ = f.View(views[i]) })
 }

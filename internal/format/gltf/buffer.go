@@ -1,6 +1,7 @@
 package gltf
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/sniff"
 	"github.com/thor-world/thorctl/meshopt"
 )
 
@@ -71,7 +73,11 @@ func (f *File) buffer(from item, index int) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		case len(data) < buffer.ByteLength:
-			return nil, f.truncated(place, describeURI(buffer.URI), len(data), buffer.ByteLength)
+			short := f.truncated(place, describeURI(buffer.URI), len(data), buffer.ByteLength)
+			if buffer.URI == "" || isDataURI(buffer.URI) || len(sniff.Start(data)) == 0 {
+				return nil, short
+			}
+			return nil, cmp.Or(sniff.Unusable(buffer.URI, data), short)
 		}
 		return data, nil
 	})

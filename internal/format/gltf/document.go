@@ -141,6 +141,14 @@ type BufferView struct {
 	Extensions MeshoptExtensions[Compression] `json:"extensions,omitzero"`
 }
 
+// storedIn returns the buffer that really holds the view's bytes.
+func (v *BufferView) storedIn() int {
+	if packed := v.Extensions.Meshopt(); packed != nil {
+		return packed.Buffer
+	}
+	return v.Buffer
+}
+
 // Buffer is bytes at a URI, or else in a GLB's binary chunk.
 type Buffer struct {
 	URI        string                      `json:"uri,omitempty"`

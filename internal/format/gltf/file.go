@@ -15,6 +15,7 @@ import (
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 // File is a parsed file whose binary data is loaded, checked and decoded on
@@ -47,14 +48,14 @@ func (l *lazy[T]) get(compute func() (T, error)) (T, error) {
 // Open parses a .gltf or GLB, whatever its name says.
 func Open(in scene.Input) (*File, error) {
 	f := &File{in: in}
-	text := withoutBOM(in.Data)
+	text := sniff.Text(in.Data)
 	if isGLB(text) {
 		var err error
 		if text, err = f.splitGLB(text); err != nil {
 			return nil, err
 		}
 	}
-	if err := f.parse(withoutBOM(text)); err != nil {
+	if err := f.parse(sniff.Text(text)); err != nil {
 		return nil, err
 	}
 	f.buffers = make([]lazy[[]byte], len(f.Buffers))
@@ -64,11 +65,12 @@ func Open(in scene.Input) (*File, error) {
 	return f, nil
 }
 
-func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }
-
 func (f *File) parse(text []byte) error {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	if !bytes.HasPrefix(sniff.Start(text), []byte("{")) {
 		return f.problem("not-gltf", "", "this is neither glTF JSON nor a GLB").WithFix("check that the whole file was copied, and its format")
+	}
+	if err := f.checkNesting(text); err != nil {
+		return err
 	}
 	if !utf8.Valid(text) {
 		// Names in a legacy code page would make raw extras invalid in our output.

@@ -3,7 +3,6 @@ package gltf
 import (
 	"bytes"
 	"errors"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,7 +51,7 @@ func TestErrors(t *testing.T) {
 		{edit(func(f *fixture) { f.views[0].ByteOffset = 4 }), "bufferViews[0]: 36 bytes at offset 4 do not fit in the 36 bytes of buffers[0]" + repair},
 		{edit(func(f *fixture) { f.views[0].ByteStride = 4 }), "accessors[0]: its elements take 12 bytes, but bufferViews[0] has a stride of 4" + repair},
 		{edit(func(f *fixture) { f.accessors[0].Count = 4 }), "accessors[0]: 4 elements at offset 0 do not fit in the 36 bytes of bufferViews[0]" + repair},
-		{edit(func(f *fixture) { f.accessors[0].Count, f.accessors[0].BufferView = math.MaxInt32, nil }), "accessors[0]: it has 2147483647 elements but no data" + repair},
+		{edit(func(f *fixture) { f.accessors[0].Count, f.accessors[0].BufferView = 1<<20, nil }), "accessors[0]: it has 1048576 elements but no data" + repair},
 		{edit(func(f *fixture) { copy(f.bin[16:], pack(nan)) }), "meshes[0].primitives[0]: position 1 in accessors[0] is NaN or infinite" + repair},
 		{
 			triangle().array("SCALAR", []uint8{3}).edit(func(f *fixture) {

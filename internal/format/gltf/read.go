@@ -20,13 +20,8 @@ func Read(ctx context.Context, in scene.Input) (*scene.Scene, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{
-		File:      file,
-		out:       &scene.Scene{Copyright: file.Asset.Copyright, AssetExtras: compact(file.Asset.Extras)},
-		materials: map[int]*scene.Material{},
-		images:    map[int]*scene.Image{},
-		carried:   map[string]bool{},
-	}
+	r := newReader(file)
+	r.out = &scene.Scene{Copyright: file.Asset.Copyright, AssetExtras: compact(file.Asset.Extras)}
 	for _, step := range []func(context.Context) error{r.checkRequired, r.readNodes, r.readMeshes} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -43,11 +38,20 @@ type reader struct {
 	*File
 	out      *scene.Scene
 	warnings []diag.Message
+	budget   *budget
 
 	worlds    []geom.Affine // of every node in the file, since joints may be anywhere
 	materials map[int]*scene.Material
-	images    map[int]*scene.Image // nil for one that is missing
-	carried   map[string]bool      // extensions that pass through inside objects
+	images    map[int]*scene.Image     // nil for one that is missing
+	raw       map[item]json.RawMessage // cameras, lights and samplers
+	carried   map[string]bool          // extensions that pass through inside objects
+}
+
+func newReader(f *File) *reader {
+	return &reader{
+		File: f, budget: newBudget(f),
+		materials: map[int]*scene.Material{}, images: map[int]*scene.Image{}, raw: map[item]json.RawMessage{}, carried: map[string]bool{},
+	}
 }
 
 func (r *reader) warn(code string, at place, format string, args ...any) {
@@ -131,7 +135,7 @@ func (r *reader) object(from place, list string, index int, items []json.RawMess
 	if err := r.checkRef(from, list, index, len(items)); err != nil {
 		return nil, err
 	}
-	var object map[string]any
+	var object scene.Object
 	if json.Unmarshal(items[index], &object) != nil || object == nil {
 		return nil, r.invalid(item{list, index}.String(), "it is not a JSON object with numbers in range")
 	}
@@ -148,13 +152,19 @@ var rootedExtensions = []string{
 	"KHR_xmp", "KHR_xmp_json_ld", "KHR_techniques_webgl", "MSFT_lod", "NV_materials_mdl", "EXT_structural_metadata",
 }
 
-// rawObject is object, as JSON.
+// rawObject is object, as JSON. Each use is charged for, since each is written out.
 func (r *reader) rawObject(from place, list string, index int, items []json.RawMessage) (json.RawMessage, error) {
-	object, err := r.object(from, list, index, items)
-	if err != nil {
-		return nil, err
+	here := item{list, index}
+	if r.raw[here] == nil {
+		object, err := r.object(from, list, index, items)
+		if err == nil {
+			r.raw[here], err = Marshal(object)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return Marshal(object)
+	return r.raw[here], r.budget.spend(from, int64(len(r.raw[here])))
 }
 
 // prune deletes the chosen members of an object, at any depth outside extras.

@@ -111,17 +111,11 @@ func (f *File) perVertex(ctx context.Context, s *shape, name string, accessor, c
 	if array.count() < count {
 		return array, f.invalid(s.at.String(), "it has %d positions, but only %d of %s", count, array.count(), name)
 	}
+	if array.notFinite >= 0 && array.notFinite < count {
+		f.warnShape(s, "zeroed-attribute", "some values of %s are NaN or infinite, and are replaced by zero", name)
+		array.values = array.zeroed()
+	}
 	array.values = slices.Clip(array.values[:count*array.width])
-	if array.notFinite < 0 || array.notFinite >= count {
-		return array, nil
-	}
-	f.warnShape(s, "zeroed-attribute", "some values of %s are NaN or infinite, and are replaced by zero", name)
-	array.values = slices.Clone(array.values)
-	for element := range slices.Chunk(array.values, array.width) {
-		if slices.ContainsFunc(element, func(x float32) bool { return !finite(x) }) {
-			clear(element)
-		}
-	}
 	return array, nil
 }
 

@@ -31,8 +31,8 @@ var imageFormats = []struct{ magic, mime, extension string }{
 	{"\xabKTX 20\xbb\r\n\x1a\n", "image/ktx2", textureBasisu},
 }
 
-// sniff returns an image's MIME type, or "", and the extension that carries it.
-func sniff(data []byte) (mime, extension string) {
+// imageType returns an image's MIME type, or "", and the extension that carries it.
+func imageType(data []byte) (mime, extension string) {
 	for _, format := range imageFormats {
 		matches := len(data) >= len(format.magic)
 		for i := 0; matches && i < len(format.magic); i++ {
@@ -117,6 +117,9 @@ func (r *reader) texture(from item, index int) (out scene.Texture, err error) {
 		return out, err
 	}
 	here, source := item{"textures", index}, &r.Textures[index]
+	if err := r.budget.spend(from, int64(len(source.Name)+len(source.Extras))); err != nil {
+		return out, err
+	}
 	out = scene.Texture{Name: source.Name, Extras: compact(source.Extras), Images: map[string]*scene.Image{}}
 	if sampler := valueOr(source.Sampler, absent); sampler != absent {
 		if out.Sampler, err = r.rawObject(here, "samplers", sampler, r.Samplers); err != nil {
@@ -139,7 +142,7 @@ func (r *reader) texture(from item, index int) (out scene.Texture, err error) {
 		if image == nil {
 			continue
 		}
-		if _, extension := sniff(image.Data); out.Images[extension] == nil {
+		if _, extension := imageType(image.Data); out.Images[extension] == nil {
 			out.Images[extension] = image
 		}
 	}
@@ -161,12 +164,12 @@ func (r *reader) image(from item, index int) (*scene.Image, error) {
 	here, source := item{"images", index}, &r.Images[index]
 	var data []byte
 	if source.BufferView != nil {
-		data, err = r.view(here, *source.BufferView)
+		data, err = r.embeddedImage(here, *source.BufferView)
 	} else if source.URI != "" {
 		data, err = r.resolve(here.String(), source.URI)
 	}
 	var image *scene.Image
-	switch mime, _ := sniff(data); {
+	switch mime, _ := imageType(data); {
 	case errors.Is(err, fs.ErrNotExist):
 		r.warnings = append(r.warnings, r.problem("missing-texture", here.String(), "cannot find %q, so materials go without it", source.URI).
 			WithFix("copy it along with %s", r.in.Name))
@@ -183,4 +186,16 @@ func (r *reader) image(from item, index int) (*scene.Image, error) {
 	}
 	r.images[index] = image
 	return image, nil
+}
+
+// embeddedImage charges for the bytes once, since views may overlap and the compiler copies each.
+func (r *reader) embeddedImage(at item, view int) ([]byte, error) {
+	if err := r.budget.view(view); err != nil {
+		return nil, err
+	}
+	data, err := r.view(at, view)
+	if err == nil && r.budget.isNew(scene.SpanOf(data)) {
+		err = r.budget.spend(at, int64(len(data)))
+	}
+	return data, err
 }

@@ -100,6 +100,12 @@ func (r *reader) planMesh(plan *meshPlan, index int, pose pose) (*scene.Mesh, er
 			r.warn("frozen-morph", item{"meshes", index}, "its morph targets are frozen at their default weights")
 		}
 		shape := plan.shape(key, &shape{at: at, source: primitive, pose: pose})
+		if err = r.budget.primitive(at, primitive); err == nil && shape.users == nil {
+			err = r.budget.shape(shape)
+		}
+		if err != nil {
+			return nil, err
+		}
 		shape.users = append(shape.users, out)
 		mesh.Primitives = append(mesh.Primitives, out)
 	}

@@ -36,18 +36,21 @@ func (f *File) Geometry(ctx context.Context, mesh int) (*scene.Primitive, error)
 	if err != nil {
 		return nil, err
 	}
-	return f.decodeShape(ctx, &shape{at: primitiveAt{mesh, 0}, source: source})
+	s := &shape{at: primitiveAt{mesh, 0}, source: source}
+	if err := newBudget(f).shape(s); err != nil {
+		return nil, err
+	}
+	return f.decodeShape(ctx, s)
 }
 
 // Material returns a material with the bytes of its images.
 func (f *File) Material(index int) (*scene.Material, error) {
-	r := &reader{File: f, materials: map[int]*scene.Material{}, images: map[int]*scene.Image{}, carried: map[string]bool{}}
-	return r.material(item{}, index)
+	return newReader(f).material(item{}, index)
 }
 
 // Placements returns where a node lies in its parent: once, or once for each instance.
 func (f *File) Placements(ctx context.Context, node int) ([]geom.Affine, error) {
-	r, here := &reader{File: f}, item{"nodes", node}
+	r, here := newReader(f), item{"nodes", node}
 	local, _ := f.Nodes[node].local()
 	instancing := f.Nodes[node].Extensions.Instancing
 	if instancing == nil || len(instancing.Attributes) == 0 {

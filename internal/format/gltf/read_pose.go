@@ -1,6 +1,7 @@
 package gltf
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -40,6 +41,9 @@ func (r *reader) restPose(ctx context.Context, node *scene.Node) (pose, error) {
 	if !slices.ContainsFunc(rest.weights, func(weight float64) bool { return weight != 0 }) {
 		rest.weights = nil
 	}
+	if err := r.budget.spend(here, 8*int64(len(rest.weights))); err != nil {
+		return rest, err
+	}
 	bound := func(p Primitive) bool { _, ok := p.Attributes[jointsPrefix+"0"]; return ok }
 	if source.Skin == nil || node.Instances != nil || !slices.ContainsFunc(mesh.Primitives, bound) {
 		return rest, nil
@@ -73,6 +77,9 @@ func (r *reader) jointMatrices(ctx context.Context, from item, index int) ([]geo
 	here, skin := item{"skins", index}, r.Skins[index]
 	if len(skin.Joints) == 0 {
 		return nil, r.invalid(here.String(), "it has no joints")
+	}
+	if err := cmp.Or(r.budget.spend(from, placementBytes*int64(len(skin.Joints))), r.budget.accessors(valueOr(skin.InverseBindMatrices, absent))); err != nil {
+		return nil, err
 	}
 	matrices := make([]geom.Affine, len(skin.Joints))
 	for i, joint := range skin.Joints {

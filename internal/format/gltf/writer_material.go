@@ -113,7 +113,7 @@ func (w *Writer) ImageData() [][]byte { return w.images }
 
 // object returns a copy of a JSON object that the Writer may change.
 func (w *Writer) object(value any) map[string]any {
-	var object map[string]any
+	var object scene.Object
 	err := json.Unmarshal(w.encode(value), &object)
 	w.err = cmp.Or(w.err, err)
 	if object == nil {
