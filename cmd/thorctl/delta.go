@@ -77,6 +77,9 @@ func (a *app) delta(ctx context.Context, f *deltaFlags) error {
 	if err != nil {
 		return err
 	}
+	if f.since == 0 { // a stored recipe had its warnings when it was compiled
+		a.tell("warning", d.Warnings()...)
+	}
 	if f.out == "" || f.out == "-" {
 		return a.printDelta(d)
 	}

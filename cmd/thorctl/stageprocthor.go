@@ -33,7 +33,10 @@ has been edited is never replaced. "thorctl stream --dir" shows the houses once
 				return err
 			}
 			result := staged{Output: req.Output, Parts: []*catalog.Result{}}
-			if result.Result, err = stage.Run(cmd.Context(), req); err == nil && all {
+			if result.Result, err = stage.Run(cmd.Context(), req); err != nil {
+				return err
+			}
+			if a.tell("warning", result.Warnings...); all {
 				result.Parts, err = a.makeParts(cmd.Context(), req.Output, catalog.Options{Surveyed: true}, noCache, catalog.Parts()...)
 			}
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/table"
 )
 
@@ -14,11 +15,13 @@ type recipeContents struct {
 	SHA256 string          `json:"recipe_sha256"`
 	Text   json.RawMessage `json:"recipe"`
 
+	Warnings []diag.Message `json:"warnings"`
+
 	recipe *recipe.Recipe
 }
 
 func describeRecipe(file string, r *recipe.Recipe) (c *recipeContents, err error) {
-	c = &recipeContents{Type: "recipe", File: file, recipe: r}
+	c = &recipeContents{Type: "recipe", File: file, Warnings: append([]diag.Message{}, r.Warnings()...), recipe: r}
 	if c.Text, err = r.Canonical(); err == nil {
 		c.SHA256, err = r.SHA256()
 	}
@@ -32,6 +35,9 @@ func (c *recipeContents) Print(page *table.Page) {
 	page.Field("levels", "ratios %v, errors %v", policy.Ratios, policy.Errors)
 	page.Field("entries", "%s, after %s", table.Number(len(r.Entries)), table.Count(len(r.Edits), "edit"))
 	page.Field("recipe_sha256", "%s", c.SHA256)
+	for _, warning := range c.Warnings {
+		page.Field("warning", "%v", warning)
+	}
 	var rows [][]any
 	for _, entry := range r.Entries {
 		material := "the source's"

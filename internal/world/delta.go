@@ -8,6 +8,7 @@ import (
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/delta"
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/edit"
 	"github.com/thor-world/thorctl/internal/output"
 	"github.com/thor-world/thorctl/provenance"
@@ -39,6 +40,11 @@ type pinnedSource struct {
 type deltaOptions struct {
 	delta.Span
 	delta.Credit
+}
+
+// Warnings names the misspelt keys of both recipes.
+func (d *Delta) Warnings() []diag.Message {
+	return append(d.ends[0].recipe.Warnings(), d.ends[1].recipe.Warnings()...)
 }
 
 // RecipeReader is Dir.Recipe, or a cache of it. What it returns is not changed.

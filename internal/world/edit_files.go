@@ -56,7 +56,7 @@ func EditFile(ctx context.Context, in *Request, out string, req *EditRequest) (*
 		return nil, inFile(cmp.Or(req.List, name), err)
 	}
 	f.Statement.Inputs = []provenance.File{{Name: filepath.Base(name), Digests: provenance.SumBoth(ctx, text)}}
-	f.Path, f.Warnings = out, added.warnings
+	f.Path, f.Warnings = out, append(r.Warnings(), added.warnings...)
 	for _, scene := range added.scenes {
 		f.Statement.Inputs = append(f.Statement.Inputs, scene.files...)
 		if _, err := compiler.FindSource(ctx, scene.pin, out, "", compiler.SourceOptions{Root: req.Files.Root}); err != nil && out != "-" {
@@ -129,7 +129,7 @@ func (r *Replay) editedRecipe(ctx context.Context) (*recipe.Recipe, error) {
 	input := r.Statement.Inputs[0]
 	stored, _, _ := r.Dir.find(input.Digests.SHA256)
 	for _, path := range []string{r.Recipe, r.Nearby(input.Name), stored} {
-		if text, err := source.ReadFile(ctx, path); err == nil && provenance.Sum(text) == input.Digests.BLAKE3 {
+		if text, err := source.ReadDocument(ctx, path); err == nil && provenance.Sum(text) == input.Digests.BLAKE3 {
 			return recipe.Parse(path, text)
 		}
 	}

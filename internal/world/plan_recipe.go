@@ -25,7 +25,7 @@ func (p planner) fromRecipe(ctx context.Context, r *recipe.Recipe) (*plan, error
 		return nil, err
 	}
 	pinBakes(r, sources[0])
-	planned := &plan{recipe: r, sources: sources, file: path, story: story{Kind: "compile", Summary: "compiled " + filepath.Base(path)}}
+	planned := &plan{recipe: r, sources: sources, file: path, warnings: r.Warnings(), story: story{Kind: "compile", Summary: "compiled " + filepath.Base(path)}}
 	if p.batch == nil || !p.dir.exists() {
 		return planned, nil
 	}

@@ -51,8 +51,8 @@ func (d *Dir) VerifyTwice(ctx context.Context, req *Request) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report, name := new(Report), cmp.Or(req.Input, filepath.Join(d.path, recipeName(req.Version)))
-	if stage := first.firstDifference(second); stage != "" {
+	report, name := first.report, cmp.Or(req.Input, filepath.Join(d.path, recipeName(req.Version)))
+	if stage := first.FirstDifference(second.Golden); stage != "" {
 		report.fail(diag.New("not-reproduced", name, "", "two builds differ, first at the stage %q", stage).WithFix("please report this"))
 	} else {
 		report.pass("%s: built twice with no cache, to the same bytes: sha256 %s", name, first.World.SHA256)
