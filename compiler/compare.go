@@ -96,7 +96,7 @@ func keepsTemplates(from, to *recipe.Recipe) bool {
 	for i := range to.Entries {
 		now := &to.Entries[i]
 		was := before[now.ID]
-		if was == nil || was.Src != now.Src || !samePin(pinOf(from, was.Source), pinOf(to, now.Source)) ||
+		if was == nil || was.Src != now.Src || !samePin(from.SourceNamed(was.Source), to.SourceNamed(now.Source)) ||
 			!reflect.DeepEqual(was.Material, now.Material) || bakeOf(was) != bakeOf(now) {
 			return false
 		}

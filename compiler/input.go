@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/provenance"
@@ -25,16 +24,9 @@ type input struct {
 	twins     []int
 }
 
-func pinOf(r *recipe.Recipe, name string) recipe.Source {
-	if name == "" {
-		return r.Source
-	}
-	return r.Sources[name]
-}
-
 // addInput surveys a source, or finds its survey in an earlier build or the cache.
 func (b *build) addInput(ctx context.Context, name string, source *Source, earlier *build) error {
-	pin := pinOf(b.recipe, name)
+	pin := b.recipe.SourceNamed(name)
 	if err := source.matches(ctx, pin); err != nil {
 		return err
 	}

@@ -50,14 +50,14 @@ func (d *Dir) prepareAdditions(ctx context.Context, req *EditRequest, objects *p
 	}
 	return prepare(ctx, req.Edits, r, nil, func(e *edit.Edit) (*compiler.Source, error) {
 		for _, name := range sourceNames(r) {
-			if e.Add != name && e.Add != pinOf(r, name).File {
+			if e.Add != name && e.Add != r.SourceNamed(name).File {
 				continue
 			}
 			if name == "" {
 				e.Up, e.UnitScale = cmp.Or(e.Up, r.Up), cmp.Or(e.UnitScale, r.UnitScale)
 			}
 			if len(e.Groups) == 0 {
-				e.Groups = pinOf(r, name).Groups
+				e.Groups = r.SourceNamed(name).Groups
 			}
 			return compiler.FindSource(ctx, head.pin(r, name), "", "", compiler.SourceOptions{Stored: d.find})
 		}
@@ -119,8 +119,8 @@ func prepare(ctx context.Context, edits []edit.Edit, world *recipe.Recipe, trial
 // inputs lists the source files of the recipe that edits have made of the head's.
 func (a *additions) inputs(head *Version, before, after *recipe.Recipe) (inputs []Input) {
 	for _, name := range sourceNames(after) {
-		files, pin := head.files(name), pinOf(after, name)
-		if !edit.SameSource(pin, pinOf(before, name)) {
+		files, pin := head.files(name), after.SourceNamed(name)
+		if !edit.SameSource(pin, before.SourceNamed(name)) {
 			files = a.scenes[slices.IndexFunc(a.scenes, func(s addedScene) bool { return edit.SameSource(s.pin, pin) })].files
 		}
 		for position, file := range files {

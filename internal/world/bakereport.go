@@ -59,7 +59,7 @@ func ReplayBakeReport(ctx context.Context, r *Replay) ([]output.File, error) {
 func (p *plan) reportBakes(ctx context.Context, opts compiler.Options) (r *BakeReport, err error) {
 	subject := report.Subject{Recipe: p.recipe, Outcomes: map[string]*bake.Outcome{}, Revision: compiler.Revision, Cache: opts.Cache, Progress: opts.Progress}
 	for i, name := range sourceNames(p.recipe) {
-		if subject.Outcomes[name], err = (*source.Set)(p.sources[i]).Baked(ctx, pinOf(p.recipe, name).Groups); err != nil {
+		if subject.Outcomes[name], err = (*source.Set)(p.sources[i]).Baked(ctx, p.recipe.SourceNamed(name).Groups); err != nil {
 			return nil, err
 		}
 	}

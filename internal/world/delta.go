@@ -78,7 +78,7 @@ func (d *Dir) storedEnd(ctx context.Context, v *Version, r recipe.Recipe) deltaE
 	}
 	return deltaEnd{&pinned, v.RecipeSHA256, provenance.File{Name: recipeName(v.Number), Digests: v.Recipe},
 		func(name string) (*compiler.Source, error) {
-			return compiler.FindSource(ctx, pinOf(&pinned, name), "", "", compiler.SourceOptions{Stored: d.find})
+			return compiler.FindSource(ctx, pinned.SourceNamed(name), "", "", compiler.SourceOptions{Stored: d.find})
 		}}
 }
 
@@ -97,7 +97,7 @@ func deltaBetween(ctx context.Context, ends [2]deltaEnd, credit delta.Credit, op
 // findAll gives every end the same Source for the same pin, so that it is parsed once.
 func (l *sourceList) findAll(end deltaEnd) (sources []*compiler.Source, err error) {
 	for _, name := range sourceNames(end.recipe) {
-		pin := pinOf(end.recipe, name)
+		pin := end.recipe.SourceNamed(name)
 		i := slices.IndexFunc(*l, func(s pinnedSource) bool { return edit.SameSource(s.pin, pin) })
 		if i < 0 {
 			found, err := end.find(name)

@@ -40,7 +40,7 @@ func (d *Dir) DeltaOfFiles(ctx context.Context, req DeltaRequest) (_ *Delta, err
 // fileEnd reads a recipe file. A source or bakes that the user gave are those of
 // the newer end's main source, which need not have been read yet.
 func (r Replay) fileEnd(ctx context.Context, path string, newer *deltaEnd) (end deltaEnd, err error) {
-	text, err := source.ReadFile(ctx, path)
+	text, err := source.ReadDocument(ctx, path)
 	if err != nil {
 		return end, err
 	}
@@ -50,7 +50,7 @@ func (r Replay) fileEnd(ctx context.Context, path string, newer *deltaEnd) (end 
 	file, recipeSHA256, err := recipeFile(ctx, end.recipe)
 	end.recipeSHA256, end.file = recipeSHA256, provenance.File{Name: filepath.Base(path), Digests: file.Digests}
 	end.find = func(name string) (*compiler.Source, error) {
-		search, pin, given := r, pinOf(end.recipe, name), newer.recipe.Source
+		search, pin, given := r, end.recipe.SourceNamed(name), newer.recipe.Source
 		if pin.SHA256 != given.SHA256 {
 			search.Source = ""
 		}

@@ -30,13 +30,6 @@ func sourceNames(r *recipe.Recipe) []string {
 	return append([]string{""}, slices.Sorted(maps.Keys(r.Sources))...)
 }
 
-func pinOf(r *recipe.Recipe, name string) recipe.Source {
-	if name == "" {
-		return r.Source
-	}
-	return r.Sources[name]
-}
-
 // planner decides what a request means in a directory.
 type planner struct {
 	*Request
@@ -192,7 +185,7 @@ func (v *Version) files(source string) (files []provenance.File) {
 // pin adds to a recipe's pin the files that the log knows of. A recipe from
 // worldc lists none, and must still build when the originals are gone.
 func (v *Version) pin(r *recipe.Recipe, source string) recipe.Source {
-	pin := pinOf(r, source)
+	pin := r.SourceNamed(source)
 	files := map[string]string{}
 	maps.Copy(files, pin.Files)
 	for _, in := range v.Inputs {
