@@ -32,6 +32,7 @@ const (
 // zstd since version 3.0, and did with gzip before.
 func Sniff(data []byte) bool {
 	const magic = "BLENDER"
+	const widestWindow = 32 << 20 // which is allocated on the word of a header
 	var plain io.Reader = bytes.NewReader(data)
 	switch {
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
@@ -41,7 +42,7 @@ func Sniff(data []byte) bool {
 		}
 		plain = unpacked
 	case bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")):
-		unpacked, err := zstd.NewReader(plain, zstd.WithDecoderConcurrency(1))
+		unpacked, err := zstd.NewReader(plain, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(widestWindow))
 		if err != nil {
 			return false
 		}
