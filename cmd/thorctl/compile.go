@@ -142,8 +142,7 @@ func (a *app) compile(ctx context.Context, f *compileFlags) error {
 		}
 	}
 	result.Warnings = append(result.Warnings, cacheWarnings()...)
-	a.tell("warning", result.Warnings...)
-	return a.print(summarize(result, f.explain, time.Since(start)))
+	return a.report(summarize(result, f.explain, time.Since(start)), result.Warnings, result.Recipe.Version, result.Committed)
 }
 
 func authorOr(given string) string {

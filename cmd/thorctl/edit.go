@@ -163,8 +163,8 @@ func (a *app) commit(ctx context.Context, path string, change func(*world.Dir) (
 }
 
 func (a *app) printChange(c *world.Commit) error {
-	a.tell("warning", c.Warnings...)
-	return a.print(changeSummary{c.Path, c.Recipe.World, c.Recipe.Branch, c.At != "", c.Change, c.RecipeSHA256, orEmpty(c.Warnings)})
+	summary := changeSummary{c.Path, c.Recipe.World, c.Recipe.Branch, c.At != "", c.Change, c.RecipeSHA256, orEmpty(c.Warnings)}
+	return a.report(summary, c.Warnings, c.Version, summary.Committed)
 }
 
 // changeSummary is what edit and revert print.

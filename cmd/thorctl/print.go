@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -26,6 +28,24 @@ func (a *app) print(result printable) error {
 	result.Print(&page)
 	_, err := io.WriteString(a.stdout, page.String())
 	return err
+}
+
+// report writes a command's warnings and result. If it has committed a version,
+// not being heard is no failure, which would invite the same change a second time.
+func (a *app) report(result printable, warnings []diag.Message, version int, committed bool) error {
+	if committed {
+		broken := make(chan os.Signal, 1)
+		signal.Notify(broken, syscall.SIGPIPE) // which would be fatal
+		defer signal.Stop(broken)
+	}
+	a.tell("warning", warnings...)
+	err := a.print(result)
+	if err == nil || !committed {
+		return err
+	}
+	a.tell("warning", diag.New("cannot-write", "", "", "version %d is committed, but the result could not be printed: %v", version, err).
+		WithFix("`thorctl log` shows it"))
+	return nil
 }
 
 func writeJSON(w io.Writer, value any) error {

@@ -94,6 +94,7 @@ func Chunk(ctx context.Context, req *Request, options ChunkOptions) (*Chunked, e
 	if err != nil {
 		return nil, err
 	}
+	save.Sweep(req.Output)
 	var batch save.Batch
 	defer batch.Discard()
 	index, err := in.chunked(ctx, options, req.Output, req.Progress, func(files []output.File) error {

@@ -36,8 +36,18 @@ func (f File) Describe(how provenance.Statement) provenance.Statement {
 	return how
 }
 
-// Write saves every file and its statement, or else none of them.
+// Write saves every file and its statement, or else none of them. It first clears
+// the last file's folder of what killed writers have left there.
 func Write(how provenance.Statement, files ...File) error {
+	if len(files) > 0 {
+		save.Sweep(filepath.Dir(files[len(files)-1].Path))
+	}
+	return WriteCopy(how, files...)
+}
+
+// WriteCopy is Write for a world directory, which gc clears, and which may be
+// too long to list at each edit.
+func WriteCopy(how provenance.Statement, files ...File) error {
 	var batch save.Batch
 	defer batch.Discard()
 	if err := Stage(&batch, how, files...); err != nil {

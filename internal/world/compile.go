@@ -118,17 +118,16 @@ func (d *Dir) store(ctx context.Context, result *Result, stored *Version, object
 	if err := cmp.Or(copies.Wait(), ctx.Err()); err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx) // the rest is brief, and better finished
-	if err := objects.Commit(); err != nil {
+	if result.Committed, err = turn.publish(ctx, objects, v, asHead); err != nil {
 		return err
 	}
-	if result.Committed, err = turn.commit(ctx, v, asHead); err != nil {
-		return err
+	if err = copies.Commit(); err == nil {
+		err = d.showNewest(context.WithoutCancel(ctx), shown)
 	}
-	if err := copies.Commit(); err != nil {
-		return err
+	if err != nil && result.Committed {
+		result.Warnings, err = append(result.Warnings, d.lostCopy(err)), nil
 	}
-	return d.showNewest(ctx, shown)
+	return err
 }
 
 // showNewest mends manifest.json, which shows the given version, if another
@@ -151,7 +150,7 @@ func (d *Dir) showNewest(ctx context.Context, shown int) error {
 	if err != nil {
 		return err
 	}
-	if err := output.Write(how, output.File{Path: filepath.Join(d.path, newestManifest), Data: manifest, Digests: v.Build.Manifest}); err != nil {
+	if err := output.WriteCopy(how, output.File{Path: filepath.Join(d.path, newestManifest), Data: manifest, Digests: v.Build.Manifest}); err != nil {
 		return err
 	}
 	return d.showNewest(ctx, newest)

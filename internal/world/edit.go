@@ -137,25 +137,21 @@ func (d *Dir) advance(ctx context.Context, p Proposal, objects *provenance.Batch
 	v.Number, v.Recipe, v.RecipeSHA256, v.Author, v.Note = r.Version, file.Digests, recipeSHA256, p.Author, p.Note
 	v.story.Touched = touchedBy(before, r)
 	how, err := v.statement(r)
-	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return nil, err
-	}
-	if err := objects.Commit(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if p.Witness != nil {
 		v.actor = new(p.Witness.Actor())
 		turn.lastly = func(j *Journal) error { return p.Witness.After(j, v.story.change(v), before, r) }
 	}
-	if _, err := turn.commit(context.WithoutCancel(ctx), v, true); err != nil {
+	if _, err := turn.publish(ctx, objects, v, true); err != nil {
 		return nil, err
 	}
 
 	file.Path = filepath.Join(d.path, file.Path)
 	commit := &Commit{Change: v.story.change(v), Path: file.Path, Recipe: r, RecipeSHA256: recipeSHA256}
-	// The version stands by now. To fail would invite the same edit a second time.
-	if err := output.Write(how, file); err != nil {
-		commit.Warnings = append(commit.Warnings, diag.From(err).WithFix("it is only a copy; %s", d.repairHint()))
+	if err := output.WriteCopy(how, file); err != nil {
+		commit.Warnings = append(commit.Warnings, d.lostCopy(err))
 	}
 	return commit, nil
 }

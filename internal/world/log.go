@@ -67,15 +67,6 @@ func (d *Dir) checkFormat(ctx context.Context, log reader) (made bool, err error
 	return true, nil
 }
 
-// logFailure words an error from the database, and passes any other on.
-func (d *Dir) logFailure(err error) error {
-	if _, worded := errors.AsType[diag.Message](err); err == nil || worded || errors.Is(err, context.Canceled) || errors.Is(err, errOvertaken) {
-		return err
-	}
-	return diag.New("bad-log", filepath.Join(d.path, logName), "", "%v", err).
-		WithFix("check its permissions and the free space; if it is damaged, restore it or compile into a new directory")
-}
-
 // Version is what the log says of one version.
 type Version struct {
 	Number       int                `json:"version"`

@@ -136,7 +136,7 @@ func (d *Dir) writeCopy(c namedCopy) (err error) {
 	if c.Data, err = d.object(c.Digests.BLAKE3, c.of.Name()); err != nil {
 		return err
 	}
-	return output.Write(c.how, c.File)
+	return output.WriteCopy(c.how, c.File)
 }
 
 // checkOthers checks the outputs of which the log knows nothing, such as deltas

@@ -1,0 +1,43 @@
+package world
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/save"
+)
+
+// logFailure words an error from the database, and passes any other on.
+func (d *Dir) logFailure(err error) error {
+	if _, worded := errors.AsType[diag.Message](err); err == nil || worded || errors.Is(err, context.Canceled) || errors.Is(err, errOvertaken) {
+		return err
+	}
+	path := filepath.Join(d.path, logName)
+	if refusal, ok := errors.AsType[*sqlite.Error](err); ok {
+		const primary = 0xff // the rest of a code only adds detail
+		switch code := refusal.Code(); code & primary {
+		case codes.SQLITE_BUSY:
+			return diag.New("busy-log", path, "", "another process has held it for a minute").
+				WithFix("end or resume that process, which may be a suspended thorctl, and try again")
+		case codes.SQLITE_FULL:
+			return save.Failure(path, save.ErrFull)
+		case codes.SQLITE_READONLY:
+			if code == codes.SQLITE_READONLY_ROLLBACK {
+				return diag.New("bad-log", path, "", "is read-only, and a killed writer's commit must be undone before it can be read").
+					WithFix("run `thorctl verify` once where it is writable, or on a copy of the whole directory")
+			}
+			return save.Failure(path, save.ErrReadOnly)
+		case codes.SQLITE_CANTOPEN:
+			if cause := save.Probe(path + "-journal"); cause != nil { // SQLite does not pass the system's reason on
+				return cause
+			}
+		}
+	}
+	return diag.New("bad-log", path, "", "%v", err).
+		WithFix("check its permissions and the free space; if it is damaged, restore it or compile into a new directory")
+}
