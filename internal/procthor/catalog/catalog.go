@@ -9,12 +9,14 @@ import (
 	"encoding/json"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/procthor"
+	"github.com/thor-world/thorctl/internal/save"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -47,6 +49,9 @@ func Open(ctx context.Context, tree procthor.Tree, o Options) (*Catalog, error) 
 	if err != nil {
 		return nil, err
 	}
+	if err := tree.RefuseNewer(); err != nil {
+		return nil, err
+	}
 	c := &Catalog{Options: o, tree: procthor.Guard{Tree: tree}, lock: lock, files: map[string]procthor.File{}, houses: make([]house, len(lock.Houses))}
 	c.staged = provenance.File{Name: procthor.StagedName, Digests: provenance.SumBoth(ctx, text)}
 	files := lock.Files()
@@ -62,10 +67,26 @@ func Open(ctx context.Context, tree procthor.Tree, o Options) (*Catalog, error) 
 			return nil, diag.New("missing-file", tree.Path(files[i].Path), "", "is missing").WithFix("stage again")
 		}
 	}
+	if !o.Check {
+		sweep(tree)
+	}
 	return c, parallel.Try(ctx, len(c.houses), func(i int) (err error) {
 		c.houses[i], err = c.follow(lock.Houses[i])
 		return err
 	})
+}
+
+// sweep removes the temporary files of runs that were killed.
+func sweep(tree procthor.Tree) {
+	save.Sweep(string(tree))
+	for _, top := range []string{procthor.WorldsFolder, procthor.PayloadsFolder, procthor.ThumbnailsFolder} {
+		_ = filepath.WalkDir(tree.Path(top), func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				save.Sweep(path)
+			}
+			return nil // a leftover does no harm
+		})
+	}
 }
 
 // read returns a staged file. One that the lock lacks does not count, even if it is there.

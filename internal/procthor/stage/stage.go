@@ -4,8 +4,9 @@ package stage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
-	"os"
+	"io/fs"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/procthor"
@@ -39,23 +40,27 @@ func summarize(l *procthor.Lock) Summary {
 // Result is a staged tree.
 type Result struct {
 	Summary
-	Copied int `json:"copied"` // the rest were in place
+	Copied   int            `json:"copied"` // the rest were in place
+	Warnings []diag.Message `json:"warnings"`
 }
 
 // Run stages a lock. Each archive is decoded once: its members wait in a spool,
 // and join the tree only when every check of every archive has passed.
 func Run(ctx context.Context, req Request) (*Result, error) {
-	text, err := os.ReadFile(req.Lock)
-	if os.IsNotExist(err) {
+	text, err := procthor.ReadDocument(req.Lock)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, diag.New("missing-lock", req.Lock, "", "is missing").WithFix("name one with --lock, or write one with `thorctl stage-procthor lock --archives %s`", req.Archives)
 	} else if err != nil {
-		return nil, procthor.Unreadable(req.Lock, err)
+		return nil, err
 	}
 	lock, err := procthor.ParseLock(req.Lock, text)
 	if err != nil {
 		return nil, err
 	}
 	from, tree := shelf{req.Archives, req.Progress}, req.Output
+	if err := tree.RefuseNewer(); err != nil {
+		return nil, err
+	}
 	if err := from.verify(ctx, pointers(lock.Archives)); err != nil {
 		return nil, err
 	}
@@ -65,38 +70,38 @@ func Run(ctx context.Context, req Request) (*Result, error) {
 	lacks, conflict := tree.Survey(ctx, files)
 	_, misplaced := (&procthor.Guard{Tree: tree}).File(procthor.StagedName)
 	conflict = cmp.Or(conflict, misplaced)
-	wanted := map[string]bool{}
+	wanted := map[string]procthor.File{}
 	for i, f := range files {
 		if lacks[i] && conflict == nil {
-			wanted[f.Path] = true
+			wanted[f.Path] = f
 		}
 	}
-	result := &Result{summarize(lock), len(wanted)}
+	result := &Result{summarize(lock), len(wanted), append([]diag.Message{}, lock.Warnings...)}
+	save.Sweep(string(tree))
 	if conflict == nil && len(wanted) == 0 && tree.Holds(procthor.Describe(procthor.StagedName, text)) {
-		sweep(tree)
 		return result, nil // the same bytes passed the other checks when that was written
 	}
 
-	waiting := newSpool(tree)
-	defer waiting.discard()
+	waiting := &spool{tree: tree, wanted: wanted}
+	discard, err := waiting.open()
+	if err != nil {
+		return nil, err
+	}
+	defer discard()
 	err = from.each(ctx, "unpacking", pointers(lock.Archives), func(a *procthor.Archive, packed io.Reader) error {
-		return from.unpack(a, packed, wanted, waiting)
+		return from.unpack(a, packed, waiting)
 	})
 	if err = cmp.Or(err, conflict); err == nil {
-		err = waiting.commit()
-	}
-	if err == nil {
-		err = save.File(tree.Path(procthor.StagedName), text)
+		err = waiting.commit(text)
 	}
 	if err != nil {
 		return nil, err
 	}
-	sweep(tree)
 	return result, nil
 }
 
 // unpack checks an archive's selected members, and spools those that are wanted.
-func (s shelf) unpack(a *procthor.Archive, packed io.Reader, wanted map[string]bool, to *spool) error {
+func (s shelf) unpack(a *procthor.Archive, packed io.Reader, to *spool) error {
 	pending := make(map[string]procthor.File, len(a.Members))
 	for _, member := range a.Members {
 		pending[member.Path] = member
@@ -113,7 +118,7 @@ func (s shelf) unpack(a *procthor.Archive, packed io.Reader, wanted map[string]b
 			return differs(name, "has %d bytes, but the lock says %d", size, want.Size)
 		}
 		var found procthor.File
-		if staged := a.Staged(want).Path; wanted[staged] {
+		if staged := a.Staged(want).Path; to.wants(staged) {
 			found, err = to.add(staged, content)
 		} else {
 			found, err = procthor.Measure(name, content)

@@ -88,7 +88,7 @@ func TestAnInterruptedRunIsFinishedByTheNext(t *testing.T) {
 	// A kill leaves a spool, and may fall between two renames.
 	s.check(os.Remove(s.Output.Path(stagedApple)))
 	s.check(os.Remove(s.Output.Path(procthor.StagedName)))
-	s.write(s.Output.Path(spoolPrefix+"killed/"+stagedApple), "v 1")
+	s.write(s.Output.Path(".thorctl-0123456789abcdef/"+stagedApple), "v 1")
 	if copied := s.stage().Copied; copied != 1 || !maps.Equal(s.contents(), whole) {
 		t.Errorf("copied %d, and left %q", copied, s.contents())
 	}
