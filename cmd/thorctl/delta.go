@@ -49,7 +49,7 @@ version N lacks go beside it, in world@M.sinceN.templates.glb.`,
 	flags.StringVar(&f.request.Old, "old", "", "the recipe `file` that the client holds, in place of --since")
 	flags.StringVar(&f.request.New, "new", "", "the recipe `file` to reach")
 	flags.StringVar(&f.request.Source, "source", "", "that recipe's source `file`, if it is needed and is not beside it")
-	flags.StringVar(&f.request.Bakes, "bakes", "", "likewise, the `folder` of its bakes")
+	flags.StringVar(&f.request.Bakes, "bakes", "", "the `folder` of that recipe's bakes, if they are needed and are not beside it")
 	rootFlag(cmd, &f.request.Root)
 	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the step cache")
 	flags.SortFlags = false

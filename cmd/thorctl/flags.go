@@ -78,8 +78,8 @@ func (s *settingsFlags) register(cmd *cobra.Command) {
 	s.registerTextures(cmd)
 	s.registerAxes(cmd)
 	groupsFlag(cmd, &s.Groups)
-	flags.IntVar(&s.chunkAbove, "chunk-above", 0, "limit the pieces of work in meshes of more than `N` triangles")
-	flags.IntVar(&s.chunkTarget, "chunk-target", 0, "to at most `N` triangles each")
+	flags.IntVar(&s.chunkAbove, "chunk-above", 0, "apply --chunk-target to meshes of more than `N` triangles (default 150000)")
+	flags.IntVar(&s.chunkTarget, "chunk-target", 0, "simplify in pieces of at most `N` triangles (default: automatic)")
 	flags.Lookup("lods").DefValue, flags.Lookup("errors").DefValue = "", "" // or help would add "(default [])"
 }
 

@@ -15,6 +15,8 @@ func (a *app) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect [DIR|FILE]",
 		Short: "Show what a scene, recipe, world file or world directory holds",
+		Long: `Show what a scene, recipe, world file or world directory holds. With no argument,
+it is the world directory.`,
 		Example: `  thorctl inspect room.glb
   thorctl inspect kitchen.xml --groups 1
   thorctl inspect world/world@1.glb --json

@@ -56,6 +56,9 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `thorctl compiles glTF, STL, OBJ, MJCF and Blender scenes into worlds: versioned
 glTF with levels of detail, whose bytes are the same on every machine.
 
+A world directory keeps every version, and the newest is its head. A version's
+recipe says what stands where, and pins the files that it is made from.
+
 Results go to stdout, progress and warnings to stderr. The exit code is 0 for
 success, 1 for bad input or a failed check, and 2 for bad usage.`,
 		Example: `  thorctl demo -o room.glb
@@ -99,6 +102,7 @@ success, 1 for bad input or a failed check, and 2 for bad usage.`,
 		a.demoCommand(),
 		a.versionCommand(),
 	)
+	arrangeHelp(root, a.stdout)
 	return root
 }
 

@@ -46,7 +46,7 @@ every file that it pins.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&f.out, "out", "o", "-", "the `file` to write")
+	flags.StringVarP(&f.out, "out", "o", "-", "the `file` to write, or - for stdout")
 	flags.StringVar(&f.source, "source", "", "the scene `file`, in place of SCENE")
 	flags.IntVar(&f.seed.Version, "version", 0, "the recipe's version `N` (default 1, or with no SCENE the head)")
 	flags.StringArrayVar(&f.meta, "meta", nil, "a `key=value` to record about the source; may be repeated")

@@ -106,7 +106,7 @@ Every token can read. "edit" adds edits, renders, tasks and requests for work.
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&can, "can", core.RightNames, "its `rights`")
+	flags.StringSliceVar(&can, "can", core.RightNames, "the token's `rights`, with commas between them")
 	flags.StringVar(&actor, "actor", "", "the `person` for whom it acts (default the user's name)")
 	flags.StringVar(&address, "url", usualMCPURL, "the `URL` at which the agent will reach \"thorctl mcp --http\", for the lines that are printed")
 	where.add(cmd)
@@ -166,6 +166,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "list",
 		Short:             "List the agents that have a token",
+		Long:              "List the agents that have a token, with their rights. No token is shown.",
 		Example:           "  thorctl token list --json",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -209,6 +210,7 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "revoke NAME",
 		Short:   "Take an agent's token away",
+		Long:    "Take an agent's token away. A server that is running refuses it at once.",
 		Example: "  thorctl token revoke claude",
 		Args:    cobra.ExactArgs(1),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
