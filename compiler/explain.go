@@ -19,7 +19,7 @@ func (b *build) explain() []Step {
 		return steps
 	}
 
-	cache := b.options.Cache
+	cache := b.options.Cache.WithRemote(nil) // each machine has its own last build
 	record := provenance.NewKey("last build").Add("world", b.recipe.World).Add("branch", b.recipe.Branch)
 	var before map[string][]string
 	if entry, ok := cache.Get(record); ok {

@@ -44,7 +44,7 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 	if lent := earlier.input(name); lent != nil && lent.source == source && lent.surveyID == key.ID() {
 		v, pinned = lent.survey, lent.pinned
 	} else {
-		v = loadSurvey(b.options.Cache, key, bakes)
+		v = loadSurvey(ctx, b.options.Cache, key, bakes)
 	}
 	if v == nil {
 		parsed, err := source.scene(ctx, groupsOf(pin)...)

@@ -87,11 +87,9 @@ func vertexCodec(r *recipe.Recipe) int {
 
 // loadShapes takes from the cache the levels of the shapes that it has.
 func (b *build) loadShapes(ctx context.Context) {
-	parallel.For(ctx, len(b.shapes), func(i int) {
-		if entry, ok := b.options.Cache.Get(b.shapes[i].key); ok {
-			if built, err := geometry.Unmarshal(entry); err == nil {
-				b.shapes[i].setBuilt(built)
-			}
+	loadEach(ctx, b.options.Cache, b.shapes, func(s *shape) *provenance.Key { return s.key }, func(s *shape, entry []byte) {
+		if built, err := geometry.Unmarshal(entry); err == nil {
+			s.setBuilt(built)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -43,21 +44,26 @@ func saveSurvey(cache *provenance.Cache, key *provenance.Key, v *survey) {
 }
 
 // loadSurvey returns nil unless the cache has a sound survey and all its images.
-func loadSurvey(cache *provenance.Cache, key *provenance.Key, bakes map[string][]bake) *survey {
+func loadSurvey(ctx context.Context, cache *provenance.Cache, key *provenance.Key, bakes map[string][]bake) *survey {
 	v := new(survey)
 	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, v) != nil || !v.sound(bakes) {
 		return nil
 	}
-	loaded := map[provenance.Digest][]byte{}
+	var keys []*provenance.Key
+	numbers := map[provenance.Digest]int{}
+	for _, m := range v.Materials {
+		for _, digest := range m.Images {
+			if _, listed := numbers[digest]; !listed {
+				numbers[digest], keys = len(keys), append(keys, imageKey(digest))
+			}
+		}
+	}
+	images := cache.GetAll(ctx, keys)
 	for _, m := range v.Materials {
 		for i, image := range imagesOf(m.Material) {
-			data, ok := loaded[m.Images[i]]
-			if !ok {
-				if data, ok = cache.Get(imageKey(m.Images[i])); !ok {
-					return nil
-				}
+			if image.Data = images[numbers[m.Images[i]]]; image.Data == nil {
+				return nil
 			}
-			image.Data, loaded[m.Images[i]] = data, data
 		}
 	}
 	return v

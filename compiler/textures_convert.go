@@ -19,6 +19,7 @@ type conversion struct {
 
 	texture.Converted
 	digest provenance.Digest // of Data
+	cached bool
 }
 
 // A conversionKey is all that a conversion depends on.
@@ -107,14 +108,9 @@ func (b *build) convertMaterial(m *wornMaterial, trouble *troubles) *material {
 const bytesPerTriangle = 8
 
 func (b *build) convertImages(ctx context.Context, conversions []*conversion) error {
-	cached := make([]bool, len(conversions))
-	parallel.For(ctx, len(conversions), func(i int) { cached[i] = conversions[i].load(b.options.Cache) })
-	var missing []*conversion
-	for i, c := range conversions {
-		if !cached[i] {
-			missing = append(missing, c)
-		}
-	}
+	costly := slices.DeleteFunc(slices.Clone(conversions), func(c *conversion) bool { return !c.isCostly() })
+	loadEach(ctx, b.options.Cache, costly, (*conversion).key, (*conversion).load)
+	missing := slices.DeleteFunc(slices.Clone(conversions), func(c *conversion) bool { return c.cached })
 	// The largest go first, so that none is left to finish alone.
 	slices.SortStableFunc(missing, func(a, b *conversion) int { return cmp.Compare(len(b.source.Data), len(a.source.Data)) })
 	reports := make([]func(share float64), len(missing))
@@ -129,7 +125,7 @@ func (b *build) convertImages(ctx context.Context, conversions []*conversion) er
 			return err
 		}
 		if c.settle(); reports[i] != nil {
-			c.step(b.options.Cache).Save(c.Converted)
+			c.Save(b.options.Cache, c.key())
 			reports[i](1)
 		}
 		return nil
@@ -148,16 +144,12 @@ func (c *conversion) settle() {
 	}
 }
 
-func (c *conversion) step(cache *provenance.Cache) texture.Step {
-	return texture.NewStep(cache, Revision, c.image, c.role, c.options)
+func (c *conversion) key() *provenance.Key {
+	return texture.StepKey(Revision, c.image, c.role, c.options)
 }
 
-func (c *conversion) load(cache *provenance.Cache) (ok bool) {
-	if cache == nil || !c.isCostly() {
-		return false
-	}
-	if c.Converted, ok = c.step(cache).Load(); ok {
+func (c *conversion) load(entry []byte) {
+	if c.Converted, c.cached = texture.Load(entry); c.cached {
 		c.settle()
 	}
-	return ok
 }

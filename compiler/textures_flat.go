@@ -82,9 +82,8 @@ func (b *build) flattenMaterials(ctx context.Context, worn []*wornMaterial, trou
 
 // takeAverages decodes each image once, and only if the cache lacks one of its averages.
 func (b *build) takeAverages(ctx context.Context, averages []*average) error {
-	parallel.For(ctx, len(averages), func(i int) {
-		entry, ok := b.options.Cache.Get(averages[i].key)
-		averages[i].known = ok && json.Unmarshal(entry, averages[i]) == nil
+	loadEach(ctx, b.options.Cache, averages, func(a *average) *provenance.Key { return a.key }, func(a *average, entry []byte) {
+		a.known = json.Unmarshal(entry, a) == nil
 	})
 	var byImage [][]*average
 	numbers, meshes := map[provenance.Digest]int{}, parsedMeshes{}

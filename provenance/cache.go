@@ -2,11 +2,13 @@ package provenance
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
-	"sync/atomic"
+	"sync"
 	"time"
 
+	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/save"
 )
 
@@ -20,44 +22,66 @@ import (
 type Cache struct {
 	dir    string
 	warn   func(error)
-	warned atomic.Bool
+	remote Remote // nil for none
 }
+
+// Remote is a store of entries that the caches of several machines share. Its
+// methods are called from many goroutines, and deal with their own failures.
+type Remote interface {
+	// Fetch hands the store's entry, if it has one, to accept before it returns.
+	// That reports whether the entry is sound.
+	Fetch(id ID, accept func(entry []byte) bool)
+	// Offer names the file of an entry that has just been used or made, and that
+	// the store may lack. It should not wait for the store.
+	Offer(id ID, path string)
+}
+
+// fetchesAtOnce is not the job count, since a fetch only waits.
+const fetchesAtOnce = 64
 
 // NewCache returns the cache in dir, which is made when first needed. If an
 // entry cannot be written, warn, unless nil, is told: once, from any goroutine.
-func NewCache(dir string, warn func(error)) *Cache { return &Cache{dir: dir, warn: warn} }
+func NewCache(dir string, warn func(error)) *Cache {
+	var once sync.Once
+	return &Cache{dir: dir, warn: func(err error) {
+		if warn != nil {
+			once.Do(func() { warn(err) })
+		}
+	}}
+}
 
-func (c *Cache) path(id ID) string {
-	name := id.String()
-	return filepath.Join(c.dir, name[:2], name)
+// WithRemote returns a cache in the same folder that fetches from remote what
+// the folder lacks, and offers it the rest. With nil it is the folder alone,
+// which is the place for a step that may end differently on another machine.
+func (c *Cache) WithRemote(remote Remote) *Cache {
+	if c == nil {
+		return nil
+	}
+	return &Cache{dir: c.dir, warn: c.warn, remote: remote}
 }
 
 // Get returns the output that was put under the key.
 func (c *Cache) Get(key *Key) ([]byte, bool) {
-	if c == nil {
-		return nil, false
-	}
-	id := key.ID()
-	entry, err := os.ReadFile(c.path(id))
-	rest, ours := bytes.CutPrefix(entry, id[:])
-	if err != nil || !ours || len(rest) < len(Digest{}) {
-		return nil, false
-	}
-	output := rest[len(Digest{}):]
-	if Sum(output) != Digest(rest) {
-		return nil, false
-	}
-	markUsed(c.path(id))
-	return output, true
+	output := c.GetAll(context.Background(), []*Key{key})[0]
+	return output, output != nil
 }
 
-// markUsed spares an entry from trimming. Doing so only hourly keeps a warm
-// build from writing to the disk.
-func markUsed(path string) {
-	now := time.Now()
-	if info, err := os.Stat(path); err == nil && now.Sub(info.ModTime()) > time.Hour {
-		_ = os.Chtimes(path, now, now) // a read-only cache still serves
+// GetAll returns the output of each key, or nil where there is none. It waits
+// for a Remote about as long as one Get does.
+func (c *Cache) GetAll(ctx context.Context, keys []*Key) [][]byte {
+	outputs := make([][]byte, len(keys))
+	if c == nil {
+		return outputs
 	}
+	parallel.For(ctx, len(keys), func(i int) { outputs[i] = c.read(keys[i].ID()) })
+	if c.remote != nil {
+		parallel.For(parallel.WithJobs(ctx, fetchesAtOnce), len(keys), func(i int) {
+			if outputs[i] == nil && ctx.Err() == nil {
+				outputs[i] = c.fetch(keys[i].ID())
+			}
+		})
+	}
+	return outputs
 }
 
 // Put records the output of the step that the key describes.
@@ -66,9 +90,69 @@ func (c *Cache) Put(key *Key, output []byte) {
 		return
 	}
 	id, digest := key.ID(), Sum(output)
+	if c.write(id, append(id[:], digest[:]...), output) {
+		c.offer(id)
+	}
+}
+
+func (c *Cache) path(id ID) string {
+	name := id.String()
+	return filepath.Join(c.dir, name[:2], name)
+}
+
+func (c *Cache) read(id ID) []byte {
+	entry, _ := os.ReadFile(c.path(id)) // what cannot be read fails the checks
+	output := outputOf(id, entry)
+	if output != nil {
+		markUsed(c.path(id))
+		c.offer(id)
+	}
+	return output
+}
+
+func (c *Cache) write(id ID, pieces ...[]byte) bool {
 	var entry save.Batch
-	entry.Add(c.path(id), append(id[:], digest[:]...), output)
-	if err := entry.Commit(); err != nil && c.warn != nil && !c.warned.Swap(true) {
+	entry.Add(c.path(id), pieces...)
+	err := entry.Commit()
+	if err != nil {
 		c.warn(err)
+	}
+	return err == nil
+}
+
+func (c *Cache) fetch(id ID) (output []byte) {
+	c.remote.Fetch(id, func(entry []byte) bool {
+		if output = outputOf(id, entry); output != nil {
+			c.write(id, entry)
+		}
+		return output != nil
+	})
+	return output
+}
+
+func (c *Cache) offer(id ID) {
+	if c.remote != nil {
+		c.remote.Offer(id, c.path(id))
+	}
+}
+
+// outputOf returns nil unless the entry is that of the ID, and whole.
+func outputOf(id ID, entry []byte) []byte {
+	rest, ours := bytes.CutPrefix(entry, id[:])
+	if !ours || len(rest) < len(Digest{}) {
+		return nil
+	}
+	if output := rest[len(Digest{}):]; Sum(output) == Digest(rest) {
+		return output
+	}
+	return nil
+}
+
+// markUsed spares an entry from trimming. Doing so only hourly keeps a warm
+// build from writing to the disk.
+func markUsed(path string) {
+	now := time.Now()
+	if info, err := os.Stat(path); err == nil && now.Sub(info.ModTime()) > time.Hour {
+		_ = os.Chtimes(path, now, now) // a read-only cache still serves
 	}
 }

@@ -12,7 +12,8 @@ import (
 func Preview(ctx context.Context, cache *provenance.Cache, revision int, data []byte, o Options) (preview []byte, err error) {
 	o.Mode = WebP
 	role := Role{Kind: Color}
-	if c, ok := NewStep(cache, revision, provenance.Sum(data), role, o).Load(); ok && c.Solid == nil && formatOf(c.Data) == webpFormat {
+	entry, _ := cache.Get(StepKey(revision, provenance.Sum(data), role, o))
+	if c, ok := Load(entry); ok && c.Solid == nil && formatOf(c.Data) == webpFormat {
 		return c.Data, nil
 	}
 	if unread := With(data, func(picture *image.NRGBA) { preview, err = o.encode(ctx, webpFormat, picture, role) }); unread != nil {

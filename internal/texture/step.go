@@ -7,31 +7,37 @@ import (
 	"github.com/thor-world/thorctl/provenance"
 )
 
-// Step is one conversion's place in the step cache, which worlds and previews share.
-type Step struct {
-	cache *provenance.Cache
-	key   *provenance.Key
+// StepKey names the conversion of the image with that digest in the step
+// cache, where worlds and previews share it.
+func StepKey(revision int, image provenance.Digest, role Role, o Options) *provenance.Key {
+	return provenance.NewKey("texture").Add("revision", revision).Add("image", image).Add("role", role).Add("options", o)
 }
 
-// NewStep names the conversion of the image with that digest. The cache may be nil.
-func NewStep(cache *provenance.Cache, revision int, image provenance.Digest, role Role, o Options) Step {
-	return Step{cache, provenance.NewKey("texture").Add("revision", revision).Add("image", image).Add("role", role).Add("options", o)}
+// Save puts c in the cache, which may be nil, without the data of an image that was kept.
+func (c Converted) Save(cache *provenance.Cache, key *provenance.Key) {
+	if cache != nil {
+		cache.Put(key, c.entry())
+	}
 }
 
-// Load returns what was saved, without the data of an image that was kept.
-func (s Step) Load() (c Converted, ok bool) {
-	entry, ok := s.cache.Get(s.key)
-	ok = ok && gob.NewDecoder(bytes.NewReader(entry)).Decode(&c) == nil
-	return c, ok
-}
-
-// Save records what Convert returned.
-func (s Step) Save(c Converted) {
+func (c Converted) entry() []byte {
 	if c.Kept {
 		c.Data = nil
 	}
 	var entry bytes.Buffer
-	if s.cache != nil && gob.NewEncoder(&entry).Encode(c) == nil {
-		s.cache.Put(s.key, entry.Bytes())
+	_ = gob.NewEncoder(&entry).Encode(c) // plain values always encode
+	return entry.Bytes()
+}
+
+// Load decodes what Save put in the cache. Another machine may have written
+// the entry, so it must hold an image or the reason for none.
+func Load(entry []byte) (c Converted, ok bool) {
+	if gob.NewDecoder(bytes.NewReader(entry)).Decode(&c) != nil {
+		return c, false
 	}
+	if c.Data == nil {
+		return c, c.Kept || c.Problem != ""
+	}
+	_, _, err := Size(c.Data)
+	return c, err == nil
 }

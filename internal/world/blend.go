@@ -61,14 +61,15 @@ func (r *Request) findExport(ctx context.Context, job *blend.Job, d *Dir) (made 
 		}
 	}
 	job.Size = cmp.Or(job.Size, blend.DefaultSize)
-	if entry, ok := r.Options.Cache.Get(job.Key()); ok && !r.Blend.Again {
+	cache := r.Options.Cache.WithRemote(nil) // another machine's bake would give another world
+	if entry, ok := cache.Get(job.Key()); ok && !r.Blend.Again {
 		return blend.Unmarshal(entry), nil
 	}
 	if job.Roots, err = source.Roots(job.Path, r.Root); err != nil {
 		return made, err
 	}
 	if made, err = job.Run(ctx); err == nil {
-		r.Options.Cache.Put(job.Key(), made.Marshal())
+		cache.Put(job.Key(), made.Marshal())
 	}
 	return made, err
 }
