@@ -1,0 +1,46 @@
+// Package s3test starts S3 servers on loopback: a real one, and one that misbehaves on request.
+package s3test
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+// Bucket is the one bucket that the servers have.
+const Bucket = "steps"
+
+// The keys of one who may write, and of one who may only read.
+const (
+	Writer, Reader = "writer", "reader"
+	Secret         = "not-a-secret"
+)
+
+// Environment returns the variables that lead the writer to a server.
+func Environment(endpoint string) []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_ACCESS_KEY_ID=" + Writer, "AWS_SECRET_ACCESS_KEY=" + Secret,
+		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+	}
+}
+
+// Use gives this process that environment, and none of the user's account or proxy.
+func Use(t testing.TB, endpoint string) {
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "AWS_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			t.Setenv(name, "")
+		}
+	}
+	for _, variable := range Environment(endpoint) {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
