@@ -1,0 +1,106 @@
+// Package batch spreads many inputs over world directories, machines and cores.
+package batch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An Input is one file of a batch.
+type Input struct {
+	Path string
+	// Name is the place of its world below the batch's folder, with slashes.
+	Name string
+}
+
+// nameOf is a path without what would lead out of a folder. It depends on no
+// other input. The extension stays, or a.obj would share a world with a.stl, and
+// hold that of a/b.obj.
+func nameOf(path string) string {
+	name := strings.TrimPrefix(filepath.ToSlash(path[len(filepath.VolumeName(path)):]), "/")
+	for name == ".." || strings.HasPrefix(name, "../") {
+		name = strings.TrimPrefix(name[len(".."):], "/")
+	}
+	return name
+}
+
+// List returns each path once, in the order of the names' bytes, which no
+// locale changes. It reads no file, so every machine makes the same list.
+func List(paths []string) ([]Input, error) {
+	inputs := make([]Input, len(paths))
+	for i, path := range paths {
+		path = filepath.Clean(path)
+		if inputs[i] = (Input{path, nameOf(path)}); inputs[i].Name == "" || path == "." {
+			return nil, fmt.Errorf("%s is a folder: name the files in it", path)
+		}
+	}
+	slices.SortFunc(inputs, func(a, b Input) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Path, b.Path)) })
+	inputs = slices.Compact(inputs)
+	for i := 1; i < len(inputs); i++ {
+		if a, b := inputs[i-1], inputs[i]; a.Name == b.Name {
+			return nil, fmt.Errorf("%s and %s would share the world %s: give every path from the same folder", a.Path, b.Path, a.Name)
+		}
+	}
+	return inputs, nil
+}
+
+// Lines returns the paths of a text that has one on each line.
+func Lines(text []byte) ([]string, error) {
+	if slices.Contains(text, 0) {
+		return nil, errors.New("is not UTF-8 text")
+	}
+	var paths []string
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\uFEFF")) {
+		if strings.TrimSpace(line) != "" {
+			paths = append(paths, strings.TrimRight(line, "\r\n"))
+		}
+	}
+	if paths == nil {
+		return nil, errors.New("names no input")
+	}
+	return paths, nil
+}
+
+// A Shard is one of Count equal shares of a list, counted from 0. The zero
+// value is the whole list. It is a command's flag.
+type Shard struct{ Index, Count int }
+
+// Of deals the inputs out in turn, so that neighbours of like size are spread.
+func (s Shard) Of(inputs []Input) (share []Input) {
+	for i, in := range inputs {
+		if i%max(s.Count, 1) == s.Index {
+			share = append(share, in)
+		}
+	}
+	return share
+}
+
+// Set reads I/N.
+func (s *Shard) Set(text string) error {
+	first, second, _ := strings.Cut(text, "/")
+	index, badIndex := strconv.Atoi(first)
+	count, badCount := strconv.Atoi(second)
+	switch {
+	case badIndex != nil || badCount != nil || count < 1:
+		return errors.New("must be I/N, such as 0/4 for the first of four")
+	case index < 0 || index >= count:
+		return fmt.Errorf("shards count from 0, so I must lie between 0 and %d", count-1)
+	}
+	*s = Shard{index, count}
+	return nil
+}
+
+func (s *Shard) String() string {
+	if s.Count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", s.Index, s.Count)
+}
+
+// Type names the flag's value in the help.
+func (*Shard) Type() string { return "I/N" }
