@@ -19,6 +19,13 @@ import (
 // MaxSide is the longest side of an image that GPUs take.
 const MaxSide = 16384
 
+// WebP and KTX2 can describe a vast picture in a few bytes. One of more than
+// freePixels is decoded only if it has a byte for every pixelsPerByte.
+const (
+	freePixels    = 8192 * 8192
+	pixelsPerByte = 1 << 14
+)
+
 // Every error of Size and Decode wraps one of these. Their texts follow the
 // name of an image and "is", and do not depend on the Go version.
 var (
@@ -81,8 +88,12 @@ func Size(data []byte) (width, height int, err error) {
 // Decode returns the pixels of a PNG, JPEG, WebP or KTX2 file, with their
 // origin at 0,0. Like glTF, it ignores colour profiles and orientation.
 func Decode(data []byte) (*image.NRGBA, error) {
-	if _, _, err := Size(data); err != nil {
+	width, height, err := Size(data)
+	if err != nil {
 		return nil, err
+	}
+	if width*height > max(freePixels, pixelsPerByte*len(data)) {
+		return nil, fmt.Errorf("%w: %d×%d from only %d bytes", ErrOversized, width, height, len(data))
 	}
 	f := formatOf(data)
 	picture, err := f.decode(data)

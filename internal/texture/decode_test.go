@@ -10,6 +10,7 @@ import (
 	"image/jpeg"
 	stdpng "image/png"
 	"math"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -89,7 +90,7 @@ func TestEveryKindOfPNG(t *testing.T) {
 func files(t testing.TB, from *image.NRGBA) map[string][]byte {
 	return map[string][]byte{
 		"PNG": png.Encode(from), "JPEG": jpegOf(from),
-		"WebP": must(encodeWebP(from, Role{}, 95)), "KTX2": must(encodeKTX2(t.Context(), from, Role{}, 85)),
+		"WebP": must(encodeWebP(t.Context(), from, Role{}, 95)), "KTX2": must(encodeKTX2(t.Context(), from, Role{}, 85)),
 	}
 }
 
@@ -141,16 +142,59 @@ func TestDamageAndSize(t *testing.T) {
 	same(t, "with a damaged note", must(Decode(badNote)), photo(8, 8))
 }
 
+// claimingWebP returns a sound WebP of one colour, which takes no more bytes at any size.
+func claimingWebP(t *testing.T, width, height uint32) []byte {
+	file := must(encodeWebP(t.Context(), row(red), Role{}, lossless))
+	binary.LittleEndian.PutUint32(file[bytes.Index(file, []byte("VP8L"))+9:], width-1|(height-1)<<14)
+	return file
+}
+
+func TestASmallFileThatClaimsManyPixelsIsNotDecoded(t *testing.T) {
+	all := files(t, photo(8, 8))
+	copy(all["JPEG"][bytes.Index(all["JPEG"], []byte("\xff\xc0"))+5:], "\x1f\x00\x1f\x00")
+	copy(all["KTX2"][20:], "\x00\x40\x00\x00\x00\x40\x00\x00")
+	all["PNG"], all["WebP"] = claiming(all["PNG"], 8000, 8000), claimingWebP(t, MaxSide, MaxSide)
+	canvas := "RIFF....WEBPVP8X\x0a\x00\x00\x00" + string(make([]byte, 10))
+	disguised := append([]byte(canvas), all["WebP"][bytes.Index(all["WebP"], []byte("VP8L")):]...)
+	binary.LittleEndian.PutUint32(disguised[4:], uint32(len(disguised)-8))
+	all["WebP on a canvas of one pixel"] = disguised
+	for name, file := range all {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := Decode(file)
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; err == nil || allocated > 1<<20 {
+			t.Errorf("%s: allocated %d bytes, and gave %v", name, allocated, err)
+		}
+	}
+}
+
+func TestAKeptCMYKJPEGHasAProblem(t *testing.T) {
+	rgb := jpegOf(photo(8, 8))
+	cmyk := bytes.Replace(rgb, []byte("\xff\xc0\x00\x11\x08\x00\x08\x00\x08\x03"), []byte("\xff\xc0\x00\x14\x08\x00\x08\x00\x08\x04\x04\x11\x00"), 1)
+	keep := func(file []byte) Converted { return must(Convert(t.Context(), file, Role{}, Options{Mode: Keep})) }
+	same(t, "RGB", keep(rgb), Converted{Data: rgb, Kept: true})
+	same(t, "CMYK", keep(cmyk), Converted{Data: cmyk, Kept: true, Problem: "a CMYK JPEG, whose colours differ from one loader to the next"})
+}
+
+// FuzzDecode takes its bytes as an image, and as an entry of the step cache.
 func FuzzDecode(f *testing.F) {
 	for _, file := range files(f, photo(8, 4)) {
 		f.Add(file)
+		f.Add(Converted{Data: file, Solid: &red}.entry())
 	}
+	f.Add(must(encodeWebP(f.Context(), row(red, [4]byte{}), Role{}, lossless)))
+	f.Add(must(encodeWebP(f.Context(), row(red, [4]byte{}), Role{}, 50)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if width, height, _ := Size(data); width*height > 1<<16 {
+		if c, ok := Load(data); ok && !c.Kept && c.Problem == "" && formatOf(c.Data) == nil {
+			t.Fatalf("an entry with neither an image nor a problem: %+v", c)
+		}
+		width, height, _ := Size(data)
+		if width*height > 1<<16 {
 			return
 		}
-		if out, err := Decode(data); err == nil && len(out.Pix) != 4*out.Rect.Dx()*out.Rect.Dy() {
-			t.Fatalf("%d bytes for %v", len(out.Pix), out.Rect)
+		if out, err := Decode(data); err == nil && (out.Rect != image.Rect(0, 0, width, height) || len(out.Pix) != 4*width*height) {
+			t.Fatalf("a %d×%d file gave %d bytes for %v", width, height, len(out.Pix), out.Rect)
 		}
 	})
 }
