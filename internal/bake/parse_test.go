@@ -35,7 +35,7 @@ func TestBadFilesNameThePlace(t *testing.T) {
 		{FlatColorsFile, `{"a__s0": {"rgb8": [0.5, 0.5, 0.5]}}`, `["a__s0"]: must have an rgb8`},
 		{FlatColorsFile, `{"a__s0": {"rgb8": [0, 256, 0]}}`, "must have an rgb8"},
 		{FlatColorsFile, `{"a__s0": {"rgb8": [null, 0, 0]}}`, "rgb8[0]: must be a number, not null"},
-		{FlatColorsFile, `{"a__s0": null}`, "must be an object, not null"},
+		{FlatColorsFile, `{"a__s0": null}`, "must have an rgb8"},
 		{FlatColorsFile, "{\"a__s0\": {},\n\"a__s0\": {}}", `line 2: the key "a__s0" comes twice`},
 		{ReportFile, `{"schema": "thorctl.bake-report/2"}`, "upgrade thorctl"},
 		{ReportFile, `{"failures": 5}`, "bake_report.json: failures: must be a list"},

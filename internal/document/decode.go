@@ -29,10 +29,10 @@ type step struct {
 }
 
 // Decode stores the document in what a pointer points to, which must be zero.
-// Keys find their fields as in encoding/json.
-func (d *Document) Decode(into any) error { return d.DecodeWith(into, (*Decoder).fields) }
+// Keys find their fields as in encoding/json, and a member that is null stays zero.
+func (d *Document) Decode(into any) error { return d.DecodeWith(into, nil) }
 
-// DecodeWith is Decode with a function that fills each struct.
+// DecodeWith is Decode with a function that fills each struct, and alone may take null.
 func (d *Document) DecodeWith(into any, object func(*Decoder, reflect.Value) error) error {
 	decoder := Decoder{cursor: cursor{d.text[d.start:]}, document: d, object: object}
 	return decoder.Value(reflect.ValueOf(into).Elem())
@@ -79,6 +79,9 @@ func (d *Decoder) Value(out reflect.Value) error {
 		out.Set(reflect.New(out.Type().Elem()))
 		return d.Value(out.Elem())
 	case reflect.Struct:
+		if d.object == nil {
+			return d.fields(out)
+		}
 		return d.object(d, out)
 	case reflect.Map:
 		return d.mapping(out)
@@ -145,9 +148,10 @@ func (d *Decoder) members(of reflect.Kind, read func(key string) error) error {
 func (d *Decoder) mapping(out reflect.Value) error {
 	out.Set(reflect.MakeMap(out.Type()))
 	value := reflect.New(out.Type().Elem()).Elem()
-	return d.members(reflect.Map, func(key string) error {
-		value.SetZero()
-		err := d.Value(value)
+	return d.members(reflect.Map, func(key string) (err error) {
+		if value.SetZero(); d.object != nil || !d.Null() {
+			err = d.Value(value)
+		}
 		out.SetMapIndex(reflect.ValueOf(key), value)
 		return err
 	})

@@ -30,7 +30,7 @@ func layoutOf(t reflect.Type) *layout {
 	return l
 }
 
-// fields fills a struct. Case does not count in a key, and null is no value.
+// fields fills a struct. Case does not count in a key.
 func (d *Decoder) fields(out reflect.Value) error {
 	l := layoutOf(out.Type())
 	var unknown []string

@@ -160,6 +160,8 @@ func TestReviewedCameras(t *testing.T) {
 	s.refuses(Index, "stale-camera", "stage-procthor cameras")
 	s.write(procthor.CamerasName, []byte(`{"houses": [`))
 	s.refuses(Cameras, "bad-document", procthor.CamerasName)
+	s.write(procthor.CamerasName, []byte(`{"schema": "`+procthor.CamerasSchema+`", "houses": [{"reviewd": true}]}`))
+	s.refuses(Cameras, "misspelt-key", `did you mean "reviewed"?`)
 }
 
 func TestCamerasSeeOnlyGroupZero(t *testing.T) {
