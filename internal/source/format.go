@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/blend"
@@ -73,12 +74,17 @@ func NoGroups(name string) error {
 
 // IsRecipe tells a recipe, even a damaged one, from a scene.
 func IsRecipe(name string, data []byte) bool {
-	if !isJSON(data) {
+	if !isJSON(data) && !prefaced.Match(sniff.Start(data)) {
 		return false
 	}
-	if data = sniff.Text(data); !bytes.Contains(data, []byte(`"asset"`)) { // which every glTF file has
-		return bytes.Contains(data, []byte(`"world-stream.`)) || strings.EqualFold(path.Ext(name), ".json")
+	data = sniff.Text(data)
+	ours := bytes.Contains(data, []byte("world-stream."))
+	if !bytes.Contains(data, []byte(`"asset"`)) { // which every glTF file has
+		return ours || strings.EqualFold(path.Ext(name), ".json")
 	}
 	var top struct{ Schema string }
-	return bytes.Contains(data, []byte(`"world-stream.`)) && json.Unmarshal(data, &top) == nil && top.Schema != ""
+	return ours && (json.Unmarshal(data, &top) != nil || top.Schema != "")
 }
+
+// prefaced matches a JSON object that someone has put a comment or a Markdown fence above.
+var prefaced = regexp.MustCompile("^(?:(?://|#|```).*\n\\s*|/\\*(?s:.*?)\\*/\\s*)+\\{")

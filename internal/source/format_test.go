@@ -56,11 +56,14 @@ func TestContentChoosesTheReader(t *testing.T) {
 
 func TestIsRecipe(t *testing.T) {
 	for text, want := range map[string]bool{
-		`{"schema":"world-stream.recipe/1"`:                       true,
-		`{"schema":"world-stream.recipe/1","note":"asset"}`:       true,
-		`{"asset":{"extras":{"schema":"world-stream.recipe/1"}}}`: false,
-		`{"asset":{"version":"2.0"}}`:                             false,
-		`glTF {"schema":"world-stream.recipe/1"}`:                 false,
+		`{"schema":"world-stream.recipe/1"`:                          true,
+		`{"schema":"world-stream.recipe/1","note":"asset"}`:          true,
+		`{"asset":{"extras":{"schema":"world-stream.recipe/1"}}}`:    false,
+		`{"asset":{"version":"2.0"}}`:                                false,
+		`{"schema":"world-stream.recipe/1","note":"asset",}`:         true,
+		"// mine\n/* a\nb */ {\"schema\":\"world-stream.recipe/1\"}": true,
+		"# world-stream.recipe/1\nv 0 0 0":                           false,
+		`glTF {"schema":"world-stream.recipe/1"}`:                    false,
 	} {
 		for _, spelt := range []string{text, "\uFEFF" + text, inUTF16(text)} {
 			if IsRecipe("a.json", []byte(spelt)) != want {
