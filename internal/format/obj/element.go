@@ -1,6 +1,7 @@
 package obj
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -8,8 +9,34 @@ import (
 	"github.com/thor-world/thorctl/internal/geom"
 )
 
+// elementsOf counts the triangles, lines or points that a statement draws.
+func elementsOf(keyword string, text []byte) (n int) {
+	switch keyword {
+	case "f", "fo":
+		n = -2
+	case "l":
+		n = -1
+	case "p":
+	default:
+		return 0
+	}
+	return max(n+countFields(text), 0)
+}
+
+func countFields(text []byte) (n int) {
+	for word, rest := field(text); len(word) > 0; word, rest = field(rest) {
+		n++
+	}
+	return n
+}
+
 // parseElement reads a face, a polyline or points.
 func (b *block) parseElement(keyword string, need int, text []byte) error {
+	if keyword == "f" && int64(len(text)) > maxCorners.Most {
+		if err := b.here().within(maxCorners, countFields(text)); err != nil {
+			return err
+		}
+	}
 	b.element = b.element[:0]
 	for word, rest := field(text); len(word) > 0; word, rest = field(rest) {
 		b.element = append(b.element, corner{absent, absent, absent})
@@ -81,7 +108,7 @@ func (b *block) outOfRange(index []byte, list, limit int) error {
 		WithFix("indices count from 1: correct it, or export the file again")
 }
 
-func (b *block) triangulate() {
+func (b *block) triangulate(ctx context.Context) {
 	var c clipper
 	var outline []geom.Vec3
 	for _, p := range b.polygons {
@@ -90,10 +117,8 @@ func (b *block) triangulate() {
 		for _, corner := range b.element {
 			outline = append(outline, b.point(corner).Wide())
 		}
-		for i, k := range c.triangulate(outline) {
+		for i, k := range c.triangulate(ctx, outline) {
 			b.corners[p.start+i] = b.element[k]
 		}
 	}
 }
-
-func (v *vertices) point(c corner) geom.Vec3f { return geom.At(v.positions, int(c[position])) }

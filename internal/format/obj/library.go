@@ -1,11 +1,12 @@
 package obj
 
 import (
-	"errors"
-	"io/fs"
+	"cmp"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/thor-world/thorctl/internal/format/soup"
 	"github.com/thor-world/thorctl/internal/scene"
@@ -14,17 +15,31 @@ import (
 // library is what the MTL files define, and what has been made of it.
 type library struct {
 	definitions map[string]*definition
-	loaded      map[string]bool // by the text after "mtllib"
-	incomplete  bool            // an MTL file is missing, and has been reported
+	alike       map[string]*definition // by loose name
+	incomplete  bool                   // an MTL file is missing, and has been reported
 	materials   map[usage]*scene.Material
-	images      map[string]loaded // by folder and path; nil if unusable
+
+	references int                 // how many have been followed
+	asked      map[string]bool     // by the text after "mtllib"
+	parsed     map[string]bool     // by the path that was found
+	pictures   map[string]*picture // by either kind of path
 }
 
 func newLibrary() library {
 	return library{
-		definitions: map[string]*definition{}, loaded: map[string]bool{},
-		materials: map[usage]*scene.Material{}, images: map[string]loaded{},
+		definitions: map[string]*definition{}, alike: map[string]*definition{}, materials: map[usage]*scene.Material{},
+		asked: map[string]bool{}, parsed: map[string]bool{}, pictures: map[string]*picture{},
 	}
+}
+
+// looseName evens out case, accents that are written apart, and kinds of space.
+func looseName(name string) string {
+	return strings.Join(strings.Fields(strings.ToLower(norm.NFC.String(name))), " ")
+}
+
+// definition returns nil if there is none of that name, however it is spelt.
+func (l *library) definition(name string) *definition {
+	return cmp.Or(l.definitions[name], l.alike[looseName(name)])
 }
 
 // definition is one "newmtl", by lower-case keyword.
@@ -38,66 +53,20 @@ var (
 	mapKeywords   = []string{"bump", "norm", "disp", "decal", "refl"} // and any that starts with "map_"
 )
 
-// reference is a file's name as another file gives it.
-type reference struct {
-	source
-	path string
-}
-
-func (ref reference) slashed() string {
-	return strings.ReplaceAll(strings.Trim(ref.path, `"`), `\`, "/")
-}
-
-// absolute also holds for drive letters and URLs.
-func (ref reference) absolute() bool {
-	first, _, _ := strings.Cut(ref.slashed(), "/")
-	return first == "" || strings.Contains(first, ":")
-}
-
-// label names the file without the folders of someone's machine.
-func (ref reference) label() string {
-	if ref.absolute() {
-		return path.Base(ref.slashed())
-	}
-	return path.Clean(ref.slashed())
-}
-
-// open looks where the reference points and then beside the file that makes
-// it, as exporters often write paths that were true only on their machine. It
-// returns the path that it found, or "".
-func (r *reader) open(ref reference) (found string, data []byte, err error) {
-	base := path.Base(ref.label())
-	if r.Open == nil || base == "." || base == ".." || base == "/" {
-		return "", nil, nil
-	}
-	folder := path.Dir(ref.file)
-	if ref.file == r.Name {
-		folder = "."
-	}
-	for _, candidate := range slices.Compact([]string{path.Join(folder, ref.label()), path.Join(folder, base)}) {
-		if data, err := r.Open(candidate); !errors.Is(err, fs.ErrNotExist) {
-			return candidate, data, err
-		}
-	}
-	return "", nil, nil
-}
-
 // loadLibraries takes the text after "mtllib" for one name with spaces in it or,
 // failing that, for several names.
 func (r *reader) loadLibraries(names string, at source) error {
-	if r.loaded[names] || names == "" {
+	if r.asked[names] || names == "" {
 		return nil
 	}
-	r.loaded[names] = true
+	r.asked[names] = true
 	ref := reference{at, names}
 	found, data, err := r.open(ref)
-	if err != nil {
+	if err != nil || r.parsed[found] {
 		return err
 	}
 	if found != "" {
-		if ref.absolute() {
-			r.warn(ref.relocated())
-		}
+		r.parsed[found] = true
 		return r.parseLibrary(found, data)
 	}
 	if several := strings.Fields(names); len(several) > 1 && strings.EqualFold(path.Ext(several[0]), ".mtl") {
@@ -114,29 +83,33 @@ func (r *reader) loadLibraries(names string, at source) error {
 	return nil
 }
 
-func (r *reader) parseLibrary(file string, text []byte) error {
+func (r *reader) parseLibrary(file string, data []byte) (err error) {
 	var current *definition
-	for in := (lines{rest: normalize(text)}); len(in.rest) > 0; {
-		word, rest := field(in.next())
-		at := source{file, in.number}
-		switch keyword := strings.ToLower(string(word)); {
+	for in := (lines{rest: soup.Text(data)}); len(in.rest) > 0 && err == nil; {
+		word, rest := keywordOf(in.next())
+		switch keyword, at := string(word), (source{file, in.number}); {
 		case keyword == "newmtl":
-			current = &definition{map[string][3]float64{}, map[string]textureMap{}}
-			if name := soup.Name(rest); r.definitions[name] == nil {
-				r.definitions[name] = current
-			}
+			current, err = r.define(soup.Name(rest)), at.within(soup.NameBytes, len(rest))
+		case runsOn(keyword, "newmtl") || runsOn(keyword, valueKeywords...):
+			r.warn(at.runsOn(keyword))
 		case current == nil:
 		case strings.HasPrefix(keyword, "map_") || slices.Contains(mapKeywords, keyword):
-			if m := parseMap(rest, at); m.path != "" {
+			var m textureMap
+			if m, err = parseMap(rest, at); m.path != "" {
 				current.maps[strings.TrimPrefix(keyword, "map_")] = m
 			}
 		case slices.Contains(valueKeywords, keyword):
-			if err := r.parseValue(current, keyword, rest, at); err != nil {
-				return err
-			}
+			err = r.parseValue(current, keyword, rest, at)
 		}
 	}
-	return nil
+	return err
+}
+
+// define starts a material. Of several with one name, the first counts.
+func (l *library) define(name string) *definition {
+	d, loose := &definition{map[string][3]float64{}, map[string]textureMap{}}, looseName(name)
+	l.definitions[name], l.alike[loose] = cmp.Or(l.definitions[name], d), cmp.Or(l.alike[loose], d)
+	return d
 }
 
 func (r *reader) parseValue(d *definition, keyword string, text []byte, at source) error {
@@ -156,10 +129,12 @@ func (r *reader) parseValue(d *definition, keyword string, text []byte, at sourc
 		}
 		n++
 	}
-	if n == 1 {
-		value[1], value[2] = value[0], value[0]
-	}
-	if n > 0 {
+	switch {
+	case n == 1:
+		d.values[keyword] = [3]float64{value[0], value[0], value[0]}
+	case n == 2:
+		r.warn(at.message("syntax", "ignored %q with two numbers, where it takes one or three", keyword).WithFix("correct it, or export the file again"))
+	case n == 3:
 		d.values[keyword] = value
 	}
 	return nil

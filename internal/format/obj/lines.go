@@ -2,6 +2,9 @@ package obj
 
 import (
 	"bytes"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/thor-world/thorctl/internal/format/soup"
 )
@@ -62,13 +65,23 @@ func field(line []byte) (word, rest []byte) {
 	return word, rest
 }
 
-// normalize drops a byte order mark and mends the line ends of classic Mac OS.
-func normalize(text []byte) []byte {
-	text = soup.TrimBOM(text)
-	if bytes.IndexByte(text, '\n') < 0 {
-		return bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+// keywordOf splits off a statement's first word, in lower case.
+func keywordOf(line []byte) (keyword, rest []byte) {
+	keyword, rest = field(line)
+	for _, c := range keyword {
+		if c < 'a' || c > 'z' {
+			// Files that were joined have byte order marks within them.
+			keyword, rest = field(bytes.TrimLeft(line, " \t\ufeff\u00a0"))
+			return bytes.ToLower(keyword), rest
+		}
 	}
-	return text
+	return keyword, rest
+}
+
+// runsOn reports whether a word is one of the keywords with no plain space after it.
+func runsOn(word string, keywords ...string) bool {
+	end := strings.IndexFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' })
+	return end > 0 && slices.Contains(keywords, word[:end])
 }
 
 // cutBlock splits text at the first end of a statement beyond size bytes.

@@ -28,7 +28,7 @@ func (r *reader) material(p piece) (*scene.Material, error) {
 	if use.name != "" {
 		m.JSON["name"] = use.name
 	}
-	d := r.definitions[use.name]
+	d := r.definition(use.name)
 	if d == nil {
 		if use.name != "" && !r.incomplete {
 			r.warn(at.message("missing-material", "no MTL file defines %q, so it is plain", use.name).WithFix(`check the "mtllib" line`))
@@ -139,23 +139,22 @@ func (r *reader) setTextures(m *scene.Material, d *definition) error {
 			drop("glTF has no such map")
 			continue
 		}
-		found, err := r.image(statement.reference)
+		found, err := r.picture(statement.reference)
 		if err != nil {
 			return err
 		}
-		picture := found.Image
-		if picture == nil {
+		if found.Image == nil {
 			if keyword == "kd" {
 				m.LostColor = found.warning
 			}
 			continue
 		}
-		if keyword == "bump" && !isNormalMap(picture) {
+		if keyword == "bump" && !found.isNormalMap() {
 			drop("it holds heights, and glTF takes only normal maps")
 			continue
 		}
 		// A map multiplies its factor, but exporters write black or nothing beside one.
-		switch ref := statement.attach(m, picture); keyword {
+		switch ref := statement.attach(m, found.Image); keyword {
 		case "kd":
 			pbr["baseColorTexture"] = ref
 			if d.values["kd"] == [3]float64{} {

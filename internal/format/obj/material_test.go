@@ -11,15 +11,18 @@ import (
 	"github.com/thor-world/thorctl/internal/scene/scenetest"
 )
 
-func pixel(c color.Color) string {
+func flat(c color.Color, side int) string {
 	var file strings.Builder
-	if err := png.Encode(&file, image.NewPaletted(image.Rect(0, 0, 1, 1), color.Palette{c})); err != nil {
+	if err := png.Encode(&file, image.NewPaletted(image.Rect(0, 0, side, side), color.Palette{c})); err != nil {
 		panic(err)
 	}
 	return file.String()
 }
 
-var greyPNG, bluePNG = pixel(color.Gray{128}), pixel(color.RGBA{128, 128, 255, 255})
+var (
+	bluish           = color.RGBA{128, 128, 255, 255}
+	greyPNG, bluePNG = flat(color.Gray{128}, 1), flat(bluish, 1)
+)
 
 func withImages(library string) folder {
 	return folder{"a.mtl": library, "grey.png": greyPNG, "my maps/the blue.png": bluePNG, "old.bmp": "BM"}

@@ -1,12 +1,12 @@
 package obj
 
 import (
+	"cmp"
 	"context"
 	"math"
-	"sync"
+	"slices"
 
 	"github.com/thor-world/thorctl/internal/format/soup"
-	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 )
@@ -26,16 +26,6 @@ var listKeywords = [3]string{"v", "vt", "vn"}
 type corner [3]uint32
 
 const absent = math.MaxUint32
-
-// vertices holds the lists of a whole file.
-type vertices struct {
-	positions, texCoords, normals []float32
-
-	colorsOnce sync.Once
-	rawColors  []float64 // as written; nil if no position has one
-	colored    []bool
-	colors     []float32 // linear
-}
 
 // statement is a line that is not a vertex, or a run of lines that draw.
 type statement struct {
@@ -61,26 +51,33 @@ type block struct {
 	corners    []corner // whole triangles, lines and points
 	polygons   []polygon
 	element    []corner // scratch
+	surplus    int      // the first line of a position with numbers to spare, if any
 }
 
 // parse reads the file in three parallel passes: count, parse, triangulate.
 func parse(ctx context.Context, in scene.Input) (*vertices, []*block, error) {
 	all := &vertices{}
 	var blocks []*block
-	for rest := normalize(in.Data); len(rest) > 0; {
+	text := soup.Text(in.Data)
+	for rest := text; len(rest) > 0; {
 		b := &block{vertices: all, file: in.Name}
 		b.rest, rest = cutBlock(rest, blockSize)
 		blocks = append(blocks, b)
 	}
 	tallies := make([]tally, len(blocks))
-	parallel.For(ctx, len(blocks), func(i int) { tallies[i] = count(blocks[i].rest) })
+	// An element takes two bytes at least, so only a huge file can have too many.
+	exact := int64(len(text)) > 2*maxElements.Most
+	parallel.For(ctx, len(blocks), func(i int) { tallies[i] = count(blocks[i].rest, exact) })
 	var sum tally
 	for i, b := range blocks {
 		b.count, b.seen = sum.lines, sum.lists
-		sum.lines += tallies[i].lines
+		sum.lines, sum.elements = sum.lines+tallies[i].lines, sum.elements+tallies[i].elements
 		for list, n := range tallies[i].lists {
 			sum.lists[list] += n
 		}
+	}
+	if err := cmp.Or(ctx.Err(), maxElements.Check(int64(sum.elements), in.Name, ""), maxVertices.Check(int64(slices.Max(sum.lists[:])), in.Name, "")); err != nil {
+		return nil, nil, err
 	}
 	all.positions = make([]float32, 3*sum.lists[position])
 	all.texCoords = make([]float32, 2*sum.lists[texCoord])
@@ -93,20 +90,22 @@ func parse(ctx context.Context, in scene.Input) (*vertices, []*block, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	parallel.For(ctx, len(blocks), func(i int) { blocks[i].triangulate() })
+	parallel.For(ctx, len(blocks), func(i int) { blocks[i].triangulate(ctx) })
 	all.decodeColors(ctx)
-	return all, blocks, nil
+	return all, blocks, ctx.Err()
 }
 
 type tally struct {
 	lines, faces int
 	lists        [3]int
+	elements     int // triangles, lines and points, if the count is exact
 }
 
-func count(text []byte) (t tally) {
+func count(text []byte, exact bool) (t tally) {
 	in := lines{rest: text}
 	for len(in.rest) > 0 {
-		switch keyword, _ := field(in.next()); string(keyword) {
+		keyword, rest := keywordOf(in.next())
+		switch string(keyword) {
 		case "v":
 			t.lists[position]++
 		case "vt":
@@ -115,6 +114,9 @@ func count(text []byte) (t tally) {
 			t.lists[normal]++
 		case "f":
 			t.faces++
+		}
+		if exact {
+			t.elements += elementsOf(string(keyword), rest)
 		}
 	}
 	t.lines = in.count
@@ -125,7 +127,7 @@ func (b *block) here() source { return source{b.file, b.number} }
 
 func (b *block) parse() (err error) {
 	for len(b.rest) > 0 && err == nil {
-		switch keyword, rest := field(b.next()); string(keyword) {
+		switch keyword, rest := keywordOf(b.next()); string(keyword) {
 		case "":
 		case "v":
 			err = b.parsePosition(rest)
@@ -140,89 +142,26 @@ func (b *block) parse() (err error) {
 		case "p":
 			err = b.parseElement("p", 1, rest)
 		default:
-			b.statements = append(b.statements, statement{string(keyword), soup.Name(rest), b.number, len(b.corners)})
+			err = b.parseStatement(string(keyword), rest)
 		}
 	}
 	return err
 }
 
-// parseNumbers reads at least need numbers and at most len(into). The first
-// narrow of them are rounded straight to float32; the rest are worked on first.
-func (b *block) parseNumbers(list int, text []byte, into []float64, need, narrow int) (n int, err error) {
-	for word, rest := field(text); len(word) > 0 && n < len(into); word, rest = field(rest) {
-		bits, ok := 64, false
-		if n < narrow {
-			bits = 32
-		}
-		if into[n], ok = soup.Float(word, bits); !ok {
-			return 0, b.here().notANumber(word)
-		}
-		n++
+// namingKeywords are those of the statements whose argument is kept.
+var namingKeywords = []string{"o", "g", "s", "usemtl", "mtllib"}
+
+func (b *block) parseStatement(keyword string, rest []byte) error {
+	switch {
+	case runsOn(keyword, "v", "vt", "vn", "f", "l", "p"):
+		// To pass over a vertex would shift every index after it.
+		return b.here().runsOn(keyword)
+	case !slices.Contains(namingKeywords, keyword):
+		rest = nil
 	}
-	if n < need {
-		return 0, b.here().message("syntax", "%q has %d of its %d numbers", listKeywords[list], n, need).WithFix(fixDamage)
+	if err := b.here().within(soup.NameBytes, len(rest)); err != nil {
+		return err
 	}
-	b.seen[list]++
-	return n, nil
+	b.statements = append(b.statements, statement{keyword, soup.Name(rest), b.number, len(b.corners)})
+	return nil
 }
-
-const fixDamage = "the file is cut short or damaged: copy or export it again"
-
-func (b *block) parsePosition(text []byte) error {
-	var values [6]float64
-	i := b.seen[position]
-	n, err := b.parseNumbers(position, text, values[:], 3, 3)
-	geom.At(values[:], 0).Narrow().Put(b.positions, i)
-	if n == len(values) {
-		b.colorsOnce.Do(func() {
-			b.rawColors, b.colored = make([]float64, len(b.positions)), make([]bool, len(b.positions)/3)
-		})
-		geom.At(values[:], 1).Put(b.rawColors, i)
-		b.colored[i] = true
-	}
-	return err
-}
-
-func (b *block) parseTexCoord(text []byte) error {
-	var uv [2]float64
-	i := b.seen[texCoord]
-	_, err := b.parseNumbers(texCoord, text, uv[:], 1, 1)
-	b.texCoords[2*i], b.texCoords[2*i+1] = float32(uv[0]), float32(flipV(uv[1]))
-	return err
-}
-
-// flipV converts either way: V runs up an image in OBJ and down it in glTF.
-func flipV(v float64) float64 { return 1 - v }
-
-func (b *block) parseNormal(text []byte) error {
-	var values [3]float64
-	i := b.seen[normal]
-	_, err := b.parseNumbers(normal, text, values[:], 3, 3)
-	geom.FromArray(values).Narrow().Put(b.normals, i)
-	return err
-}
-
-// decodeColors takes colours for sRGB, from 0 to 1 or, if any is well above
-// that, to 255. Positions without one are white.
-func (v *vertices) decodeColors(ctx context.Context) {
-	full := 1.0
-	for _, c := range v.rawColors {
-		if c >= 2 {
-			full = 255
-			break
-		}
-	}
-	v.colors = make([]float32, len(v.rawColors))
-	parallel.Ranges(ctx, len(v.colors), soup.Block, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			v.colors[i] = 1
-			if v.colored[i/3] {
-				v.colors[i] = float32(linearColor(v.rawColors[i] / full))
-			}
-		}
-	})
-}
-
-func linearColor(c float64) float64 { return geom.LinearFromSRGB(clamp(c)) }
-
-func clamp(x float64) float64 { return min(max(x, 0), 1) }

@@ -2,8 +2,10 @@ package obj
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/thor-world/thorctl/internal/geom"
 )
@@ -13,13 +15,21 @@ import (
 // and reach its holes by bridges. Whatever it is, n points give n-2 triangles.
 type clipper struct {
 	ring      []ringPoint
-	byX       []int // the ring's points, from left to right
-	queue     []int // points that may be ears
-	left      int   // points not yet clipped
+	sorted    [2][]int // the ring's points, along X and along Y
+	first     int      // the earliest point that is not clipped
+	queue     []int    // points that may be ears
+	left      int      // points not yet clipped
 	triangles []int
 }
 
 type point struct{ x, y float64 }
+
+func (p point) along(axis int) float64 {
+	if axis == 0 {
+		return p.x
+	}
+	return p.y
+}
 
 type ringPoint struct {
 	point
@@ -33,8 +43,9 @@ func turn(a, b, c point) float64 {
 	return float64((b.x-a.x)*(c.y-a.y)) - float64((b.y-a.y)*(c.x-a.x))
 }
 
-// triangulate returns indices into outline, valid until the next call.
-func (c *clipper) triangulate(outline []geom.Vec3) []int {
+// triangulate returns indices into outline, valid until the next call. They are
+// too few if the context ends.
+func (c *clipper) triangulate(ctx context.Context, outline []geom.Vec3) []int {
 	c.project(outline)
 	c.triangles = c.triangles[:0]
 	if c.convex() {
@@ -43,24 +54,27 @@ func (c *clipper) triangulate(outline []geom.Vec3) []int {
 		}
 		return c.triangles
 	}
-	c.byX = c.byX[:0]
-	for i := range c.ring {
-		c.byX = append(c.byX, i)
+	for axis, order := range c.sorted {
+		order = order[:0]
+		for i := range c.ring {
+			order = append(order, i)
+		}
+		slices.SortFunc(order, func(i, j int) int { return cmp.Compare(c.ring[i].along(axis), c.ring[j].along(axis)) })
+		c.sorted[axis] = order
 	}
-	slices.SortFunc(c.byX, func(i, j int) int { return cmp.Compare(c.ring[i].x, c.ring[j].x) })
 
 	// A simple polygon takes one sweep. One that crosses itself runs out of
 	// ears again and again, and is not worth a new search each time.
 	const maxSweeps = 16
-	c.left = len(outline)
-	for sweep := 0; c.left > 2; sweep++ {
+	c.left, c.first = len(outline), 0
+	for sweep := 0; c.left > 2 && ctx.Err() == nil; sweep++ {
 		before := c.left
 		if sweep < maxSweeps {
 			for i := range c.ring {
 				c.enqueue(i)
 			}
 		}
-		c.clipEars()
+		c.clipEars(ctx)
 		if c.left == before {
 			c.clip(c.leastHarmful())
 		}
@@ -115,8 +129,8 @@ func (c *clipper) enqueue(i int) {
 
 // clipEars sends the neighbours of each ear to the back of the queue. Going
 // round and round makes fatter triangles than fanning out from one point.
-func (c *clipper) clipEars() {
-	for at := 0; at < len(c.queue) && c.left > 2; at++ {
+func (c *clipper) clipEars(ctx context.Context) {
+	for at := 0; at < len(c.queue) && c.left > 2 && ctx.Err() == nil; at++ {
 		if i := c.queue[at]; !c.ring[i].clipped && c.ring[i].queued == at && c.isEar(i) {
 			c.clip(i)
 		}
@@ -131,15 +145,8 @@ func (c *clipper) isEar(i int) bool {
 		// stay, since a neighbouring face may meet it.
 		return area == 0 && float64((a.x-b.x)*(d.x-b.x))+float64((a.y-b.y)*(d.y-b.y)) >= 0
 	}
-	first, _ := slices.BinarySearchFunc(c.byX, min(a.x, b.x, d.x), func(j int, x float64) int {
-		return cmp.Compare(c.ring[j].x, x)
-	})
-	right := max(a.x, b.x, d.x)
-	for _, j := range c.byX[first:] {
+	for _, j := range c.near(a, b, d) {
 		p := c.ring[j].point
-		if p.x > right {
-			break
-		}
 		// The far side of a bridge repeats the ear's own points.
 		if !c.ring[j].clipped && turn(d, a, p) >= 0 && turn(a, b, p) >= 0 && turn(b, d, p) >= 0 && p != a && p != b && p != d {
 			return false
@@ -148,13 +155,30 @@ func (c *clipper) isEar(i int) bool {
 	return true
 }
 
-// leastHarmful picks the smallest corner, and one that faces forwards if it can.
-func (c *clipper) leastHarmful() int {
-	best, bestArea := -1, 0.0
-	for i := range c.ring {
-		if c.ring[i].clipped {
-			continue
+// near returns the points within a triangle's span, along the axis that has fewer.
+func (c *clipper) near(a, b, d point) []int {
+	const few = 16
+	points := c.sorted[0]
+	for axis, order := range c.sorted {
+		if len(points) <= few {
+			break
 		}
+		low, high := min(a.along(axis), b.along(axis), d.along(axis)), max(a.along(axis), b.along(axis), d.along(axis))
+		from := sort.Search(len(order), func(i int) bool { return c.ring[order[i]].along(axis) >= low })
+		to := sort.Search(len(order), func(i int) bool { return c.ring[order[i]].along(axis) > high })
+		if to-from < len(points) {
+			points = order[from:to]
+		}
+	}
+	return points
+}
+
+// leastHarmful picks the smallest corner, and one that faces forwards if it can.
+// Of a long outline it looks only at the start.
+func (c *clipper) leastHarmful() int {
+	const reach = 1024
+	best, bestArea := -1, 0.0
+	for i, n := c.first, 0; n < min(c.left, reach); i, n = c.ring[i].next, n+1 {
 		area := turn(c.corner(i))
 		if best < 0 || bestArea < 0 && area > bestArea || area >= 0 && area < bestArea {
 			best, bestArea = i, area
@@ -167,7 +191,9 @@ func (c *clipper) clip(i int) {
 	p := &c.ring[i]
 	c.triangles = append(c.triangles, p.prev, i, p.next)
 	c.ring[p.prev].next, c.ring[p.next].prev, p.clipped = p.next, p.prev, true
-	c.left--
+	if c.left--; i == c.first {
+		c.first = p.next
+	}
 	c.enqueue(p.prev)
 	c.enqueue(p.next)
 }

@@ -20,7 +20,7 @@ func outlineOf(xy ...float64) (outline []geom.Vec3) {
 // triangles cover it once exactly if none of them faces backwards.
 func checkCover(t *testing.T, outline []geom.Vec3) (slivers int) {
 	t.Helper()
-	indices := new(clipper).triangulate(outline)
+	indices := new(clipper).triangulate(t.Context(), outline)
 	if len(indices) != 3*(len(outline)-2) {
 		t.Fatalf("%d points gave %d indices", len(outline), len(indices))
 	}
@@ -102,7 +102,7 @@ func TestTangledOutlinesStillFinish(t *testing.T) {
 		for i := range outline {
 			outline[i] = geom.V(random.Float64(), random.Float64(), random.Float64())
 		}
-		if got := len(c.triangulate(outline)); got != 3*(n-2) {
+		if got := len(c.triangulate(t.Context(), outline)); got != 3*(n-2) {
 			t.Errorf("%d points gave %d indices", n, got)
 		}
 	}

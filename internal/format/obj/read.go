@@ -4,8 +4,6 @@ package obj
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/soup"
@@ -16,9 +14,8 @@ import (
 // Sniff reports whether data looks like OBJ: text in which the first statement
 // is a common one.
 func Sniff(data []byte) bool {
-	for in := (lines{rest: soup.TrimBOM(data)}); len(in.rest) > 0; {
-		line := in.next()
-		switch keyword, rest := field(line); string(keyword) {
+	for in := (lines{rest: soup.Head(data)}); len(in.rest) > 0; {
+		switch keyword, rest := keywordOf(in.next()); string(keyword) {
 		case "":
 		case "v", "vt", "vn", "f", "o", "g", "s", "mtllib", "usemtl":
 			return !bytes.Contains(bytes.TrimRight(rest, "\x00"), []byte{0})
@@ -72,32 +69,4 @@ type reader struct {
 	library
 	vertices *vertices
 	warnings []diag.Message
-}
-
-// source is a line of a file.
-type source struct {
-	file string
-	line int
-}
-
-func (s source) message(code, format string, args ...any) diag.Message {
-	return diag.New(code, s.file, fmt.Sprintf("line %d", s.line), format, args...)
-}
-
-func (s source) notANumber(word []byte) diag.Message {
-	text, fix := soup.NotANumber(word)
-	return s.message("bad-number", "%s", text).WithFix("%s", fix)
-}
-
-// warn keeps the first place at which each thing goes wrong, up to a limit.
-func (r *reader) warn(m diag.Message) {
-	const limit = 100
-	switch {
-	case len(r.warnings) > limit:
-	case slices.ContainsFunc(r.warnings, func(old diag.Message) bool { return old.File == m.File && old.Text == m.Text }):
-	case len(r.warnings) == limit:
-		r.warnings = append(r.warnings, diag.New("more-warnings", r.Name, "", "further warnings are not listed"))
-	default:
-		r.warnings = append(r.warnings, m)
-	}
 }

@@ -131,6 +131,7 @@ func TestValues(t *testing.T) {
 		{"colours", "v 0 0 0 1 0.2 0\nv 1 1 1\np 1 2", scene.Color + "0", []float32{1, grey, 0, 1, 1, 1}},
 		{"colours as bytes", "v 0 0 0 255 51 0\np 1", scene.Color + "0", []float32{1, grey, 0}},
 		{"zero normals are made again", square + "vn 0 0 0\nvn 1 0 0\nf 1//1 2//2 3", scene.Normal, []float32{0, 0, 1, 1, 0, 0, 0, 0, 1}},
+		{"undefined normals too", square + "vn -1.#IND00 0 0\nvn nan nan nan\nvn 1 0 0\nf 1//1 2//2 3//3", scene.Normal, []float32{0, 0, 1, 0, 0, 1, 1, 0, 0}},
 	} {
 		if got := scenetest.Corners(mustRead(t, folder{}.input(c.text)), c.attribute); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
@@ -245,20 +246,6 @@ func TestCorpusPolygonsFaceTheirNormals(t *testing.T) {
 			}
 		}
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add(everything, everyMaterial)
-	for _, c := range files {
-		f.Add(c.text, "")
-	}
-	f.Fuzz(func(t *testing.T, text, library string) {
-		if s, err := read(t, withImages(library).input(text)); err == nil {
-			if _, _, err := Write(s, "a.obj"); err != nil {
-				t.Fatal(err)
-			}
-		}
-	})
 }
 
 func BenchmarkRead(b *testing.B) {

@@ -2,17 +2,15 @@ package obj
 
 import (
 	"bytes"
-	"image"
-	_ "image/jpeg" // for isNormalMap
-	_ "image/png"
+	"errors"
 	"path"
 	"strings"
-
-	_ "golang.org/x/image/webp" // for isNormalMap
+	"sync"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/soup"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
 )
 
 // textureMap is a "map_" statement, with those of its options that glTF has too.
@@ -23,111 +21,108 @@ type textureMap struct {
 	clamp         bool
 }
 
-// parseMap reads options until the rest of the line must be the file's name.
-func parseMap(text []byte, at source) textureMap {
-	m := textureMap{scale: [3]float64{1, 1, 1}, strength: 1}
-	for {
-		option, rest := soup.Word(text)
+// parseMap reads a file's name, which may have spaces in it, with options before or after it.
+func parseMap(text []byte, at source) (m textureMap, err error) {
+	m = textureMap{reference: reference{source: at}, scale: [3]float64{1, 1, 1}, strength: 1}
+	if err := at.within(soup.NameBytes, len(text)); err != nil {
+		return m, err
+	}
+	var name []byte
+	for len(text) > 0 {
+		word, rest := soup.Word(text)
 		var values [3]float64
-		switch string(option) {
+		switch strings.ToLower(string(word)) {
 		case "-s":
-			text = leadingNumbers(rest, m.scale[:])
+			rest, err = at.leadingNumbers(rest, m.scale[:])
 		case "-o":
-			text = leadingNumbers(rest, m.offset[:])
+			rest, err = at.leadingNumbers(rest, m.offset[:])
 		case "-bm":
-			text = leadingNumbers(rest, values[:1])
+			rest, err = at.leadingNumbers(rest, values[:1])
 			m.strength = values[0]
 		case "-t", "-mm":
-			text = leadingNumbers(rest, values[:])
+			rest, err = at.leadingNumbers(rest, values[:])
 		case "-clamp":
-			option, text = soup.Word(rest)
-			m.clamp = string(option) == "on"
+			word, rest = soup.Word(rest)
+			m.clamp = strings.EqualFold(string(word), "on")
 		case "-blendu", "-blendv", "-boost", "-cc", "-colorspace", "-imfchan", "-texres", "-type":
-			_, text = soup.Word(rest)
+			_, rest = soup.Word(rest)
 		default:
-			m.reference = reference{at, soup.Name(text)}
-			return m
+			// Before the extension, a word such as "-o" is part of the name.
+			for !bytes.Contains(word, []byte(".")) && len(rest) > 0 {
+				word, rest = soup.Word(rest)
+			}
+			name = append(name, text[:len(text)-len(rest)]...)
+		}
+		if text = rest; err != nil {
+			return m, err
 		}
 	}
+	m.path = soup.Name(name)
+	return m, nil
 }
 
-func leadingNumbers(text []byte, into []float64) (rest []byte) {
+// leadingNumbers reads as many as there are, or as there is room for.
+func (s source) leadingNumbers(text []byte, into []float64) (rest []byte, err error) {
 	for i := range into {
 		word, after := soup.Word(text)
 		x, ok := soup.Float(word, 64)
-		if !ok {
+		if !ok && bytes.ContainsRune(word, ',') && len(bytes.Trim(word, "+-.,0123456789")) == 0 {
+			return nil, s.notANumber(word)
+		} else if !ok {
 			break
 		}
 		into[i], text = x, after
 	}
-	return text
+	return text, nil
 }
 
-func (ref reference) relocated() diag.Message {
-	return ref.message("absolute-path", "the path to %q is absolute; used the file of that name beside this one", ref.label()).
-		WithFix("export with relative paths")
-}
+// suffixes are those of the images that OBJ's readers and glTF's both take, by MIME type.
+var suffixes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp"}
 
-// imageKinds are the image files that glTF can hold.
-var imageKinds = []struct {
-	mime, suffix string
-	extension    string // of glTF
-	magic        string
-	magicAt      int
-}{
-	{"image/png", ".png", "", "\x89PNG\r\n\x1a\n", 0},
-	{"image/jpeg", ".jpg", "", "\xff\xd8\xff", 0},
-	{"image/webp", ".webp", "EXT_texture_webp", "WEBP", 8},
-}
-
-// A loaded image is nil if its file cannot be used, and the warning says why.
-type loaded struct {
+// A picture has no image if its file cannot be used, and then a warning that says why.
+type picture struct {
 	*scene.Image
-	warning *diag.Message
+	warning     *diag.Message
+	isNormalMap func() bool
 }
 
-func (r *reader) image(ref reference) (loaded, error) {
+func (r *reader) picture(ref reference) (*picture, error) {
 	key := path.Join(path.Dir(ref.file), ref.label())
-	if known, ok := r.images[key]; ok {
+	if known := r.pictures[key]; known != nil {
 		return known, nil
-	}
-	lose := func(warning diag.Message) (loaded, error) {
-		r.warn(warning)
-		r.images[key] = loaded{warning: &warning}
-		return r.images[key], nil
 	}
 	found, data, err := r.open(ref)
 	if err != nil {
-		return loaded{}, err
+		return nil, err
 	}
-	if found == "" {
-		return lose(ref.message("missing-texture", "cannot find %q, so it is left out", ref.label()).WithFix("put it beside the MTL file"))
+	lose := func(warning diag.Message) {
+		r.warn(warning)
+		r.pictures[key] = &picture{warning: &warning}
 	}
-	if ref.absolute() {
-		r.warn(ref.relocated())
+	switch mime, _ := texture.Type(data); {
+	case found == "":
+		lose(ref.message("missing-texture", "cannot find %q, so it is left out", ref.label()).WithFix("put it beside the MTL file"))
+	case suffixes[mime] == "":
+		lose(ref.message("unsupported-image", "%q is not PNG, JPEG or WebP, so it is left out", ref.label()).WithFix("convert it to PNG"))
+	case r.pictures[found] != nil:
+		r.pictures[key] = r.pictures[found]
+	default:
+		image := &scene.Image{Name: soup.Stem(path.Base(found)), File: found, MIME: mime, Data: data}
+		p := &picture{Image: image, isNormalMap: sync.OnceValue(func() bool { return isNormalMap(image) })}
+		r.pictures[key], r.pictures[found] = p, p
 	}
-	for _, kind := range imageKinds {
-		if len(data) > kind.magicAt && bytes.HasPrefix(data[kind.magicAt:], []byte(kind.magic)) {
-			r.images[key] = loaded{Image: &scene.Image{Name: soup.Stem(path.Base(found)), File: found, MIME: kind.mime, Data: data}}
-			return r.images[key], nil
-		}
-	}
-	return lose(ref.message("unsupported-image", "%q is not PNG, JPEG or WebP, so it is left out", ref.label()).WithFix("convert it to PNG"))
+	return r.pictures[key], nil
 }
 
 // attach adds the map to a material's textures, and returns a glTF reference to it.
-func (m textureMap) attach(material *scene.Material, picture *scene.Image) map[string]any {
-	texture := scene.Texture{Images: map[string]*scene.Image{}}
-	for _, kind := range imageKinds {
-		if kind.mime == picture.MIME {
-			texture.Images[kind.extension] = picture
-		}
-	}
+func (m textureMap) attach(material *scene.Material, image *scene.Image) map[string]any {
+	_, extension := texture.Type(image.Data)
+	added := scene.Texture{Images: map[string]*scene.Image{extension: image}}
 	if m.clamp {
-		texture.Sampler = []byte(`{"wrapS":33071,"wrapT":33071}`)
+		added.Sampler = []byte(`{"wrapS":33071,"wrapT":33071}`)
 	}
 	ref := map[string]any{"index": float64(len(material.Textures))}
-	material.Textures = append(material.Textures, texture)
+	material.Textures = append(material.Textures, added)
 	if m.scale[0] != 1 || m.scale[1] != 1 || m.offset[0] != 0 || m.offset[1] != 0 {
 		ref["extensions"] = map[string]any{"KHR_texture_transform": map[string]any{
 			"scale":  []any{m.scale[0], m.scale[1]},
@@ -139,19 +134,19 @@ func (m textureMap) attach(material *scene.Material, picture *scene.Image) map[s
 
 // isNormalMap looks at a "bump" image. The format means heights by that, which
 // are grey, but most exporters put normals there, which are blue.
-func isNormalMap(picture *scene.Image) bool {
+func isNormalMap(image *scene.Image) bool {
 	const maxPixels, samples = 1 << 26, 16
-	config, _, err := image.DecodeConfig(bytes.NewReader(picture.Data))
-	if err != nil || config.Width > maxPixels/max(config.Height, 1) {
-		return err == nil && strings.Contains(strings.ToLower(picture.Name), "norm")
+	width, height, err := texture.Size(image.Data)
+	if errors.Is(err, texture.ErrOversized) || width*height > maxPixels {
+		return strings.Contains(strings.ToLower(image.Name), "norm")
 	}
-	decoded, _, err := image.Decode(bytes.NewReader(picture.Data))
+	decoded, err := texture.Decode(image.Data)
 	if err != nil {
 		return false
 	}
 	blue := 0
 	for i := range samples * samples {
-		r, g, b, _ := decoded.At(i%samples*config.Width/samples, i/samples*config.Height/samples).RGBA()
+		r, g, b, _ := decoded.At(i%samples*width/samples, i/samples*height/samples).RGBA()
 		if b > (r+g)/2+0x2000 {
 			blue++
 		}

@@ -45,17 +45,21 @@ Kd 1 1 0
 Ns 100
 `
 
+func folderOf(beside []File) folder {
+	files := folder{}
+	for _, file := range beside {
+		files[file.Name] = string(file.Data)
+	}
+	return files
+}
+
 func roundTrip(t *testing.T, s *scene.Scene) (*scene.Scene, []File) {
 	t.Helper()
 	data, beside, err := Write(s, "a.obj")
 	if err != nil {
 		t.Fatal(err)
 	}
-	files := folder{}
-	for _, file := range beside {
-		files[file.Name] = string(file.Data)
-	}
-	again := mustRead(t, files.input(string(data)))
+	again := mustRead(t, folderOf(beside).input(string(data)))
 	if len(again.Warnings) > 0 {
 		t.Error(again.Warnings)
 	}

@@ -103,9 +103,9 @@ func mappable(m *scene.Material, key string, ref map[string]any) (_ scene.Textur
 	set := soup.Member(ref, soup.Member(ref, 0.0, "texCoord"), "extensions", "KHR_texture_transform", "texCoord")
 	if mapsOf[key] != nil && set == 0 && index >= 0 && index < float64(len(m.Textures)) {
 		texture := m.Textures[int(index)]
-		for _, kind := range imageKinds {
-			if picture := texture.Images[kind.extension]; picture != nil && picture.MIME == kind.mime {
-				return texture, picture, kind.suffix
+		for _, extension := range []string{"", "EXT_texture_webp"} {
+			if picture := texture.Images[extension]; picture != nil && suffixes[picture.MIME] != "" {
+				return texture, picture, suffixes[picture.MIME]
 			}
 		}
 	}

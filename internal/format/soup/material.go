@@ -21,6 +21,9 @@ func Plain(color [3]float64) *scene.Material {
 // Member follows keys down through decoded JSON. It returns the fallback if
 // there is nothing of that type there.
 func Member[T any](value any, fallback T, keys ...string) T {
+	if object, ok := value.(scene.Object); ok {
+		value = map[string]any(object)
+	}
 	for _, key := range keys {
 		object, _ := value.(map[string]any)
 		value = object[key]

@@ -1,7 +1,6 @@
 package soup
 
 import (
-	"math"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/diag"
@@ -11,6 +10,9 @@ import (
 // Flatten returns one mesh in world space, named after its node, for each time
 // that the scene draws one.
 func Flatten(s *scene.Scene) ([]scene.Mesh, error) {
+	if err := CheckCopies(s); err != nil {
+		return nil, err
+	}
 	var meshes []scene.Mesh
 	for _, node := range s.Nodes {
 		for _, placement := range node.Placements() {
@@ -38,6 +40,3 @@ func CheckPlaced(positions []float32, node string) error {
 	}
 	return diag.New("not-finite", "", "node "+Quote([]byte(node)), "its world positions overflow 32-bit floats").WithFix("reduce its scale")
 }
-
-// NotFinite reports whether x is infinite or NaN.
-func NotFinite(x float32) bool { return !(math.Abs(float64(x)) <= math.MaxFloat32) }

@@ -1,13 +1,16 @@
 package soup
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
 )
 
 func TestNumberAgreesWithAMap(t *testing.T) {
@@ -117,5 +120,15 @@ func TestFlattenMirrorsAndInstances(t *testing.T) {
 	node.World.Translation.X = 1e39
 	if _, err := Flatten(&scene.Scene{Nodes: []scene.Node{node}}); err == nil {
 		t.Error("a position beyond float32 passed")
+	}
+}
+
+func TestFlattenRefusesTooManyCopies(t *testing.T) {
+	node := scenetest.Place("a", geom.Identity(), scenetest.Surface(scenetest.Hills).Mesh(100, 100))
+	node.Instances = slices.Repeat([]geom.Affine{geom.Identity()}, 2000)
+	var err error
+	used := scenetest.Allocated(func() { _, err = Flatten(&scene.Scene{Nodes: []scene.Node{node, node}}) })
+	if want := "79980000 triangles or vertices in copies of meshes"; !strings.HasPrefix(fmt.Sprint(err), want) || used > 64<<10 {
+		t.Errorf("allocated %d bytes for %v", used, err)
 	}
 }

@@ -3,15 +3,40 @@ package soup
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"path"
-	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
-// TrimBOM drops the byte order mark that Windows tools put before UTF-8.
-func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
+// Text returns a file without a byte order mark, UTF-16 or the line ends of
+// classic Mac OS. An ordinary file is not copied.
+func Text(data []byte) []byte {
+	text, copied := sniff.Text(data), false
+	for at := 0; ; {
+		next := bytes.IndexByte(text[at:], '\r')
+		if next < 0 {
+			return text
+		}
+		start := at + next
+		for at = start; at < len(text) && text[at] == '\r'; {
+			at++
+		}
+		if at < len(text) && text[at] == '\n' {
+			continue
+		}
+		if !copied {
+			text, copied = bytes.Clone(text), true
+		}
+		for i := start; i < at; i++ {
+			text[i] = '\n'
+		}
+	}
+}
+
+// Head returns as much of Text as it takes to tell a file's format, even after a licence.
+func Head(data []byte) []byte { return Text(data[:min(len(data), 1<<18)]) }
 
 // Word splits off the first run of characters above the space. The word is
 // empty only at the end of the text.
@@ -27,18 +52,21 @@ func Word(text []byte) (word, rest []byte) {
 	return text[start:end], text[end:]
 }
 
-// Name returns text as trimmed UTF-8. Neither format states an encoding, so
-// whatever is not UTF-8 is taken for Latin-1.
-func Name(text []byte) string {
-	name := string(text)
-	if !utf8.Valid(text) {
-		runes := make([]rune, len(text))
-		for i, b := range text {
-			runes[i] = rune(b)
-		}
-		name = string(runes)
+// Decode returns text as UTF-8. Whatever is not that already is taken for Latin-1.
+func Decode(text string) string {
+	if utf8.ValidString(text) {
+		return text
 	}
-	return strings.TrimFunc(name, func(r rune) bool { return r <= ' ' })
+	runes := make([]rune, len(text))
+	for i := range runes {
+		runes[i] = rune(text[i])
+	}
+	return string(runes)
+}
+
+// Name returns text decoded and trimmed.
+func Name(text []byte) string {
+	return strings.TrimFunc(Decode(string(text)), func(r rune) bool { return r <= ' ' })
 }
 
 // Stem returns a file's name without its extension.
@@ -46,17 +74,3 @@ func Stem(name string) string { return strings.TrimSuffix(name, path.Ext(name)) 
 
 // Quote returns the start of a word, fit for a message.
 func Quote(word []byte) string { return fmt.Sprintf("%.40q", word) }
-
-// Float parses a number with 32 or 64 bits. It fails unless a float32 could hold it.
-func Float(word []byte, bits int) (float64, bool) {
-	x, err := strconv.ParseFloat(string(word), bits)
-	return x, err == nil && math.Abs(x) <= math.MaxFloat32
-}
-
-// NotANumber says why Float refused a word, and what to do.
-func NotANumber(word []byte) (text, fix string) {
-	if _, ok := Float(bytes.Replace(word, []byte(","), []byte("."), 1), 64); ok {
-		return Quote(word) + " has a decimal comma", "export the file again with decimal points"
-	}
-	return Quote(word) + " is not a finite number", "correct it, or export the file again"
-}

@@ -36,7 +36,7 @@ type batch func() (*stl.Solid, error)
 
 // Sniff reports whether data looks like STL.
 func Sniff(data []byte) bool {
-	if isText(data) {
+	if IsText(data) {
 		return true
 	}
 	// Binary STL has no signature: only its length can vouch for it.
@@ -52,7 +52,7 @@ func Read(ctx context.Context, in scene.Input) (*scene.Scene, error) {
 	var solids []solid
 	var colors palette
 	var err error
-	if isText(in.Data) {
+	if IsText(in.Data) {
 		solids, err = splitText(in)
 	} else {
 		solids, out.Warnings, err = splitBinary(in)

@@ -73,6 +73,7 @@ var files = []struct{ name, file, want string }{
 	{"a broken normal", text("x", strings.Replace(facet, "0 0 1", "-1.#IND nan 0", 1)), "x [1f 3v NORMAL]"},
 	{"binary", strip("", 0, 0), "a [2f 4v NORMAL]"},
 	{"binary that says solid, padded", strip("solid x", 0, 0) + "\n", "a [2f 4v NORMAL]"},
+	{"binary and a last CRLF", strip("", 0, 0) + "\r\n", "a [2f 4v NORMAL]"},
 	{"a low count", patch(strip("", 0, 0), 80, "\x01"),
 		"a [1f 3v NORMAL]\na.stl: ignored 50 bytes after facet 1, the last that the header counts"},
 	{"no count", patch(strip("", 0, 0), 80, "\x00"), "a [2f 4v NORMAL]\na.stl: the header counts no facets; read the 2 that follow it"},
@@ -88,6 +89,10 @@ var files = []struct{ name, file, want string }{
 		"a.stl: facet 2: a coordinate is NaN or infinite; repair the mesh and export it again"},
 	{"a comma", text("x", strings.Replace(facet, "vertex 1", "vertex 1,5", 1)),
 		`a.stl: line 5: "1,5" has a decimal comma; export the file again with decimal points`},
+	{"a comma for a space", text("x", strings.Replace(facet, "vertex 1 0 0", "vertex 1,0,0", 1)),
+		`a.stl: line 5: "1,0,0" has a separator other than a space; ` + soup.FixSpaces},
+	{"binary with Windows line ends", strings.ReplaceAll(strip("", 0x0a00, 0), "\n", "\r\n"),
+		"a.stl: is binary, but was copied as text, which put a carriage return before each line feed; copy it again as binary; in Git, add `*.stl binary` to .gitattributes"},
 	{"a misspelt facet", text("x", facet+"b"+facet+facet),
 		`a.stl: line 9: expected "facet" but found "bfacet"; correct it, or export the file again`},
 	{"no end", "solid x\n" + facet, `a.stl: line 8: the file ends before "endsolid"; it is cut short: copy or export it again`},
@@ -216,9 +221,19 @@ func FuzzRead(f *testing.F) {
 	for _, c := range files {
 		f.Add(c.file)
 	}
+	f.Add(strip("COLOR=\x00\xff\x00\xff", 0x001f, 0x8000))
+	f.Add(scenetest.Savings(text("x", facet))["UTF-16LE"])
 	f.Fuzz(func(t *testing.T, file string) {
-		if s, err := read(t, file); err == nil {
+		Sniff([]byte(file))
+		var s *scene.Scene
+		var err error
+		if used := scenetest.Allocated(func() { s, err = read(t, file) }); used > 4<<20+1000*len(file) {
+			t.Fatalf("allocated %d bytes", used)
+		}
+		if err == nil {
 			roundTrip(t, s)
+		} else if problem := diag.From(err); problem.File == "" || problem.Fix == "" {
+			t.Fatalf("the error lacks a file or a fix: %v", err)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package stl
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/limit"
 	"github.com/thor-world/thorctl/internal/scene"
 )
 
@@ -17,15 +19,21 @@ var facetWords = strings.Fields("facet normal * * * outer loop vertex # # # vert
 
 const anything, number = "*", "#"
 
-// isText tells the two kinds of file apart. Many binary headers start with
+var mark = []byte("\ufeff")
+
+// IsText tells the two kinds of file apart. Many binary headers start with
 // "solid" too, but then the length fits the count, or the count has a zero byte.
-func isText(data []byte) bool {
-	word, _ := soup.Word(soup.TrimBOM(data))
-	if _, spare := measure(data); spare == 0 || !is(word[:min(len(word), 5)], "solid") {
+func IsText(data []byte) bool {
+	if _, spare := measure(data); spare == 0 {
 		return false
 	}
-	return len(data) < facetsStart || bytes.IndexByte(data[headerSize:facetsStart], 0) < 0
+	text := soup.Head(data)
+	word, _ := soup.Word(text)
+	return startsSolid(word) && (len(text) < facetsStart || bytes.IndexByte(text[headerSize:facetsStart], 0) < 0)
 }
+
+// startsSolid lets the name follow with no space between.
+func startsSolid(word []byte) bool { return is(word[:min(len(word), len("solid"))], "solid") }
 
 func is(word []byte, keyword string) bool {
 	return string(word) == keyword || strings.EqualFold(string(word), keyword)
@@ -33,8 +41,8 @@ func is(word []byte, keyword string) bool {
 
 // scanner is a place in a text file.
 type scanner struct {
-	in   scene.Input
-	rest []byte
+	file       string
+	text, rest []byte
 }
 
 func (s *scanner) next() (word []byte) {
@@ -47,43 +55,50 @@ func (s *scanner) peek() []byte {
 	return word
 }
 
-// fail blames the word that was read last.
-func (s *scanner) fail(code, text, fix string) error {
-	read := bytes.TrimSpace(s.in.Data[:len(s.in.Data)-len(s.rest)])
-	line := 1 + bytes.Count(read, []byte("\n"))
-	return diag.Message{Code: code, File: s.in.Name, Place: fmt.Sprintf("line %d", line), Text: text, Fix: fix}
+// place is the line of the word that was read last.
+func (s *scanner) place() string {
+	read := bytes.TrimRight(s.text[:len(s.text)-len(s.rest)], " \t\r\n")
+	return fmt.Sprintf("line %d", 1+bytes.Count(read, []byte("\n")))
 }
 
-func (s *scanner) unexpected(word []byte, want string) error {
-	if len(s.peek()) == 0 {
-		return s.fail("truncated", `the file ends before "endsolid"`, "it is cut short: copy or export it again")
+func (s *scanner) fail(code, text, fix string) error {
+	return diag.Message{Code: code, File: s.file, Place: s.place(), Text: text, Fix: fix}
+}
+
+// within finds the place only if there is need, since that reads the file up to there.
+func (s *scanner) within(l limit.Limit, n int) error {
+	if int64(n) <= l.Most {
+		return nil
 	}
-	return s.fail("syntax", fmt.Sprintf("expected %q but found %s", want, soup.Quote(word)), "correct it, or export the file again")
+	return l.Check(int64(n), s.file, s.place())
 }
 
 // name reads the rest of a "solid" line. Some files are all on one line, so it
 // also stops at what must be the next statement.
-func (s *scanner) name() string {
+func (s *scanner) name() []byte {
 	start := s.rest
 	for {
 		word, rest := soup.Word(s.rest)
 		second, _ := soup.Word(rest)
 		gap := s.rest[:len(s.rest)-len(rest)-len(word)]
-		if len(word) == 0 || bytes.ContainsAny(gap, "\r\n") || is(word, "endsolid") || is(word, "facet") && is(second, "normal") {
-			return soup.Name(start[:len(start)-len(s.rest)])
+		if len(word) == 0 || bytes.ContainsRune(gap, '\n') || is(word, "endsolid") || is(word, "facet") && is(second, "normal") {
+			return start[:len(start)-len(s.rest)]
 		}
 		s.rest = rest
 	}
 }
 
+// atSolid allows for a byte order mark, which files that were joined have there.
+func (s *scanner) atSolid() bool { return is(bytes.TrimPrefix(s.peek(), mark), "solid") }
+
 // skipEndName passes the name after "endsolid", but not a solid on the same line.
 func (s *scanner) skipEndName() {
 	line := *s
 	s.name()
-	if len(s.peek()) == 0 || is(s.peek(), "solid") {
+	if len(s.peek()) == 0 || s.atSolid() {
 		return
 	}
-	for len(line.rest) > len(s.rest) && !is(line.peek(), "solid") {
+	for len(line.rest) > len(s.rest) && !line.atSolid() {
 		line.next()
 	}
 	*s = line
@@ -91,13 +106,18 @@ func (s *scanner) skipEndName() {
 
 // splitText checks every keyword, since the library skips what it cannot place.
 func splitText(in scene.Input) (solids []solid, err error) {
-	s := &scanner{in, soup.TrimBOM(in.Data)}
+	text := soup.Text(in.Data)
+	s := &scanner{in.Name, text, text}
 	facets := 0
 	for word := s.next(); len(word) > 0; word = s.next() {
-		if !is(word[:min(len(word), 5)], "solid") {
+		if !startsSolid(bytes.TrimPrefix(word, mark)) {
 			return nil, s.fail("syntax", `expected "solid" but found `+soup.Quote(word), "remove what follows the last solid")
 		}
-		current := solid{name: s.name(), first: facets}
+		name := s.name()
+		if err := cmp.Or(s.within(soup.NameBytes, len(name)), s.within(soup.Objects, len(solids)+1)); err != nil {
+			return nil, err
+		}
+		current := solid{name: soup.Name(name), first: facets}
 		for !is(s.peek(), "endsolid") {
 			start, count := *s, 0
 			for ; count < batchFacets && !is(s.peek(), "endsolid"); count++ {
@@ -117,9 +137,14 @@ func splitText(in scene.Input) (solids []solid, err error) {
 }
 
 func (s *scanner) skipFacet() error {
-	for _, want := range facetWords {
+	start := *s
+	for i, want := range facetWords {
 		if word := s.next(); want != anything && want != number && !is(word, want) {
-			return s.unexpected(word, want)
+			if len(s.peek()) == 0 {
+				return s.fail("truncated", `the file ends before "endsolid"`, "it is cut short: copy or export it again")
+			}
+			// Numbers that run together are the likelier cause.
+			return cmp.Or(start.findBadNumber(i), s.fail("syntax", fmt.Sprintf("expected %q but found %s", want, soup.Quote(word)), "correct it, or export the file again"))
 		}
 	}
 	return nil
@@ -149,18 +174,20 @@ func (s scanner) decode(facets int) (*stl.Solid, error) {
 	}
 	decoded, err := decodeBatch(append(text, "endsolid\n"...))
 	if err != nil || len(decoded.Triangles) != facets {
-		return nil, start.findBadNumber(facets)
+		return nil, cmp.Or(start.findBadNumber(facets*len(facetWords)),
+			s.fail("bad-number", "a number on or before this line has too many digits", "export the file again"))
 	}
 	return decoded, nil
 }
 
-func (s scanner) findBadNumber(facets int) error {
-	for i := range facets * len(facetWords) {
+// findBadNumber looks at so many words from the start of a facet.
+func (s scanner) findBadNumber(words int) error {
+	for i := range words {
 		word := s.next()
 		if _, ok := soup.Float(word, 32); !ok && facetWords[i%len(facetWords)] == number {
 			text, fix := soup.NotANumber(word)
 			return s.fail("bad-number", text, fix)
 		}
 	}
-	return s.fail("bad-number", "a number on or before this line has too many digits", "export the file again")
+	return nil
 }
