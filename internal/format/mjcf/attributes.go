@@ -23,8 +23,10 @@ func (f fields) bad(name, format string, args ...any) {
 	f.fail(f.message("bad-attribute", "<%s> %s "+format, args...).WithFix(fixReference))
 }
 
+// text reads a name, which a class may hand to any number of elements.
 func (f fields) text(name string, to *string) {
 	if value, ok := f.lookup(name); ok {
+		f.fail(f.within(maxName, int64(len(value))))
 		*to = value
 	}
 }
@@ -118,14 +120,20 @@ var knownAttributes = map[string][]string{
 	"mesh": strings.Fields(`name class content_type file vertex normal texcoord face refpos refquat scale smoothnormal maxhullvert
 		inertia builtin params material`),
 	"material": strings.Fields("name class texture texrepeat texuniform emission specular shininess reflectance metallic roughness rgba"),
+	"compiler": strings.Fields(`autolimits boundmass boundinertia settotalmass balanceinertia strippath coordinate angle fitaabb eulerseq
+		meshdir texturedir assetdir discardvisual usethread fusestatic inertiafromgeom inertiagrouprange saveinertial alignfree`),
 	"texture": strings.Fields(`name type colorspace content_type file gridsize gridlayout fileright fileleft fileup filedown filefront
 		fileback builtin rgb1 rgb2 mark markrgb random width height hflip vflip nchannel`),
 }
 
 func (r *report) fields(e *element) fields {
 	known := knownAttributes[e.tag]
+	if known == nil || e.vetted {
+		return fields{e, r}
+	}
+	e.vetted = true
 	for _, a := range e.attributes {
-		if known != nil && !slices.Contains(known, a.name) {
+		if !slices.Contains(known, a.name) {
 			r.warn(e, "unknown-attribute", fixReference, "ignored the attribute %s of <%s>", quote(a.name), e.tag)
 		}
 	}

@@ -25,7 +25,7 @@ func (t *tree) replicate(f fields, s scope) {
 	f.vector("euler", &turn)
 	s.class = s.model.class(f.element, "childclass", s.class)
 	count := s.model.replicas(f.element)
-	for i := range count {
+	for i := 0; i < count && t.err == nil; i++ {
 		step, replica := pose{position, s.model.euler(turn.Scale(float64(i)))}, s
 		replica.pose = s.pose.then(step)
 		replica.suffix = fmt.Sprintf("%s%0*d%s", f.get("sep"), len(strconv.Itoa(count)), i, s.suffix)

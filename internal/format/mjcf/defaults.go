@@ -3,6 +3,7 @@ package mjcf
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/rig"
@@ -35,6 +36,9 @@ func builtinClass() *class {
 	}
 }
 
+// otherDefaults are the children of <default> that give nothing to the picture.
+var otherDefaults = strings.Fields("default pair equality tendon general motor position velocity intvelocity damper cylinder muscle adhesion")
+
 func (m *model) readClass(e *element, parent *class) {
 	own, name := m.classes["main"], e.get("class")
 	switch {
@@ -62,6 +66,10 @@ func (m *model) readClass(e *element, parent *class) {
 			own.camera.read(f)
 		case "light":
 			own.light.read(f)
+		default:
+			if !slices.Contains(otherDefaults, child.tag) {
+				m.unknown(child)
+			}
 		}
 	}
 	for _, child := range e.children {

@@ -43,7 +43,7 @@ func (l *loader) draw(ctx context.Context, t *tree) []scene.Node {
 		return nil
 	}
 	l.boundPlanes(drawings)
-	findNeighbors(ctx, drawings)
+	l.findNeighbors(ctx, drawings)
 
 	type mapped struct {
 		shape *shape
@@ -56,10 +56,13 @@ func (l *loader) draw(ctx context.Context, t *tree) []scene.Node {
 	}
 	var fill []func()
 	vertices, meshes := map[mapped]func() *scene.Primitive{}, map[dressed]*scene.Mesh{}
-	nodes := make([]scene.Node, len(drawings))
+	nodes, spaces := make([]scene.Node, len(drawings)), map[spaceKey]meshSpace{}
 	for i, d := range drawings {
-		key := dressed{mapped{d.shape, d.mapping()}, materials[d.look], d.neighbors}
+		key := dressed{mapped{d.shape, l.mapping(d, spaces)}, materials[d.look], d.neighbors}
 		if vertices[key.mapped] == nil {
+			if key.mapping != (mapping{}) && !l.afford(d.at, work{"map", d.shape.Primitive}) {
+				return nil
+			}
 			vertices[key.mapped] = sync.OnceValue(func() *scene.Primitive { return key.apply(key.shape.Primitive) })
 		}
 		if meshes[key] == nil {
@@ -77,7 +80,9 @@ func (l *loader) draw(ctx context.Context, t *tree) []scene.Node {
 			Mesh: meshes[key], Member: &rig.Member{Body: d.body, Geom: &d.id},
 		}
 	}
-	parallel.Do(ctx, fill...)
+	if l.err == nil {
+		parallel.Do(ctx, fill...)
+	}
 	return nodes
 }
 
@@ -119,7 +124,7 @@ func (l *loader) shapeAll(ctx context.Context, geoms []*placedGeom) (drawings []
 			d.shape, d.local = loaded, g.mesh.transform()
 		case g.mesh != nil && g.kind != "plane":
 			if fits[g.mesh] == nil {
-				fits[g.mesh] = l.inertiaBox(g.mesh, loaded)
+				fits[g.mesh] = l.inertiaBox(ctx, g.mesh, loaded)
 			}
 			if l.err != nil {
 				return nil
@@ -128,8 +133,14 @@ func (l *loader) shapeAll(ctx context.Context, geoms []*placedGeom) (drawings []
 			fallthrough
 		default:
 			d.shape, d.local = solids.of(g.kind, g.size)
+			if l.fail(g.at.within(maxSolids, int64(len(solids)))); l.err != nil {
+				return nil
+			}
 		}
 		drawings = append(drawings, d)
+	}
+	for key, s := range solids {
+		s.Primitive = key.build()
 	}
 	return drawings
 }

@@ -1,6 +1,7 @@
 package mjcf
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 // Reference is a file that a model names.
@@ -31,7 +33,7 @@ type loader struct {
 	*report
 	input      scene.Input
 	models     map[string]*model // by path; nil while one is being read
-	files      int
+	spent      spent
 	references []Reference
 }
 
@@ -74,10 +76,10 @@ func (l *loader) open(r Reference) (found string, data []byte, err error) {
 
 const missingFile = "missing-file"
 
-// blame moves an error about a file to the line that refers to it.
+// blame moves an error about a file to the line that refers to it, unless it is there.
 func (r Reference) blame(err error) error {
 	problem, ok := errors.AsType[diag.Message](err)
-	if !ok {
+	if !ok || problem.File == r.at.file && problem.Place == r.at.place() {
 		return err
 	}
 	fix := problem.Fix
@@ -88,26 +90,28 @@ func (r Reference) blame(err error) error {
 }
 
 // readXML returns nil if it has failed.
-func (l *loader) readXML(r Reference) *element {
-	if l.files++; l.files > maxFiles {
-		l.fail(tooLarge(r.at, "includes or attaches more than %d files", maxFiles))
-	}
-	if l.err != nil {
+func (l *loader) readXML(r Reference, found string, data []byte) *element {
+	if l.fail(cmp.Or(r.blame(sniff.Unusable(found, data)), l.spent.files.spend(maxFiles, r.at, 1))); l.err != nil {
 		return nil
 	}
-	found, data, err := l.open(r)
-	var root *element
-	if err == nil {
-		root, err = parseXML(found, data)
-	}
+	root, err := l.parseXML(found, data)
 	l.fail(err)
 	return root
 }
 
+// openXML opens the file of an <include> or a <model>, unless reading has failed.
+func (m *model) openXML(e *element) (r Reference, found string, data []byte) {
+	if r = m.refer(e, "", m.required(e, "file")); m.err == nil {
+		var err error
+		found, data, err = m.open(r)
+		m.fail(err)
+	}
+	return r, found, data
+}
+
 // include puts the contents of each included file in the place of its element.
 func (m *model) include(e *element, included map[string]bool, depth int) {
-	if depth > maxDepth {
-		m.fail(tooDeep(e))
+	if m.fail(e.within(maxDepth, int64(depth))); m.err != nil {
 		return
 	}
 	children := e.children
@@ -118,7 +122,7 @@ func (m *model) include(e *element, included map[string]bool, depth int) {
 			e.children = append(e.children, child)
 			continue
 		}
-		root := m.readXML(m.refer(child, "", m.required(child, "file")))
+		root := m.readXML(m.openXML(child))
 		if root == nil {
 			return
 		}

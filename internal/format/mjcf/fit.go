@@ -2,6 +2,7 @@ package mjcf
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -17,12 +18,15 @@ type inertiaBox struct {
 	bounds geom.Box[float64] // of the mesh, in the box's frame
 }
 
-func (l *loader) inertiaBox(a *meshAsset, s *shape) *inertiaBox {
+func (l *loader) inertiaBox(ctx context.Context, a *meshAsset, s *shape) *inertiaBox {
+	if !l.afford(a.at, work{"fit", s.Primitive}) {
+		return nil
+	}
 	mesh := s.Transformed(a.transform())
 	positions, indices := mesh.Positions(), mesh.Indices
 	if a.inertia == "convex" {
 		var err error
-		indices, err = a.hull(positions)
+		indices, err = l.hull(ctx, a.at, positions)
 		l.fail(err)
 	}
 	m := massOf{positions, indices, a.inertia}

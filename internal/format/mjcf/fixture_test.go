@@ -57,9 +57,11 @@ func readFile(t *testing.T, path string, groups ...int) *scene.Scene {
 }
 
 // model puts its assets on line 2 and its world on line 3.
-func model(assets, world string) string {
-	return "<mujoco>\n<asset>" + assets + "</asset>\n<worldbody>" + world + "</worldbody></mujoco>"
+func model(assets, bodies string) string {
+	return "<mujoco>\n<asset>" + assets + "</asset>\n<worldbody>" + bodies + "</worldbody></mujoco>"
 }
+
+func world(xml string) string { return model("", xml) }
 
 const triangle = "v 0 0 0\nv 1 0 0\nv 0 2 0\nvt 0 0.25\nf 1/1 2/1 3/1\n"
 

@@ -47,8 +47,10 @@ func (c *cameraSpec) read(f fields) {
 	c.placing.read(f)
 	c.aim.read(f)
 	f.number("fovy", &c.fovy)
-	if f.flag("orthographic", &c.orthographic); f.get("projection") != "" {
-		c.orthographic = f.get("projection") == "orthographic"
+	f.flag("orthographic", &c.orthographic)
+	var projection string
+	if f.choice("projection", &projection, "perspective", "orthographic"); projection != "" {
+		c.orthographic = projection == "orthographic"
 	}
 }
 

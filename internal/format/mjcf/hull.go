@@ -1,13 +1,12 @@
 package mjcf
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/geom"
 )
-
-// maxHullPoints bounds the time, which can grow with the square of their number.
-const maxHullPoints = 20_000
 
 type hullFace struct {
 	corners [3]uint32
@@ -16,18 +15,16 @@ type hullFace struct {
 }
 
 // hull returns the triangles of the points' convex hull. It adds each point in
-// turn, in place of the faces that it sees.
-func (a *meshAsset) hull(positions []float32) (indices []uint32, err error) {
+// turn, in place of the faces that it sees, so its time can grow with the square
+// of their number. Any goroutine may call it.
+func (l *loader) hull(ctx context.Context, at *element, positions []float32) (indices []uint32, err error) {
 	count := uint32(len(positions) / 3)
-	if count > maxHullPoints {
-		return nil, tooLarge(a.at, "needs the convex hull of more than %d points", maxHullPoints)
-	}
 	point := func(i uint32) geom.Vec3 { return geom.At(positions, int(i)).Wide() }
 	face := func(i, j, k uint32) hullFace {
 		normal := point(j).Sub(point(i)).Cross(point(k).Sub(point(i))).Unit()
 		return hullFace{[3]uint32{i, j, k}, normal, normal.Dot(point(i))}
 	}
-	flat := a.at.message("bad-mesh", "the mesh's points have no convex hull, since they enclose no volume").WithFix("give it faces")
+	flat := at.message("bad-mesh", "the mesh's points have no convex hull, since they enclose no volume").WithFix("give it faces")
 	tolerance := float64(float64(geom.Bounds(positions).LongestSide()) * 1e-10)
 	seed, ok := tetrahedron(count, point, tolerance)
 	if !ok {
@@ -37,9 +34,9 @@ func (a *meshAsset) hull(positions []float32) (indices []uint32, err error) {
 	faces := []hullFace{face(seed[0], seed[1], seed[2]), face(seed[0], seed[2], seed[1])}
 	add := func(i uint32) {
 		var edges [][2]uint32
-		seen := map[[2]uint32]bool{}
+		p, seen := point(i), map[[2]uint32]bool{}
 		faces = slices.DeleteFunc(faces, func(f hullFace) bool {
-			if f.normal.Dot(point(i))-f.offset <= tolerance {
+			if f.normal.Dot(p)-f.offset <= tolerance {
 				return false
 			}
 			for k, from := range f.corners {
@@ -56,6 +53,9 @@ func (a *meshAsset) hull(positions []float32) (indices []uint32, err error) {
 	}
 	add(seed[3])
 	for i := range count {
+		if err := cmp.Or(ctx.Err(), l.spent.hullSteps.spend(maxHullSteps, at, len(faces))); err != nil {
+			return nil, err
+		}
 		if add(i); len(faces) > 2*int(count) { // more than Euler allows, so rounding has torn it
 			return nil, flat
 		}

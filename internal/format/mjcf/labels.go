@@ -1,7 +1,6 @@
 package mjcf
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,8 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/thor-world/thorctl/internal/format/soup"
+	"github.com/thor-world/thorctl/internal/document"
 	"github.com/thor-world/thorctl/internal/rig"
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 // MetadataName returns the name of the MolmoSpaces file that labels a model, if
@@ -21,6 +21,8 @@ import (
 func MetadataName(model string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(model, path.Ext(model)), "_ceiling") + "_metadata.json"
 }
+
+var metadataKind = document.Kind{Code: "syntax", Fix: "copy it again, or remove it to go without labels"}
 
 type metadata struct {
 	Objects map[string]struct { // by the name of the root body
@@ -43,14 +45,10 @@ func (l *loader) readMetadata() (m metadata) {
 		}
 		return m
 	}
-	data = soup.TrimBOM(data)
-	err = json.Unmarshal(data, &m)
-	at := &element{file: name, line: 1}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		at.line += bytes.Count(data[:syntax.Offset], []byte("\n"))
-		l.fail(at.message("syntax", "is not JSON: %v", err).WithFix("copy it again, or remove it to go without labels"))
-	} else if err != nil || m.Objects == nil {
-		l.warn(at, "bad-metadata", `"objects" must map each root body's name to its record`, "is not MolmoSpaces metadata, so nothing is labelled")
+	if _, err := metadataKind.Open(name, data); err != nil {
+		l.fail(err)
+	} else if json.Unmarshal(sniff.Text(data), &m) != nil || m.Objects == nil {
+		l.warn(&element{file: name, line: 1}, "bad-metadata", `"objects" must map each root body's name to its record`, "is not MolmoSpaces metadata, so nothing is labelled")
 		return metadata{}
 	}
 	return m

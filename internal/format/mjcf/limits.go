@@ -1,62 +1,74 @@
 package mjcf
 
-// A few lines of MJCF can ask for any amount of memory. The largest ProcTHOR
-// house has 6,000 elements in its tree, a few levels deep.
-const (
-	maxFiles      = 2_000   // included and attached
-	maxDepth      = 400     // of elements, through includes and attachments
-	maxAttributes = 100     // of one element
-	maxElements   = 250_000 // in the tree, with every replica and attachment
-	maxAncestry   = 5_000_000
-	maxName       = 1_000 // bytes, with prefixes and suffixes
-	maxPixels     = 1 << 26
+import (
+	"sync/atomic"
+
+	"github.com/thor-world/thorctl/internal/limit"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
 )
 
-func tooLarge(at *element, format string, args ...any) error {
-	return at.message("too-large", format, args...).WithFix("split the model, or make it smaller")
+// A few lines of MJCF can ask for any amount of memory or time. The largest
+// ProcTHOR house has 6,000 elements in its tree, a few levels deep.
+var (
+	// What is written, in all the files of a model.
+	maxFiles      = smaller(20_000, "included and attached files")
+	maxBytes      = smaller(1<<30, "bytes of XML")
+	maxWritten    = smaller(1_000_000, "XML elements")
+	maxAttributes = smaller(100, "attributes of one element")
+	maxName       = smaller(1_000, "bytes in a name") // with prefixes and suffixes
+
+	// What it expands to, with every include, replica and attachment.
+	maxDepth    = smaller(1_000, "levels of elements")
+	maxElements = smaller(250_000, "elements, with their copies,")
+	maxText     = smaller(1<<28, "bytes of attributes, with their copies,")
+	maxAncestry = smaller(5_000_000, "ancestors of all elements together")
+	maxLineages = smaller(1<<28, "bytes in the names of all geoms' ancestors")
+
+	// What it takes to draw.
+	maxSolids      = smaller(20_000, "shapes of primitives, of which capsules have one for each proportion,")
+	maxRework      = smaller(1<<26, "triangles to fit, map or match again")
+	maxPainted     = smaller(1<<27, "pixels of built-in textures")
+	maxPaintedSide = smaller(texture.MaxSide, "pixels along a built-in texture")
+	maxRearranged  = smaller(1<<32, "pixels of textures to rearrange")
+	maxHullSteps   = limit.Limit{Most: 1 << 30, Of: "steps towards convex hulls", Fix: `give the mesh faces, and an inertia other than "convex"`}
+)
+
+func smaller(most int64, of string) limit.Limit {
+	return limit.Limit{Most: most, Of: of, Fix: "split the model, or make it smaller"}
 }
 
-func tooDeep(at *element) error { return tooLarge(at, "elements nest more than %d deep", maxDepth) }
-
-// extent is what a subtree would expand to.
-type extent struct {
-	elements int64
-	ancestry int64 // the sum of their depths, since a recipe lists each entry's ancestors
-	depth    int
+func (e *element) within(l limit.Limit, n int64) error {
+	if n <= l.Most {
+		return nil
+	}
+	return l.Check(n, e.file, e.place())
 }
 
-// measure refuses a tree that is too large, without expanding it. It is linear
-// in the size of the files, since it remembers what is attached.
-func (m *model) measure(e *element, depth int, known map[*element]extent) extent {
-	if depth+known[e].depth > maxDepth {
-		m.fail(tooDeep(e))
+// A budget counts towards a limit from any goroutine.
+type budget struct{ atomic.Int64 }
+
+func (b *budget) spend(l limit.Limit, at *element, n int) error { return at.within(l, b.Add(int64(n))) }
+
+// spent is what a model has used of the limits that all its files share.
+type spent struct {
+	files, bytes, written, rework, hullSteps budget
+
+	worked map[work]bool
+}
+
+// work is a pass over a mesh. One of each kind is in proportion to the mesh's
+// file, but a few words can ask for it again at another scale.
+type work struct {
+	kind string
+	on   *scene.Primitive
+}
+
+// afford reports whether the work may go ahead.
+func (l *loader) afford(at *element, w work) bool {
+	if l.spent.worked[w] {
+		l.fail(l.spent.rework.spend(maxRework, at, w.on.TriangleCount()))
 	}
-	if size, ok := known[e]; ok || m.err != nil {
-		return size
-	}
-	size := extent{elements: 1}
-	add := func(inner extent) {
-		size = extent{size.elements + inner.elements, size.ancestry + inner.ancestry + inner.elements, max(size.depth, inner.depth+1)}
-	}
-	for _, child := range e.children {
-		add(m.measure(child, depth+1, known))
-	}
-	switch e.tag {
-	case "attach":
-		if a, ok := m.attachment(e); ok {
-			inner := a.model.measure(a.element, depth+1, known)
-			known[a.element] = inner
-			add(inner)
-		}
-	case "replicate":
-		copies := int64(min(m.replicas(e), maxElements+1))
-		size.elements, size.ancestry = min(size.elements, maxElements+1)*copies, min(size.ancestry, maxAncestry+1)*copies
-	}
-	switch {
-	case size.elements > maxElements:
-		m.fail(tooLarge(e, "this expands to more than %d elements", maxElements))
-	case size.ancestry > maxAncestry:
-		m.fail(tooLarge(e, "this expands to elements whose depths add up to more than %d", maxAncestry))
-	}
-	return size
+	l.spent.worked[w] = true
+	return l.err == nil
 }

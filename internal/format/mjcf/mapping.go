@@ -16,7 +16,7 @@ type mapping struct {
 	space geom.Affine
 }
 
-func (d *drawing) mapping() (m mapping) {
+func (l *loader) mapping(d *drawing, spaces map[spaceKey]meshSpace) (m mapping) {
 	t := d.look.mapped()
 	if t == nil || !t.cube && d.shape.Attribute(uvs).Values != nil {
 		return m
@@ -25,7 +25,11 @@ func (d *drawing) mapping() (m mapping) {
 	m.space = geom.Identity()
 	switch {
 	case d.kind == "mesh":
-		m.space, size = d.meshSpace(t.cube)
+		key := spaceKey{d.shape.Primitive, d.mesh.meshSpec, t.cube}
+		if _, known := spaces[key]; !known && l.afford(d.at, work{"centre", d.shape.Primitive}) {
+			spaces[key] = key.space()
+		}
+		m.space, size = spaces[key].Affine, spaces[key].size
 	case d.kind == "plane" && t.cube:
 		m.space.Translation.Z = 1
 	case d.kind == "capsule":
@@ -42,24 +46,35 @@ func (d *drawing) mapping() (m mapping) {
 	return m
 }
 
-// meshSpace centres a mesh and, unless it is for a cube map, makes its bounds a
+// A meshSpace takes a pass over the vertices, so geoms share it by its key.
+type meshSpace struct {
+	geom.Affine
+	size geom.Vec3
+}
+
+type spaceKey struct {
+	faces *scene.Primitive
+	spec  meshSpec
+	cube  bool
+}
+
+// space centres a mesh and, unless it is for a cube map, makes its bounds a
 // unit box. It takes the scale out first, so that a uniform one changes no bit.
-func (d *drawing) meshSpace(cube bool) (space geom.Affine, size geom.Vec3) {
-	spec := d.mesh.meshSpec
-	s := spec.scale
+func (k spaceKey) space() meshSpace {
+	spec, s := k.spec, k.spec.scale
 	largest := max(math.Abs(s.X), math.Abs(s.Y), math.Abs(s.Z), tiny)
 	spec.scale = geom.V(s.X/largest, s.Y/largest, s.Z/largest)
-	space = spec.transform()
+	space := spec.transform()
 	box := geom.EmptyBox[float64]()
-	for position := range slices.Chunk(d.shape.Positions(), 3) {
+	for position := range slices.Chunk(k.faces.Positions(), 3) {
 		box.Add(space.Apply(geom.At(position, 0).Wide()))
 	}
 	half := box.Max.Sub(box.Min).Scale(0.5)
 	space.Translation = space.Translation.Sub(box.Min.Add(half))
-	if !cube {
+	if !k.cube {
 		space = geom.Affine{Linear: geom.Diagonal(geom.V(1/max(half.X, tiny), 1/max(half.Y, tiny), 1))}.Mul(space)
 	}
-	return space, half.Scale(largest)
+	return meshSpace{space, half.Scale(largest)}
 }
 
 const tiny = 1e-15

@@ -57,7 +57,9 @@ func (l *loader) paintAll(ctx context.Context, drawings []*drawing) map[look]*sc
 			d.look.pictures[role] = known[key]
 		}
 	}
-	l.fail(parallel.Try(ctx, len(pictures), func(i int) error { return l.develop(pictures[i]) }))
+	if l.fail(l.checkPixels(pictures)); l.err == nil {
+		l.fail(parallel.Try(ctx, len(pictures), func(i int) error { return l.develop(pictures[i]) }))
+	}
 	if l.err != nil {
 		return nil
 	}

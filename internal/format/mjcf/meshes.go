@@ -3,7 +3,6 @@ package mjcf
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"path"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 // A meshReading is one mesh file, which several assets may share.
@@ -89,27 +89,41 @@ func (a *meshAsset) smoothing() soup.Smoothing {
 // readMesh runs beside others, so it leaves the loader's report alone.
 func (l *loader) readMesh(ctx context.Context, r *meshReading) error {
 	if r.file.Path == "" {
-		return r.readInline(ctx)
+		return l.readInline(ctx, r)
 	}
 	name, data, err := l.open(r.file)
 	if err != nil {
 		return err
 	}
 	in := scene.Input{Name: name, Data: data}
-	if r.format() == "stl" {
-		return r.file.blame(r.readSTL(ctx, in))
+	// Content decides. The extension only picks the reader that explains a damaged file.
+	if stl.Sniff(data) || r.format() == "stl" && !obj.Sniff(data) {
+		err = r.readSTL(ctx, in)
+	} else {
+		err = l.readOBJ(ctx, r, in)
 	}
+	if err != nil {
+		return r.file.blame(cmp.Or(sniff.Unusable(name, data), err))
+	}
+	return nil
+}
+
+// readOBJ draws bare points as their convex hull.
+func (l *loader) readOBJ(ctx context.Context, r *meshReading, in scene.Input) error {
 	read, err := obj.ReadShape(ctx, in, r.smoothing())
-	if r.faces, r.more = read.Faces, read.More; err == nil && r.faces == nil {
-		return r.wrap(ctx, read.Points)
+	if r.faces, r.more = read.Faces, read.More; err != nil || r.faces != nil {
+		return err
 	}
-	return r.file.blame(err)
+	indices, err := l.hull(ctx, r.at, read.Points)
+	if err == nil {
+		r.faces = shaded(ctx, bare(read.Points).WithIndices(indices), r.smoothing())
+	}
+	return err
 }
 
 func (r *meshReading) readSTL(ctx context.Context, in scene.Input) error {
-	const header, facet = 84, 50
-	if len(in.Data) < header || int64(len(in.Data)) < header+facet*int64(binary.LittleEndian.Uint32(in.Data[header-4:])) {
-		return diag.New("bad-mesh", in.Name, "", "is not a whole binary STL file").WithFix("MuJoCo reads no ASCII STL: export it as binary")
+	if stl.IsText(in.Data) {
+		return diag.New("bad-mesh", in.Name, "", "is ASCII STL, which MuJoCo does not read").WithFix("export it as binary")
 	}
 	read, err := stl.Read(ctx, in)
 	if err != nil {
@@ -126,7 +140,7 @@ func (r *meshReading) readSTL(ctx context.Context, in scene.Input) error {
 func isColor(a scene.Attribute) bool { return strings.HasPrefix(a.Name, scene.Color) }
 
 // readInline reads vertices that the element itself lists.
-func (r *meshReading) readInline(ctx context.Context) error {
+func (l *loader) readInline(ctx context.Context, r *meshReading) error {
 	f := fields{r.at, &report{}}
 	narrow := func(name string) (values []float32) {
 		for _, x := range f.list(name) {
@@ -139,7 +153,7 @@ func (r *meshReading) readInline(ctx context.Context) error {
 	if count == 0 || len(positions)%3 != 0 {
 		f.bad("vertex", "must list whole points, if there is no file")
 	}
-	p := &scene.Primitive{Mode: scene.Triangles, Attributes: []scene.Attribute{{Name: scene.Position, Width: 3, Values: positions}}}
+	p := bare(positions)
 	add := func(from, name string, width int) {
 		if values := narrow(from); len(values) == width*count {
 			p.Attributes = append(p.Attributes, scene.Attribute{Name: name, Width: width, Values: values})
@@ -158,7 +172,7 @@ func (r *meshReading) readInline(ctx context.Context) error {
 		}
 	}
 	if f.err == nil && corners == nil {
-		p.Indices, f.err = r.hull(positions)
+		p.Indices, f.err = l.hull(ctx, r.at, positions)
 	}
 	if f.err == nil {
 		r.faces = shaded(ctx, p.WithIndices(p.Indices), r.smoothing())
@@ -166,14 +180,9 @@ func (r *meshReading) readInline(ctx context.Context) error {
 	return f.err
 }
 
-// wrap draws bare points as their convex hull.
-func (r *meshReading) wrap(ctx context.Context, positions []float32) error {
-	indices, err := r.hull(positions)
-	if err == nil {
-		p := scene.Primitive{Mode: scene.Triangles, Attributes: []scene.Attribute{{Name: scene.Position, Width: 3, Values: positions}}}
-		r.faces = shaded(ctx, p.WithIndices(indices), r.smoothing())
-	}
-	return err
+// bare returns points that await their triangles.
+func bare(positions []float32) *scene.Primitive {
+	return &scene.Primitive{Mode: scene.Triangles, Attributes: []scene.Attribute{{Name: scene.Position, Width: 3, Values: positions}}}
 }
 
 // shaded gives a primitive normals, if it has none.

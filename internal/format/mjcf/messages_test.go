@@ -1,13 +1,13 @@
 package mjcf_test
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/mjcf"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
 )
 
 func TestErrorsNameTheFileAndTheLine(t *testing.T) {
@@ -16,25 +16,13 @@ func TestErrorsNameTheFileAndTheLine(t *testing.T) {
 		"self.xml": "<a>\n\n<include file='self.xml'/></a>", "part.xml": "<a>\n<geom/></a>",
 		"loop.xml": model(`<model file="loop.xml"/>`, ""), "arm.xml": model("", `<body name="b"/>`),
 	}}
-	// Each file doubles the one before, and each of the others goes one deeper.
-	f.files["double0.xml"] = model("", "<body/>")
-	for i := 1; i <= 60; i++ {
-		f.files[fmt.Sprint("double", i, ".xml")] = model(fmt.Sprintf(`<model name="m" file="double%d.xml"/>`, i-1), strings.Repeat(`<attach model="m" prefix=""/>`, 2))
-	}
-	var includes string
-	for i := range 2001 {
-		f.files[fmt.Sprint("deep", i)] = fmt.Sprintf(`<a><include file="deep%d"/></a>`, i+1)
-		f.files[fmt.Sprint("wide", i)], includes = "<a/>", includes+fmt.Sprintf(`<include file="wide%d"/>`, i)
-	}
-	world := func(xml string) string { return model("", xml) }
 	mesh := func(xml string) string { return model(`<mesh name="m" `+xml+`/>`, `<geom type="mesh" mesh="m"/>`) }
-	nest := func(n int, open, inside, end string) string {
-		return strings.Repeat(open, n) + inside + strings.Repeat(end, n)
-	}
 	for _, c := range [][2]string{
 		{"<mujoco>\n<worldbody>", `m.xml: line 2: the file ends before "worldbody" is closed`},
 		{world("<body></geom>"), `m.xml: line 3: the end tag "geom" does not match the start tag on line 3`},
 		{world(`<body a="1" a="2"/>`), `m.xml: line 3: the tag "body" is malformed, or repeats an attribute`},
+		{world("<body name=\u201ca\u201d/>"), `m.xml: line 3: the tag "body" has curly quotes or no-break spaces`},
+		{world(`<camera projection="Orthographic"/>`), `m.xml: line 3: <camera> projection is "Orthographic", which is none of`},
 		{"<robot/>", `m.xml: line 1: starts with "robot", not <mujoco>`},
 		{world(`<body pos="1 2"/>`), "m.xml: line 3: <body> pos takes 3 numbers, and has 2"},
 		{world(`<body pos="1 2 nan"/>`), `m.xml: line 3: <body> pos: "nan"`},
@@ -54,7 +42,7 @@ func TestErrorsNameTheFileAndTheLine(t *testing.T) {
 
 		{mesh(`file="gone.obj"`), `m.xml: line 2: the mesh file "gone.obj" is missing`},
 		{mesh(`file="bad.obj"`), "m.xml: line 2: <mesh> bad.obj: line 2: index 2 is out of range"},
-		{mesh(`file="text.stl"`), "m.xml: line 2: <mesh> text.stl: is not a whole binary STL file"},
+		{mesh(`file="text.stl"`), "m.xml: line 2: <mesh> text.stl: is ASCII STL"},
 		{mesh(`vertex="0 0 0" face="0 0 1"`), "m.xml: line 2: <mesh> face must list whole triangles of the 1 vertices"},
 		{mesh(`vertex="0 0 0 1 0 0 0 1 0 1 1 0"`), "m.xml: line 2: the mesh's points have no convex hull"},
 		{model(`<mesh file="flat.obj"/>`, `<geom mesh="flat"/>`), "m.xml: line 2: no primitive can be fitted"},
@@ -71,22 +59,6 @@ func TestErrorsNameTheFileAndTheLine(t *testing.T) {
 		{world(`<flexcomp/>`), "m.xml: line 3: <flexcomp> is not supported"},
 
 		{world(`<replicate count="0"/>`), "m.xml: line 3: <replicate> count must be at least 1"},
-		{world(`<replicate count="2000000000"/>`), "m.xml: line 3: this expands to more than 250000 elements"},
-		{world(nest(9, `<replicate count="1000">`, "<body/>", "</replicate>")), "m.xml: line 3: this expands to more than 250000 elements"},
-		{world(nest(300, "<body>", `<replicate count="50000"><geom size="1"/></replicate>`, "</body>")), "m.xml: line 3: this expands to elements whose depths"},
-		{model(`<model name="m" file="double60.xml"/>`, `<attach model="m" prefix=""/>`), "double16.xml: line 1: this expands to"},
-		{world(nest(500, "<body>", "", "</body>")), "m.xml: line 3: elements nest more than 400 deep"},
-		{world(`<include file="deep0"/>`), "deep399: line 1: elements nest more than 400 deep"},
-		{
-			model(`<model name="m" file="double60.xml"/>`, nest(350, "<body>", `<attach model="m" prefix=""/>`, "</body>")),
-			"double36.xml: line 3: elements nest more than 400 deep",
-		},
-		{world(includes), "m.xml: line 3: includes or attaches more than 2000 files"},
-		{world(`<replicate count="9" sep="` + strings.Repeat("-", 2000) + `"><body/></replicate>`), "m.xml: line 3: the prefixes and suffixes of names"},
-		{
-			model(`<texture name="t" builtin="flat" width="2000000000"/><material name="m" texture="t"/>`, `<geom size="1" material="m"/>`),
-			"m.xml: line 2: a built-in texture of 2000000000 by 2000000000 pixels is too large",
-		},
 	} {
 		if _, err := mjcf.Read(t.Context(), f.input(c[0])); err == nil || !strings.HasPrefix(err.Error(), c[1]) || diag.From(err).Fix == "" {
 			t.Errorf("got %v\nwant %s", err, c[1])
@@ -132,6 +104,10 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 		`m.xml: line 4: "broken.png" is neither PNG nor JPEG, so the texture is left out`,
 		"m.xml: line 10: drew an infinite plane 22 by 10 m",
 	})
+	typos := new(folder).read(t, `<mujoco><compiler angel="radian"/><default><Geom/><motor/></default></mujoco><mujoco/>`)
+	same(t, "typos", scenetest.Outline(typos), `m.xml: line 1: ignored what follows the end of "mujoco", as MuJoCo does; put it inside the first
+m.xml: line 1: ignored the attribute "angel" of <compiler>; see MuJoCo's XML reference
+m.xml: line 1: ignored the element "Geom", which does not belong there; see MuJoCo's XML reference`)
 	hidden := new(folder).read(t, model("", `<geom size="1" group="4"/><geom size="1" group="3"/>`))
 	same(t, "hint", hidden.Warnings[0].Error(), "m.xml: line 3: no geom is in a group that is drawn; the others are in --groups 3,4")
 }

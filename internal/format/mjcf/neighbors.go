@@ -25,7 +25,7 @@ type quilt struct {
 type neighbors struct{ patches []*scene.Primitive }
 
 // findNeighbors tells each drawing with which meshes it must keep its borders.
-func findNeighbors(ctx context.Context, drawings []*drawing) {
+func (l *loader) findNeighbors(ctx context.Context, drawings []*drawing) {
 	type place struct {
 		body  int
 		world geom.Affine
@@ -40,8 +40,10 @@ func findNeighbors(ctx context.Context, drawings []*drawing) {
 	// Copies of an object share one quilt, and so their meshes.
 	var sew []func()
 	byPatches, quilts := map[string]*quilt{}, map[place]*quilt{}
-	for at, own := range patches {
-		if len(own) < 2 || len(own) > maxPatches {
+	for _, d := range drawings {
+		at := place{d.body, d.world()}
+		own := patches[at]
+		if len(own) < 2 || len(own) > maxPatches || quilts[at] != nil {
 			continue
 		}
 		var key string
@@ -49,6 +51,9 @@ func findNeighbors(ctx context.Context, drawings []*drawing) {
 			key += fmt.Sprintf("%p", p)
 		}
 		if byPatches[key] == nil {
+			if slices.ContainsFunc(own, func(p *scene.Primitive) bool { return !l.afford(d.at, work{"match", p}) }) {
+				return
+			}
 			q := &quilt{patches: own}
 			byPatches[key], sew = q, append(sew, func() { q.sew(ctx) })
 		}

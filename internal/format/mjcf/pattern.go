@@ -7,7 +7,6 @@ import (
 
 	"github.com/thor-world/thorctl/internal/format/png"
 	"github.com/thor-world/thorctl/internal/geom"
-	"github.com/thor-world/thorctl/internal/texture"
 )
 
 // A pattern is a built-in texture.
@@ -35,14 +34,19 @@ func (p *pattern) read(f fields, cube bool) {
 	}
 }
 
-// paint returns a PNG, with a cube's faces one above the other.
-func (p *pattern) paint(at *element, cube bool) ([]byte, error) {
+// size is that of the whole picture, with a cube's faces one above the other.
+func (p *pattern) size(cube bool) (width, height int64) {
+	if cube {
+		return int64(p.width), int64(p.height) * int64(len(cubeFaces))
+	}
+	return int64(p.width), int64(p.height)
+}
+
+// paint returns a PNG.
+func (p *pattern) paint(cube bool) []byte {
 	faces := []int{flatFace}
 	if cube {
 		faces = []int{0, 1, 2, 3, 4, 5}
-	}
-	if p.width > texture.MaxSide || p.height > texture.MaxSide/len(faces) || p.width*p.height*len(faces) > maxPixels {
-		return nil, tooLarge(at, "a built-in texture of %d by %d pixels is too large", p.width, p.height)
 	}
 	pixels := image.NewNRGBA(image.Rect(0, 0, p.width, p.height*len(faces)))
 	dice := rand.NewPCG(0, 0)
@@ -57,7 +61,7 @@ func (p *pattern) paint(at *element, cube bool) ([]byte, error) {
 			}
 		}
 	}
-	return png.Encode(pixels), nil
+	return png.Encode(pixels)
 }
 
 // Numbers of faces: those of cubeFaces, or flatFace for a 2D texture.

@@ -26,8 +26,7 @@ func DefaultGroups() []int { return []int{0, 1, 2} }
 
 // Sniff reports whether data is XML whose root is that of a model, or of part of one.
 func Sniff(data []byte) bool {
-	const reach = 1 << 16 // past any licence in a comment
-	s := newScanner("", data[:min(len(data), reach)])
+	s := newScanner("", soup.Head(data))
 	s.skipBlanks()
 	return strings.HasPrefix(s.rest, "<") && s.nextTag() && strings.HasPrefix(s.name(), "mujoco")
 }
@@ -60,11 +59,11 @@ func Read(ctx context.Context, in scene.Input) (*scene.Scene, error) {
 }
 
 func load(in scene.Input) (*model, error) {
-	root, err := parseXML(in.Name, in.Data)
+	l := &loader{report: &report{}, input: in, models: map[string]*model{}, spent: spent{worked: map[work]bool{}}}
+	root, err := l.parseXML(in.Name, in.Data)
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{report: &report{}, input: in, models: map[string]*model{}}
 	m := l.loadModel(root)
 	return m, l.err
 }

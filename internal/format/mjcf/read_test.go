@@ -2,19 +2,16 @@ package mjcf_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/mjcf"
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/poses"
 	"github.com/thor-world/thorctl/internal/rig"
 	"github.com/thor-world/thorctl/internal/scene"
-	"github.com/thor-world/thorctl/internal/scene/scenetest"
 )
 
 // scripts/record-poses.py recorded the answers.
@@ -152,7 +149,7 @@ func TestXMLIsReadAsLenientlyAsMuJoCoReadsIt(t *testing.T) {
 		`<mujoco model = 'caf` + "\xe9" + `'><worldbody>text<![CDATA[<body/>]]>
 		<body name="a&amp;b &#65; & <c> ?x&copy=1;"></body ></worldbody></mujoco>`
 	s := new(folder).read(t, xml)
-	same(t, "names", []string{s.Name, s.Nodes[0].Name}, []string{"caf\uFFFD", "a&b A & <c> ?x&copy=1;"})
+	same(t, "names", []string{s.Name, s.Nodes[0].Name}, []string{"café", "a&b A & <c> ?x&copy=1;"})
 	same(t, "bodies", len(s.Nodes), 1)
 	same(t, "sniffs", []bool{mjcf.Sniff([]byte(xml)), mjcf.Sniff([]byte("<robot/>")), mjcf.Sniff([]byte("# <mujoco>"))}, []bool{true, false, false})
 }
@@ -179,18 +176,4 @@ func TestCamerasAndLights(t *testing.T) {
 			t.Errorf("%s faces %v", name, faces)
 		}
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	for _, path := range must(filepath.Glob("testdata/*/*.xml")) {
-		f.Add(string(must(os.ReadFile(path))))
-	}
-	f.Fuzz(func(t *testing.T, xml string) {
-		files := &folder{files: map[string]string{"assets/meshes/step.obj": triangle, "parts/arm.xml": model("", `<body name="upper"/>`)}}
-		if s, err := mjcf.Read(t.Context(), files.input(xml)); err == nil {
-			scenetest.Check(t, s)
-		} else if problem := diag.From(err); problem.File == "" || !strings.HasPrefix(problem.Place, "line ") || problem.Fix == "" {
-			t.Errorf("the error lacks a file, a line or a fix: %v", err)
-		}
-	})
 }

@@ -9,7 +9,7 @@ import (
 // inside the true one. A multiple of 8 puts edges on the seams of a cube map.
 const segments = 32
 
-// solids has the primitive shapes made so far, at unit size.
+// solids has the primitive shapes asked for so far, which are then built at unit size.
 type solids map[solid]*shape
 
 type solid struct {
@@ -34,7 +34,7 @@ func (made solids) of(kind string, size geom.Vec3) (*shape, geom.Affine) {
 		size = geom.V(size.X, size.X, size.X)
 	}
 	if made[key] == nil {
-		made[key] = &shape{key.build(), key.kind}
+		made[key] = &shape{name: key.kind}
 	}
 	return made[key], geom.Affine{Linear: geom.Diagonal(size)}
 }

@@ -1,12 +1,9 @@
 package mjcf
 
 import (
-	"bytes"
+	"cmp"
 	"image"
-	"image/color"
 	"path"
-	"slices"
-	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/png"
@@ -63,6 +60,37 @@ func (t *textureAsset) cubeFaces() int {
 	return len(cubeFaces)
 }
 
+// needsPixels reports whether the picture's files must be decoded.
+func (p *picture) needsPixels() bool {
+	return p.cubeFaces() == len(cubeFaces) || p.hFlip || p.vFlip || p.blended || p.channels == 4
+}
+
+// checkPixels refuses, from their sizes alone, pictures that would take too much.
+func (l *loader) checkPixels(pictures []*picture) error {
+	var painted, rearranged int64
+	for _, p := range pictures {
+		if p.builtin != "none" {
+			width, height := p.size(p.cube)
+			if err := p.at.within(maxPaintedSide, max(width, height)); err != nil {
+				return err
+			}
+			painted += width * height
+		} else if p.needsPixels() {
+			for _, r := range append(p.sides[:], p.file) {
+				if r.Path != "" {
+					_, data, _ := l.open(r) // develop reports what is wrong with it
+					width, height, _ := texture.Size(data)
+					rearranged += int64(width * height)
+				}
+			}
+		}
+		if err := cmp.Or(p.at.within(maxPainted, painted), p.at.within(maxRearranged, rearranged)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // develop gives a picture its image or, if it can be done without, the reason
 // why it has none. It runs beside others.
 func (l *loader) develop(p *picture) error {
@@ -87,10 +115,10 @@ func (l *loader) imageFile(p *picture) (data []byte, err error) {
 	var pixels *image.NRGBA
 	switch {
 	case p.builtin != "none":
-		return p.paint(p.at, p.cube)
+		return p.paint(p.cube), nil
 	case p.cubeFaces() == len(cubeFaces):
 		pixels, err = l.stackFaces(p.textureAsset)
-	case !p.hFlip && !p.vFlip && !p.blended && p.channels != 4:
+	case !p.needsPixels():
 		return l.openImage(p.file)
 	default:
 		pixels, data, err = l.decode(p.textureAsset, p.file)
@@ -127,83 +155,4 @@ func (l *loader) openImage(r Reference) ([]byte, error) {
 		return nil, unusable(r, err)
 	}
 	return data, nil
-}
-
-// decode returns a file's pixels, flipped as the texture asks, and its bytes.
-func (l *loader) decode(t *textureAsset, r Reference) (*image.NRGBA, []byte, error) {
-	data, err := l.openImage(r)
-	if err != nil {
-		return nil, nil, err
-	}
-	if width, height, _ := texture.Size(data); width*height > maxPixels {
-		return nil, nil, unusable(r, "too large to rearrange")
-	}
-	pixels, err := texture.Decode(data)
-	if err != nil {
-		return nil, nil, unusable(r, err)
-	}
-	if t.hFlip || t.vFlip {
-		pixels = flipped(pixels, t.hFlip, t.vFlip)
-	}
-	return pixels, data, nil
-}
-
-func flipped(from *image.NRGBA, across, over bool) *image.NRGBA {
-	to, last := image.NewNRGBA(from.Rect), from.Rect.Max.Sub(image.Pt(1, 1))
-	mirror := func(i, last int, flip bool) int {
-		if flip {
-			return last - i
-		}
-		return i
-	}
-	for y := range last.Y + 1 {
-		for x := range last.X + 1 {
-			to.SetNRGBA(x, y, from.NRGBAAt(mirror(x, last.X, across), mirror(y, last.Y, over)))
-		}
-	}
-	return to
-}
-
-// stackFaces gathers a cube's faces from a grid or from their own files. One
-// that is not given is filled with rgb1.
-func (l *loader) stackFaces(t *textureAsset) (*image.NRGBA, error) {
-	var faces [len(cubeFaces)]*image.NRGBA
-	var grid *image.NRGBA
-	var err error
-	if t.file.Path != "" {
-		grid, _, err = l.decode(t, t.file)
-	}
-	side := 1
-	for i := 0; i < len(faces) && err == nil; i++ {
-		if cell := strings.LastIndexByte(t.layout, cubeFaces[i].letter); grid != nil && cell >= 0 {
-			size := image.Pt(grid.Rect.Dx()/t.columns, grid.Rect.Dy()/t.rows)
-			corner := image.Pt(cell%t.columns*size.X, cell/t.columns*size.Y)
-			faces[i] = grid.SubImage(image.Rectangle{corner, corner.Add(size)}).(*image.NRGBA)
-		} else if t.sides[i].Path != "" {
-			faces[i], _, err = l.decode(t, t.sides[i])
-		}
-		if faces[i] != nil {
-			side = max(side, faces[i].Rect.Dx())
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	misfit := func(face *image.NRGBA) bool { return face != nil && face.Rect.Size() != image.Pt(side, side) }
-	if slices.ContainsFunc(faces[:], misfit) || side*len(faces) > texture.MaxSide {
-		return nil, t.at.message(badImage, "the faces are not equal squares of at most %d pixels a side", texture.MaxSide/len(faces)).WithFix("resize them")
-	}
-	fill := toPixel(t.rgb1)
-	stack := image.NewNRGBA(image.Rect(0, 0, side, side*len(faces)))
-	stack.Pix = bytes.Repeat([]byte{fill.R, fill.G, fill.B, fill.A}, side*side*len(faces))
-	for i, face := range faces {
-		for y := 0; y < side && face != nil; y++ {
-			copy(stack.Pix[(i*side+y)*stack.Stride:][:stack.Stride], face.Pix[y*face.Stride:])
-		}
-	}
-	return stack, nil
-}
-
-func toPixel(c [3]float64) color.NRGBA {
-	return color.NRGBA{uint8(255 * unit(c[0])), uint8(255 * unit(c[1])), uint8(255 * unit(c[2])), 255}
 }

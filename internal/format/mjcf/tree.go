@@ -18,6 +18,7 @@ type tree struct {
 	geoms    []*placedGeom
 	fixtures []fixture
 	aligned  []alignment
+	lineages budget
 }
 
 // A scope is what an element takes from those around it.
@@ -27,16 +28,14 @@ type scope struct {
 	body           int
 	pose           pose // in the world
 	prefix, suffix string
+	lineage        int // bytes in the names of the bodies above
 }
 
 func (s scope) name(e *element) string {
 	if e.get("name") == "" {
 		return ""
 	}
-	if len(s.prefix)+len(e.get("name"))+len(s.suffix) > maxName {
-		s.model.fail(tooLarge(e, "its name is longer than %d bytes", maxName))
-		return ""
-	}
+	s.model.fail(e.within(maxName, int64(len(s.prefix)+len(e.get("name"))+len(s.suffix))))
 	return s.prefix + e.get("name") + s.suffix
 }
 
@@ -84,9 +83,7 @@ func (m *model) expand(groups []int) *tree {
 }
 
 func (t *tree) walk(parent *element, s scope) {
-	if len(s.prefix)+len(s.suffix) > maxName {
-		t.fail(tooLarge(parent, "the prefixes and suffixes of names are longer than %d bytes", maxName))
-	}
+	t.fail(parent.within(maxName, int64(len(s.prefix)+len(s.suffix))))
 	for _, e := range parent.children {
 		if t.err == nil {
 			t.visit(e, s)
@@ -101,7 +98,8 @@ func (t *tree) visit(e *element, s scope) {
 		own.read(f)
 		s.class, s.pose = s.model.class(e, "childclass", s.class), s.pose.then(own.resolve(f, s.model.angles))
 		if e.tag == "body" {
-			s.body = t.addBody(s.name(e), s)
+			name := s.name(e)
+			s.body, s.lineage = t.addBody(name, s), s.lineage+len(name)
 		}
 		t.walk(e, s)
 	case "replicate":
@@ -200,6 +198,7 @@ func (t *tree) addGeom(f fields, s scope) {
 	if g.material = find(m, m.materials, f.element, "material", spec.material); g.material != nil && g.rgba == unsetColor {
 		g.rgba = g.material.rgba
 	}
+	t.fail(t.lineages.spend(maxLineages, f.element, s.lineage))
 	t.geoms = append(t.geoms, g)
 }
 

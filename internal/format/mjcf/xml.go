@@ -1,46 +1,17 @@
 package mjcf
 
 import (
-	"fmt"
+	"cmp"
 	"html"
 	"regexp"
 	"strings"
 
-	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/soup"
 )
 
-// An element is an XML element without its text, which MJCF never uses.
-type element struct {
-	tag        string
-	attributes []attribute
-	children   []*element
-	file       string // from the main file's folder
-	line       int
-}
-
-type attribute struct{ name, value string }
-
-func (e *element) lookup(name string) (value string, ok bool) {
-	for _, a := range e.attributes {
-		if a.name == name {
-			return a.value, true
-		}
-	}
-	return "", false
-}
-
-func (e *element) get(name string) string {
-	value, _ := e.lookup(name)
-	return value
-}
-
-func (e *element) message(code, format string, args ...any) diag.Message {
-	return diag.New(code, e.file, fmt.Sprintf("line %d", e.line), format, args...)
-}
-
 // scanner reads XML as leniently as MuJoCo does. encoding/xml refuses what real
 // models hold: "--" in a comment, a bare "&" or "<" in a value, Latin-1.
+// Entities that a DOCTYPE declares stay as they are written.
 type scanner struct {
 	file, rest string
 	line       int
@@ -51,7 +22,7 @@ var entity = regexp.MustCompile(`&(amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);`
 const blanks = " \t\r\n"
 
 func newScanner(file string, data []byte) *scanner {
-	return &scanner{file: file, rest: string(soup.TrimBOM(data)), line: 1}
+	return &scanner{file: file, rest: string(soup.Text(data)), line: 1}
 }
 
 func (s *scanner) take(n int) string {
@@ -109,8 +80,10 @@ func (s *scanner) nextTag() bool {
 
 // startTag reads a tag from its name on, and reports whether it awaits an end tag.
 func (s *scanner) startTag() (e *element, open bool, err error) {
-	e = &element{file: s.file, line: s.line, tag: s.name()}
-	for e.tag != "" && len(e.attributes) < maxAttributes {
+	start := s.rest
+	e = &element{file: s.file, line: s.line}
+	e.tag = s.name()
+	for e.tag != "" {
 		if s.skipBlanks(); s.accept("/>") {
 			return e, false, nil
 		} else if s.accept(">") {
@@ -121,6 +94,12 @@ func (s *scanner) startTag() (e *element, open bool, err error) {
 			break
 		}
 		e.attributes = append(e.attributes, a)
+		if err := e.within(maxAttributes, int64(len(e.attributes))); err != nil {
+			return nil, false, err
+		}
+	}
+	if tag, _, _ := strings.Cut(start, ">"); strings.ContainsAny(tag, "\u00a0\u2018\u2019\u201c\u201d") {
+		return nil, false, e.message("syntax", "the tag %s has curly quotes or no-break spaces", quote(e.tag)).WithFix("replace them with plain ones")
 	}
 	return nil, false, syntaxError(e, "the tag %s is malformed, or repeats an attribute", quote(e.tag))
 }
@@ -135,10 +114,9 @@ func (s *scanner) attribute() (a attribute, ok bool) {
 	} else if s.accept("'") {
 		a.value, ok = s.until("'")
 	}
-	if strings.Contains(a.value, "&") {
+	if a.value = soup.Decode(a.value); strings.Contains(a.value, "&") {
 		a.value = entity.ReplaceAllStringFunc(a.value, html.UnescapeString)
 	}
-	a.value = strings.ToValidUTF8(a.value, "\uFFFD")
 	return a, ok
 }
 
@@ -147,9 +125,12 @@ func syntaxError(at *element, format string, args ...any) error {
 }
 
 // parseXML returns a file's root element.
-func parseXML(file string, data []byte) (*element, error) {
-	s := newScanner(file, data)
+func (l *loader) parseXML(file string, data []byte) (*element, error) {
 	document := &element{file: file, line: 1}
+	if err := l.spent.bytes.spend(maxBytes, document, len(data)); err != nil {
+		return nil, err
+	}
+	s := newScanner(file, data)
 	open := []*element{document}
 	for s.nextTag() {
 		parent := open[len(open)-1]
@@ -168,8 +149,8 @@ func parseXML(file string, data []byte) (*element, error) {
 		if parent.children = append(parent.children, e); isOpen {
 			open = append(open, e)
 		}
-		if len(open) > maxDepth {
-			return nil, tooDeep(e)
+		if err := cmp.Or(e.within(maxDepth, int64(len(open)-1)), l.spent.written.spend(maxWritten, e, 1)); err != nil {
+			return nil, err
 		}
 	}
 	switch last := open[len(open)-1]; {
@@ -177,6 +158,8 @@ func parseXML(file string, data []byte) (*element, error) {
 		return nil, syntaxError(last, "the file ends before %s is closed", quote(last.tag))
 	case len(document.children) == 0:
 		return nil, syntaxError(document, "there is no XML element")
+	case len(document.children) > 1:
+		l.warn(document.children[1], "second-root", "put it inside the first", "ignored what follows the end of %s, as MuJoCo does", quote(document.children[0].tag))
 	}
 	return document.children[0], nil
 }

@@ -1,0 +1,18 @@
+package mjcf
+
+import (
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/limit"
+)
+
+// ShrinkLimits divides, until the test ends, the limits that take long to reach.
+func ShrinkLimits(t testing.TB, by int64) {
+	for _, l := range []*limit.Limit{
+		&maxFiles, &maxBytes, &maxWritten, &maxElements, &maxText, &maxLineages, &maxSolids, &maxRework, &maxPainted, &maxRearranged, &maxHullSteps,
+	} {
+		was := *l
+		t.Cleanup(func() { *l = was })
+		l.Most /= by
+	}
+}

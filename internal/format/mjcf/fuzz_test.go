@@ -1,0 +1,72 @@
+package mjcf_test
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/format/mjcf"
+	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
+)
+
+// FuzzRead varies a model, and one of the files that the recorded models refer to.
+func FuzzRead(f *testing.F) {
+	mjcf.ShrinkLimits(f, 500)
+	names, files := []string{"m_metadata.json"}, map[string]string{"m_metadata.json": `{"objects": {"base": {"category": "Arm", "name_map": {"bodies": {"base": "b"}}}}}`}
+	for _, pattern := range []string{"cases/assets/meshes/*", "cases/parts/*", "textures/*.png"} {
+		for _, path := range must(filepath.Glob("testdata/" + pattern)) {
+			name := strings.SplitN(filepath.ToSlash(path), "/", 3)[2]
+			names, files[name] = append(names, name), string(must(os.ReadFile(path)))
+		}
+	}
+	reached := map[string]bool{}
+	for _, path := range must(filepath.Glob("testdata/*/*.xml")) {
+		xml, disk := string(must(os.ReadFile(path))), &folder{files: files}
+		if _, err := mjcf.Read(f.Context(), disk.input(xml)); err != nil {
+			f.Fatal(err)
+		}
+		for i, name := range names {
+			if slices.Contains(disk.opened, name) {
+				f.Add(xml, uint8(i), files[name])
+				reached[name] = true
+			}
+		}
+	}
+	if len(reached) != len(names) {
+		f.Fatalf("the seeds open only %v", reached)
+	}
+	f.Add(scenetest.Savings(world(`<camera target="b" mode="targetbody"/><light/><site/><geom type="plane"/>`))["UTF-16LE"], uint8(0), "{}")
+
+	f.Fuzz(func(t *testing.T, xml string, which uint8, text string) {
+		disk := &folder{files: maps.Clone(files)}
+		disk.files[names[int(which)%len(names)]] = text
+		mjcf.Sniff([]byte(xml))
+		var s *scene.Scene
+		var err error
+		if used := scenetest.Allocated(func() { s, err = mjcf.Read(t.Context(), disk.input(xml)) }); used > 256<<20+4000*(len(xml)+len(text)) {
+			t.Fatalf("allocated %d bytes", used)
+		}
+		if err != nil {
+			if problem := diag.From(err); problem.File == "" || problem.Fix == "" || problem.File != names[0] && !strings.HasPrefix(problem.Place, "line ") {
+				t.Fatalf("the error lacks a file, a line or a fix: %v", err)
+			}
+			return
+		}
+		scenetest.Check(t, s)
+		for _, n := range s.Nodes {
+			if m := n.World; math.IsNaN(m.Translation.Len() + m.Linear.X.Len() + m.Linear.Y.Len() + m.Linear.Z.Len()) {
+				t.Fatalf("%s is placed at %v", n.Name, m)
+			}
+		}
+		if _, err := json.Marshal(s.Rig); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
