@@ -14,7 +14,8 @@ type Sharing = byte
 const (
 	alone    Sharing = iota
 	touching         // at a lattice point that another uses
-	joined           // where one of them has an open border, too
+	// Joined is touching where one of them has an open border, too.
+	Joined
 )
 
 // SharedVertices marks the vertices of each of a mesh's triangle primitives. An
@@ -46,7 +47,7 @@ func (l Lattice) SharedVertices(ctx context.Context, primitives []*scene.Primiti
 		sharing, sum := touching, uint64(0)
 		for k, v := range twins {
 			if sum += balance[v]; sum != 0 && (k == len(twins)-1 || owner[twins[k+1]] != owner[v]) {
-				sharing = joined
+				sharing = Joined
 			}
 		}
 		for _, v := range twins {

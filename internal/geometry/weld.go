@@ -42,7 +42,7 @@ func Weld(ctx context.Context, p *scene.Primitive, shared []Sharing, spec *Spec)
 		if shared != nil {
 			w.mesh.LockBorder, w.mesh.Lock = make([]bool, len(kept)), make([]bool, len(kept))
 			for n, v := range kept {
-				w.mesh.LockBorder[n], w.mesh.Lock[n] = shared[v] != alone, shared[v] == joined
+				w.mesh.LockBorder[n], w.mesh.Lock[n] = shared[v] != alone, shared[v] == Joined
 			}
 		}
 	}

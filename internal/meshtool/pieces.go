@@ -10,16 +10,18 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/soup"
 	"github.com/thor-world/thorctl/internal/geom"
+	"github.com/thor-world/thorctl/internal/limit"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/spatial"
-	"github.com/thor-world/thorctl/internal/table"
 	"github.com/thor-world/thorctl/lod"
 )
 
 // World space only decides where a triangle goes. A piece holds the source's own
 // vertices under the source's own placements, so nothing is rounded, and both
 // sides of a cut hold the same numbers.
+
+var maxDrawn = limit.Limit{Most: spatial.MaxVertices, Of: "triangles or vertices to cut", Fix: "simplify it first"}
 
 // A draw is one primitive in one place.
 type draw struct {
@@ -45,6 +47,9 @@ type piece struct {
 }
 
 func cut(ctx context.Context, s *scene.Scene, target int) (*cutting, error) {
+	if err := soup.CheckCopies(s); err != nil {
+		return nil, err
+	}
 	c := &cutting{scene: s}
 	var vertexCount, triangleCount int
 	for n, node := range s.Nodes {
@@ -55,10 +60,10 @@ func cut(ctx context.Context, s *scene.Scene, target int) (*cutting, error) {
 					vertexCount, triangleCount = vertexCount+p.VertexCount(), triangleCount+p.TriangleCount()
 				}
 			}
-			if max(vertexCount, triangleCount) > spatial.MaxVertices {
-				return nil, diag.New("too-large", "", "", "draws more than %s triangles or vertices", table.Number(spatial.MaxVertices)).WithFix("simplify it first")
-			}
 		}
+	}
+	if err := maxDrawn.Check(int64(max(vertexCount, triangleCount)), "", ""); err != nil {
+		return nil, err
 	}
 	if triangleCount == 0 {
 		return nil, diag.New("empty", "", "", "has no triangles to cut into pieces").WithFix("check what it holds with `thorctl inspect`")

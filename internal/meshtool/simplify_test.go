@@ -87,6 +87,30 @@ func TestMaterialsMeetWithoutCracksAndStayInPlace(t *testing.T) {
 	}
 }
 
+func TestAWallStaysOnItsFloor(t *testing.T) {
+	floor := hills.Mesh(20, 20)
+	wall := &scene.Primitive{Mode: scene.Triangles, Attributes: []scene.Attribute{{Name: scene.Position, Width: 3}}}
+	var feet []geom.Vec3f
+	for i := range uint32(11) {
+		foot := geom.At(floor.Positions(), 10*21+5+int(i))
+		feet, wall.Attributes[0].Values = append(feet, foot), append(wall.Positions(), foot.X, foot.Y, foot.Z, foot.X, 1, foot.Z)
+		if i > 0 {
+			wall.Indices = append(wall.Indices, 2*i-2, 2*i, 2*i-1, 2*i-1, 2*i, 2*i+1)
+		}
+	}
+	path := write(t, sceneOf(scenetest.Place("room", geom.Identity(), floor, wall)), GLB)
+	for _, lockBorder := range []bool{false, true} {
+		after, r := simplify(t, path, SimplifyOptions{Ratio: new(0.25), LockBorder: lockBorder})
+		for _, p := range scenetest.Primitives(after) {
+			for _, foot := range feet {
+				if !slices.ContainsFunc(p.Indices, func(v uint32) bool { return geom.At(p.Positions(), int(v)) == foot }) || r.Stopped != "" {
+					t.Fatalf("the wall and the floor no longer meet at %v: %+v", foot, r.Reduction)
+				}
+			}
+		}
+	}
+}
+
 func TestASeamThatRoundingSplitStaysShut(t *testing.T) {
 	p := torus.Mesh(48, 16)
 	for v := 0; v < p.VertexCount(); v += 49 {

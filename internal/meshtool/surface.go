@@ -7,11 +7,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/geometry"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
-	"github.com/thor-world/thorctl/internal/spatial"
 	"github.com/thor-world/thorctl/lod"
 	"github.com/thor-world/thorctl/meshopt"
 )
@@ -54,13 +52,7 @@ func (m *model) findSurfaces(ctx context.Context, lockBorder bool) {
 		m.surfaces[i].join()
 		m.surfaces[i].weld(ctx)
 	})
-	if !lockBorder {
-		m.lockMeetings(ctx)
-		return
-	}
-	for _, s := range m.surfaces {
-		s.mesh.LockBorder = slices.Repeat([]bool{true}, len(s.kept))
-	}
+	m.lock(ctx, lockBorder)
 }
 
 // join adds a last attribute that says which primitive a vertex is from.
@@ -106,36 +98,6 @@ func (s *surface) weld(ctx context.Context) {
 	s.mesh.Indices, s.kept = meshopt.Weld(ctx, p.Indices, p.Positions(), rows, stride)
 	s.mesh.Positions = parallel.Gather(ctx, p.Positions(), 3, s.kept)
 	s.mesh.Attributes = geometry.AttributesForLOD(ctx, p, s.kept, new(geometry.Spec))
-}
-
-// lockMeetings locks the borders that only look closed: those between surfaces,
-// and those whose two sides differ by rounding, as where a sphere was wrapped round.
-func (m *model) lockMeetings(ctx context.Context) {
-	type vertex struct{ surface, number uint32 }
-	var vertices []vertex
-	var cells []float32
-	lattice := geometry.NewLattice(ctx, m.Primitives, 0)
-	for i, s := range m.surfaces {
-		s.mesh.LockBorder = make([]bool, len(s.kept))
-		for v := range s.kept {
-			cell := geom.At(s.mesh.Positions, v).Wide().Sub(geom.FromArray(lattice.Offset)).Scale(4 / lattice.Step)
-			cells = append(cells, float32(math.Round(cell.X)), float32(math.Round(cell.Y)), float32(math.Round(cell.Z)))
-			vertices = append(vertices, vertex{uint32(i), uint32(v)})
-		}
-	}
-	position := func(v vertex) geom.Vec3f { return geom.At(m.surfaces[v.surface].mesh.Positions, int(v.number)) }
-	order, starts := spatial.Vertices(ctx, cells)
-	for cell := range len(starts) - 1 {
-		together := order[starts[cell]:starts[cell+1]]
-		first := vertices[together[0]]
-		if slices.ContainsFunc(together[1:], func(i uint32) bool {
-			return vertices[i].surface != first.surface || position(vertices[i]) != position(first)
-		}) {
-			for _, i := range together {
-				m.surfaces[vertices[i].surface].mesh.LockBorder[vertices[i].number] = true
-			}
-		}
-	}
 }
 
 func (s *surface) triangles() int { return s.trianglesAt(s.level) }
