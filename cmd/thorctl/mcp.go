@@ -14,8 +14,8 @@ import (
 	"github.com/thor-world/thorctl/internal/core/keyring"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/mcp"
-	"github.com/thor-world/thorctl/internal/stream"
 	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/internal/web"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a *app) mcpCommand() *cobra.Command {
 
 type mcpFlags struct {
 	coreFlags
-	port        stream.Config
+	port        web.Config
 	path        string
 	cameraRange float64
 	stdio, http bool
@@ -86,7 +86,7 @@ func (f *mcpFlags) check(cmd *cobra.Command) error {
 	case !regexp.MustCompile(`^/[\w.~/-]*$`).MatchString(f.path):
 		return usagef("--path must start with /, and have only letters, digits and the marks . _ ~ - /")
 	}
-	return checkStreamFlags(&f.port)
+	return checkPortFlags(f.port)
 }
 
 func (a *app) serveMCP(cmd *cobra.Command, f *mcpFlags) error {
@@ -123,12 +123,12 @@ func (a *app) serveMCPOverHTTP(ctx context.Context, f *mcpFlags, server *mcp.Ser
 	if err != nil {
 		return err
 	}
-	port, err := stream.OpenPort(ctx, f.port)
+	port, err := web.Listen(ctx, f.port)
 	if err != nil {
 		return err
 	}
 	a.tellOfKeys(keys, f.address() != "")
-	directions := port.Directions(authorOr(""))
+	directions := port.Directions(authorOr(""), "")
 	at := func(root string) string { return strings.TrimSuffix(root, "/") + f.path }
 	started := servingAgents{URL: at(directions.URL)}
 	for _, other := range directions.OtherURLs {
@@ -138,7 +138,7 @@ func (a *app) serveMCPOverHTTP(ctx context.Context, f *mcpFlags, server *mcp.Ser
 		return err
 	}
 	handler := server.Handler(keys.Lookup)
-	return port.Guard(ctx, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return port.Serve(ctx, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.TrimSuffix(r.URL.Path, "/") == strings.TrimSuffix(f.path, "/") {
 			handler.ServeHTTP(w, r)
 		} else {

@@ -15,6 +15,7 @@ import (
 	"github.com/thor-world/thorctl/internal/stream"
 	"github.com/thor-world/thorctl/internal/stream/viewer"
 	"github.com/thor-world/thorctl/internal/table"
+	"github.com/thor-world/thorctl/internal/web"
 )
 
 func (a *app) streamCommand() *cobra.Command {
@@ -44,7 +45,10 @@ the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config.Token = cmp.Or(config.Token, os.Getenv("THORCTL_STREAM_TOKEN"))
-			if err := checkStreamFlags(&config); err != nil {
+			if config.Token != "" && !stream.ValidToken(config.Token) {
+				return usagef("a token must be 16 to 512 letters, digits or the marks . _ ~ -")
+			}
+			if err := checkPortFlags(config.Config); err != nil {
 				return err
 			}
 			return a.stream(cmd.Context(), config, serveCore)
@@ -52,28 +56,11 @@ the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
 	}
 	flags := cmd.Flags()
 	dirFlag(cmd, &config.Dir)
-	portFlags(cmd, &config, 8787)
+	portFlags(cmd, &config.Config, 8787)
 	flags.StringVar(&config.Token, "token", "", "the `token` that clients need, even on loopback (default $THORCTL_STREAM_TOKEN, or a random one off loopback)")
 	flags.BoolVar(&serveCore, "serve-core", false, "also serve the core's API, to agents that have a token")
 	flags.SortFlags = false
 	return cmd
-}
-
-func checkStreamFlags(config *stream.Config) error {
-	switch {
-	case config.Host == "":
-		return usagef("--host must not be empty: 0.0.0.0 is every address of this machine")
-	case config.Port < 0 || config.Port > 65535:
-		return usagef("--port must lie between 0 and 65535")
-	case config.Token != "" && !stream.ValidToken(config.Token):
-		return usagef("a token must be 16 to 512 letters, digits or the marks . _ ~ -")
-	}
-	for _, name := range config.AllowHosts {
-		if name == "" || strings.ContainsAny(name, "/* ") {
-			return usagef("--allow-host takes a name such as thor.example, not %q", name)
-		}
-	}
-	return nil
 }
 
 func (a *app) stream(ctx context.Context, config stream.Config, serveCore bool) error {
@@ -121,7 +108,7 @@ func (a *app) stream(ctx context.Context, config stream.Config, serveCore bool) 
 }
 
 type streaming struct {
-	stream.Directions
+	web.Directions
 	Dir  string `json:"dir"`
 	Head int    `json:"head"`
 	Core string `json:"core,omitempty"`

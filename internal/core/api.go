@@ -190,3 +190,19 @@ func (c *Client) Confirm(ctx context.Context, order string, answer Confirmation,
 func (c *Client) Answer(ctx context.Context, question, answer string) (json.RawMessage, error) {
 	return c.raw(ctx, request{path: "/v1/questions/" + url.PathEscape(question) + "/answer", class: Confirm, body: map[string]string{"answer": answer}})
 }
+
+// Refusal is a write that a client refused by itself.
+type Refusal struct {
+	Tool      string `json:"tool"`
+	Message   string `json:"message"`
+	Arguments string `json:"arguments"`
+}
+
+// RecordRefusal logs one under the caller's name. builder-ide's core has no route for that, and is not told.
+func (c *Client) RecordRefusal(ctx context.Context, r Refusal) error {
+	ours, err := c.IsThorctl(ctx)
+	if ours {
+		_, err = c.do(ctx, request{path: "/v1/refusals", class: Edit, needs: Everything, body: r})
+	}
+	return err
+}

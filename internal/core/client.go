@@ -17,9 +17,6 @@ import (
 	"time"
 )
 
-// largestReply is far more than any picture or page.
-const largestReply = 64 << 20
-
 // Client is safe for concurrent use, once its fields are set.
 type Client struct {
 	// A builder-ide core gives its history only as a stream. [Client.History]
@@ -120,16 +117,22 @@ func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	defer func() { _ = reply.Close() }()
-	body, err := io.ReadAll(io.LimitReader(reply, largestReply))
-	if err != nil {
+	defer func() { _ = reply.Body.Close() }()
+	if reply.ContentLength > largestReply {
+		return nil, tooLarge("a reply", largestReply)
+	}
+	body, err := io.ReadAll(io.LimitReader(reply.Body, largestReply+1))
+	switch {
+	case err != nil:
 		return nil, cmp.Or(ctx.Err(), c.unreachable(err))
+	case len(body) > largestReply:
+		return nil, tooLarge("a reply", largestReply)
 	}
 	return body, nil
 }
 
 // open sends a request once, and returns the reply unless it is a refusal.
-func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
+func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 	req, err := c.prepare(ctx, r)
 	if err != nil {
 		return nil, err
@@ -139,10 +142,10 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return nil, c.unreachable(err)
 	}
 	if reply.StatusCode/100 == 2 {
-		return reply.Body, nil
+		return reply, nil
 	}
 	defer func() { _ = reply.Body.Close() }()
-	body, _ := io.ReadAll(io.LimitReader(reply.Body, 1<<20)) // the status is a refusal by itself
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, largestRefusal)) // the status is a refusal by itself
 	return nil, refusalOf(reply.StatusCode, body)
 }
 

@@ -3,6 +3,7 @@ package core
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -121,13 +122,16 @@ func (c *Client) History(ctx context.Context, f Filter, last int) ([]Event, erro
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case !opened:
+	case !opened || errors.Is(err, errLargeEvent):
 		return nil, err
 	}
 	return slices.Clip(events), nil
 }
 
-var errSilent = errors.New("the event stream fell silent")
+var (
+	errSilent     = errors.New("the event stream fell silent")
+	errLargeEvent = tooLarge("an event", largestEvent)
+)
 
 // stream reads events until each returns false, or nothing has come for a while.
 func (c *Client) stream(ctx context.Context, f Filter, silence time.Duration, each func(Event) bool) (opened bool, err error) {
@@ -135,18 +139,21 @@ func (c *Client) stream(ctx context.Context, f Filter, silence time.Duration, ea
 	defer hangUp(nil)
 	patience := time.AfterFunc(c.timeout, func() { hangUp(errSilent) })
 	defer patience.Stop()
-	body, err := c.open(ctx, request{path: "/v1/events", query: f.query(), class: Read})
+	reply, err := c.open(ctx, request{path: "/v1/events", query: f.query(), class: Read})
 	if err != nil {
 		return false, err
 	}
-	defer func() { _ = body.Close() }()
+	defer func() { _ = reply.Body.Close() }()
 
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, largestReply)
+	lines := bufio.NewScanner(reply.Body)
+	lines.Buffer(nil, largestEvent)
 	var data []byte
 	for patience.Reset(silence); lines.Scan(); patience.Reset(silence) {
 		patience.Stop() // the time that each takes is not the core's
 		if value, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
+			if len(data)+len(value) >= largestEvent {
+				return true, errLargeEvent
+			}
 			data = append(append(data, value...), '\n')
 		} else if len(lines.Bytes()) == 0 {
 			// A frame with no seq, such as world.dirty, is not from the log.
@@ -156,10 +163,8 @@ func (c *Client) stream(ctx context.Context, f Filter, silence time.Duration, ea
 			data = data[:0]
 		}
 	}
-	for _, why := range []error{context.Cause(ctx), lines.Err()} {
-		if why != nil {
-			return true, c.unreachable(why)
-		}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return true, errLargeEvent
 	}
-	return true, c.unreachable(io.EOF)
+	return true, c.unreachable(cmp.Or(context.Cause(ctx), lines.Err(), io.EOF))
 }

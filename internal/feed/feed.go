@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/thor-world/thorctl/internal/memo"
+	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
@@ -56,13 +57,13 @@ func TypesOf(r *http.Request) []string {
 }
 
 // ServeLog sends the log's own events after one, or for 0 from where the client left off.
-func (f Feed) ServeLog(w http.ResponseWriter, r *http.Request, now *world.Moment, after int) {
+func (f Feed) ServeLog(w http.ResponseWriter, r *http.Request, now *world.Moment, after int) error {
 	if after <= 0 {
 		after = lastEventID(r, now, 0)
 	}
 	types := TypesOf(r)
 	c := client{Feed: f, w: w, after: min(after, now.Seq), wants: func(kind string) bool { return len(types) == 0 || slices.Contains(types, kind) }}
-	c.run(r, now, nil)
+	return c.run(r, now, nil)
 }
 
 // ServeHead sends the head, and then only that it has moved.
@@ -74,8 +75,7 @@ func (f Feed) ServeHead(w http.ResponseWriter, r *http.Request, now *world.Momen
 		}
 	}
 	c := client{Feed: f, w: w, after: lastEventID(r, now, now.Seq), wants: func(kind string) bool { return kind == dirty }, numbered: true}
-	c.run(r, now, frameOf(strconv.Itoa(c.after), "hello", hello))
-	return nil
+	return c.run(r, now, frameOf(strconv.Itoa(c.after), "hello", hello))
 }
 
 // lastEventID returns where a client left off. An id that the log has not
@@ -91,15 +91,20 @@ func lastEventID(r *http.Request, now *world.Moment, absent int) int {
 	}
 }
 
-// run returns when the client or the server goes, or the log cannot be read.
-// The client's next attempt is then told why.
-func (c *client) run(r *http.Request, now *world.Moment, greeting []byte) {
+// run fails only if there is no room for a stream. It returns when the client or
+// the server goes, or the log cannot be read. The next attempt is then told why.
+func (c *client) run(r *http.Request, now *world.Moment, greeting []byte) error {
+	end, err := web.OpenStream(r)
+	if err != nil {
+		return err
+	}
+	defer end()
 	header := c.w.Header()
 	header.Set("Content-Type", "text/event-stream")
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Accel-Buffering", "no") // for nginx
 	if r.Method == http.MethodHead {
-		return
+		return nil
 	}
 	heartbeat := time.NewTicker(c.Heartbeat)
 	defer heartbeat.Stop()
@@ -115,9 +120,10 @@ func (c *client) run(r *http.Request, now *world.Moment, greeting []byte) {
 		case <-heartbeat.C:
 			c.write([]byte(": heartbeat\n\n"))
 		case <-r.Context().Done():
-			return
+			return nil
 		}
 	}
+	return nil
 }
 
 // write leaves an error for the next flush to report.

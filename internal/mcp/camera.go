@@ -30,15 +30,24 @@ type seatKey struct {
 	session       *sdk.ServerSession
 }
 
-func (a *agent) seat() *seat {
+func (a *agent) seat() (*seat, error) {
+	if found, known := a.seats.Load(a.key); known {
+		return found.(*seat), nil
+	}
+	if err := a.cameras.take(a.key.token); err != nil {
+		return nil, err
+	}
 	found, known := a.seats.LoadOrStore(a.key, new(seat))
-	if !known && a.key.session != nil {
+	if known { // by another of its calls
+		a.cameras.free(a.key.token)
+	} else if a.key.session != nil {
 		go func() {
 			_ = a.key.session.Wait() // however it ends
 			a.seats.Delete(a.key)
+			a.cameras.free(a.key.token)
 		}()
 	}
-	return found.(*seat)
+	return found.(*seat), nil
 }
 
 func cameraTools() []tool {
@@ -66,7 +75,7 @@ func (a *agent) setCamera(ctx context.Context, in struct {
 	Position, Target *[3]float64
 	FOV              float64
 }) (object, error) {
-	now, err := a.pose(ctx)
+	seat, now, err := a.seated(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,33 +86,39 @@ func (a *agent) setCamera(ctx context.Context, in struct {
 	if distance(camera.Position, camera.Target) < nearestTarget {
 		return nil, errors.New("target must be at least 1 mm from position")
 	}
-	a.seat().pose.Store(&pose{camera, now.opening})
+	seat.pose.Store(&pose{camera, now.opening})
 	return object{"camera": camera, "range": a.CameraRange}, nil
 }
 
 func (a *agent) resetCamera(ctx context.Context, _ struct{}) (object, error) {
-	a.seat().pose.Store(nil)
-	now, err := a.pose(ctx)
+	if seat, err := a.seat(); err == nil {
+		seat.pose.Store(nil)
+	}
+	_, now, err := a.seated(ctx)
 	return object{"camera": now.Camera, "range": a.CameraRange}, err
 }
 
-// pose takes the opening view once and holds it. Each version has its own, and
-// with those, two pictures would differ by more than the edit between them.
-func (a *agent) pose(ctx context.Context) (pose, error) {
-	held := &a.seat().pose
-	if now := held.Load(); now != nil {
-		return *now, nil
+// seated returns the client's seat and its pose. It takes the opening view once
+// and holds it. Each version has its own, and with those, two pictures would
+// differ by more than the edit between them.
+func (a *agent) seated(ctx context.Context) (*seat, pose, error) {
+	seat, err := a.seat()
+	if err != nil {
+		return nil, pose{}, err
+	}
+	if now := seat.pose.Load(); now != nil {
+		return seat, *now, nil
 	}
 	eyes, err := a.eyes(ctx)
 	if err != nil {
-		return pose{}, err
+		return nil, pose{}, err
 	}
 	camera, err := eyes.Viewpoint(ctx)
 	opening := pose{camera, camera.Position}
 	if err == nil {
-		held.CompareAndSwap(nil, &opening)
+		seat.pose.CompareAndSwap(nil, &opening)
 	}
-	return opening, err
+	return seat, opening, err
 }
 
 func distance(a, b [3]float64) float64 {

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	callerKey = "caller"
+	callerKey     = "caller"
+	sessionHeader = "Mcp-Session-Id"
 	// firstStateless is the first version of the protocol that has no sessions.
 	firstStateless = "2026-07-28"
 	// idleSession outlasts a night, through which a subscriber may only listen.
@@ -26,8 +27,10 @@ func (s *Server) Handler(lookup func(token string) (core.Caller, bool)) http.Han
 	// One handler will not do. The stateful one talks a new client down to an old
 	// version, and the stateless one lets an old client subscribe and sends it nothing.
 	server := func(*http.Request) *sdk.Server { return s.protocol }
-	stateful := sdk.NewStreamableHTTPHandler(server, &sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, SessionTimeout: idleSession})
-	stateless := sdk.NewStreamableHTTPHandler(server, &sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, Stateless: true, PropagateRequestCancellation: true})
+	options := sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, MaxRequestBodyBytes: largestMessage, SessionTimeout: idleSession}
+	stateful := sdk.NewStreamableHTTPHandler(server, &options)
+	options.Stateless, options.PropagateRequestCancellation = true, true
+	stateless := sdk.NewStreamableHTTPHandler(server, &options)
 
 	verify := func(_ context.Context, token string, r *http.Request) (*auth.TokenInfo, error) {
 		caller, ok := lookup(token)
@@ -39,10 +42,44 @@ func (s *Server) Handler(lookup func(token string) (core.Caller, bool)) http.Han
 	}
 	return auth.RequireBearerToken(verify, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(
 		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Header.Get("Mcp-Protocol-Version") >= firstStateless {
-				stateless.ServeHTTP(w, r)
-			} else {
+			switch {
+			case r.Header.Get("Mcp-Protocol-Version") >= firstStateless:
+				s.openSession(w, r, stateless)
+			case r.Header.Get(sessionHeader) == "":
+				s.openSession(w, r, stateful)
+			default:
 				stateful.ServeHTTP(w, r)
 			}
 		}))
+}
+
+// openSession counts a session until it ends. A stateless one ends with its request.
+func (s *Server) openSession(w http.ResponseWriter, r *http.Request, handler http.Handler) {
+	token := auth.TokenInfoFromContext(r.Context()).UserID
+	if err := s.sessions.take(token); err != nil {
+		s.Log.Warn("refused a session", "agent", token, "why", err)
+		w.Header().Set("Retry-After", "2")
+		http.Error(w, err.Error()+"; close those that it has done with", http.StatusServiceUnavailable)
+		return
+	}
+	handler.ServeHTTP(w, r)
+	opened := s.session(w.Header().Get(sessionHeader))
+	if opened == nil {
+		s.sessions.free(token)
+		return
+	}
+	go func() {
+		_ = opened.Wait() // however it ends
+		s.sessions.free(token)
+	}()
+}
+
+// session returns nil if none has that id.
+func (s *Server) session(id string) *sdk.ServerSession {
+	for session := range s.protocol.Sessions() {
+		if id != "" && session.ID() == id {
+			return session
+		}
+	}
+	return nil
 }

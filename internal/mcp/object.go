@@ -2,10 +2,8 @@ package mcp
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
-	"sync"
 )
 
 // An object is a reply, ours or the core's. It is not a struct, because a newer
@@ -75,6 +73,13 @@ func first(values ...any) any {
 	return nil
 }
 
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
 func lastOf[T any](list []T, most int) []T { return list[max(0, len(list)-most):] }
 
 func mapped[T, U any](list []T, convert func(T) U) []U {
@@ -83,23 +88,4 @@ func mapped[T, U any](list []T, convert func(T) U) []U {
 		converted[i] = convert(item)
 	}
 	return converted
-}
-
-// A gathering is several reads of the core, side by side.
-type gathering struct {
-	running sync.WaitGroup
-	errors  []*error
-}
-
-// gather starts a read, whose result is there once the gathering has been waited for.
-func gather[T any](g *gathering, result *T, read func() (T, error)) {
-	err := new(error)
-	g.errors = append(g.errors, err)
-	g.running.Go(func() { *result, *err = read() })
-}
-
-// wait returns the error of the earliest read that has one.
-func (g *gathering) wait() error {
-	g.running.Wait()
-	return cmp.Or(mapped(g.errors, func(err *error) error { return *err })...)
 }

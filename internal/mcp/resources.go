@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -95,21 +94,6 @@ func (s *Server) complete(ctx context.Context, r *sdk.CompleteRequest) (*sdk.Com
 	return result, err
 }
 
-// reading prepares a call of the core's client for gather.
-func reading(ctx context.Context, method func(context.Context) (json.RawMessage, error)) func() (object, error) {
-	return func() (object, error) { return decoded(method(ctx)) }
-}
-
-// latest prepares a read of the newest events of a kind, oldest first.
-func (a *agent) latest(ctx context.Context, most int, kind string) func() ([]core.Event, error) {
-	return func() ([]core.Event, error) { return a.history(ctx, core.Filter{Types: []string{kind}}, most) }
-}
-
-func (a *agent) history(ctx context.Context, filter core.Filter, last int) ([]core.Event, error) {
-	events, err := a.core.History(ctx, filter, last)
-	return append([]core.Event{}, events...), err
-}
-
 func (a *agent) recipe(ctx context.Context) (object, error) {
 	var (
 		g        gathering
@@ -152,62 +136,4 @@ func (a *agent) ledger(ctx context.Context) (object, error) {
 	gather(&g, &budget, reading(ctx, a.core.Budget))
 	err := g.wait()
 	return object{"predictions": tally, "taste": taste, "budget": budget}, err
-}
-
-func (a *agent) dirty(ctx context.Context) (object, error) {
-	if err := a.watcher.wait(ctx); err != nil {
-		return nil, err
-	}
-	seq := int(a.watcher.seq.Load())
-	recent, err := a.history(ctx, core.Filter{After: seq - mostDirty, Types: dirtyEvents}, mostDirty)
-	if err != nil {
-		return nil, err
-	}
-	cursor, err := a.cursorAfter(ctx, seq, recent)
-	return object{"cursor": cursor, "recent": recent}, err
-}
-
-// A cursor is how far someone has read in the dirty events.
-type cursor struct {
-	Branch any `json:"branch"`
-	Head   any `json:"head"`
-	At     any `json:"at"`
-	Seq    int `json:"seq"`
-}
-
-func (a *agent) cursorAfter(ctx context.Context, seq int, events []core.Event) (cursor, error) {
-	c := cursor{Seq: seq}
-	for _, e := range events {
-		if c.Seq = max(c.Seq, e.Seq); e.Subject.Kind == "branch" {
-			c.Branch = e.Subject.ID
-		}
-		if head := first(e.Payload["to"], e.Payload["head"], e.Payload["version"]); head != nil {
-			c.Head, c.At = head, e.At
-		}
-	}
-	if c.Branch != nil && c.Head != nil {
-		return c, nil
-	}
-	main, err := a.mainBranch(ctx)
-	c.Branch, c.Head = first(c.Branch, main["id"]), first(c.Head, main["head"])
-	return c, err
-}
-
-func (a *agent) mainBranch(ctx context.Context) (object, error) {
-	reply, err := decoded(a.core.Branches(ctx))
-	if err != nil {
-		return nil, err
-	}
-	branches := reply.list("branches")
-	if len(branches) == 0 {
-		return nil, errors.New("the core has no branch")
-	}
-	return branches[max(0, slices.IndexFunc(branches, func(b object) bool { return b.text("name") == "main" }))], nil
-}
-
-func orNull(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/thor-world/thorctl/internal/core"
@@ -46,11 +47,13 @@ type Server struct {
 	watcher  *watcher
 	seats    sync.Map // from seatKey to *seat
 	user     string   // who answers for a client that has no token
+
+	sessions, calls, cameras *quota
 }
 
 // New returns a server, which follows the core's log until ctx ends.
 func New(ctx context.Context, config Config) *Server {
-	s := &Server{Config: config}
+	s := &Server{Config: config, sessions: newQuota("sessions"), calls: newQuota("calls under way"), cameras: newQuota("cameras; keep to one client name")}
 	s.protocol = sdk.NewServer(&sdk.Implementation{Name: Name, Title: "thorctl", Version: Version}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &sdk.ServerCapabilities{
@@ -61,7 +64,7 @@ func New(ctx context.Context, config Config) *Server {
 		CompletionHandler:  s.complete,
 		SetCacheable:       func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
-	s.protocol.AddReceivingMiddleware(s.trace)
+	s.protocol.AddReceivingMiddleware(s.trace, s.ration)
 	s.addResources()
 	for _, group := range [][]tool{readingTools(), editingTools(), planningTools(), orderTools(), seeingTools(), cameraTools()} {
 		for _, t := range group {
@@ -74,18 +77,42 @@ func New(ctx context.Context, config Config) *Server {
 	return s
 }
 
+const panicked = "thorctl failed, so please report this"
+
 // trace logs each request, and keeps a fault in one from ending the rest.
 func (s *Server) trace(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, r sdk.Request) (result sdk.Result, err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				err = fmt.Errorf("thorctl failed, so please report this: %v", cause)
+				err = fmt.Errorf("%s: %v", panicked, cause)
 				s.Log.Error(method, "error", err)
 			}
 		}()
 		s.Log.Debug(method)
 		return next(ctx, method, r)
 	}
+}
+
+// ration refuses a call that is past its token's quota. A notification, which may cancel one, always passes.
+func (s *Server) ration(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, r sdk.Request) (sdk.Result, error) {
+		if !strings.HasPrefix(method, "notifications/") {
+			caller, _ := callerOf(r)
+			if err := s.calls.take(caller.Agent); err != nil {
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error() + "; try again once some have been answered"}
+			}
+			defer s.calls.free(caller.Agent)
+		}
+		return next(ctx, method, r)
+	}
+}
+
+// callerOf returns the bearer of a request's token, if it has one.
+func callerOf(r sdk.Request) (caller core.Caller, ok bool) {
+	if extra := r.GetExtra(); extra != nil && extra.TokenInfo != nil {
+		caller, ok = extra.TokenInfo.Extra[callerKey].(core.Caller)
+	}
+	return caller, ok
 }
 
 // An agent is the client behind one request.
@@ -99,9 +126,8 @@ type agent struct {
 func agentOf[P sdk.Params](s *Server, r *sdk.ServerRequest[P]) *agent {
 	a := &agent{Server: s}
 	name := nameOf(r.ClientInfo())
-	if r.Extra != nil && r.Extra.TokenInfo != nil {
-		a.caller = r.Extra.TokenInfo.Extra[callerKey].(core.Caller)
-		a.key = seatKey{token: a.caller.Agent, client: name}
+	if caller, ok := callerOf(r); ok {
+		a.caller, a.key = caller, seatKey{token: caller.Agent, client: name}
 		if r.Session.ID() != "" {
 			a.key.session = r.Session
 		}

@@ -19,17 +19,15 @@ const lastReplies = 10 * time.Second
 // ServeStdio serves one client, with all of a user's rights, until it hangs up or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, user string, in io.Reader, out io.Writer) error {
 	s.user = user
-	err := s.protocol.Run(ctx, &pipe{transport: &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}}})
+	replies := &lineWriter{out: out}
+	transport := &sdk.IOTransport{Reader: io.NopCloser(newLineReader(in, replies)), Writer: replies, MaxLineLength: 2 * largestMessage} // for one of many lines
+	err := s.protocol.Run(ctx, &pipe{transport: transport})
 	if err == nil || ctx.Err() != nil {
 		return nil
 	}
 	return diag.New("bad-protocol", "stdin", "", "the session with the MCP client failed: %v", err).
 		WithFix("let a client start this command, or send one JSON-RPC message on each line")
 }
-
-type keptOpen struct{ io.Writer }
-
-func (keptOpen) Close() error { return nil }
 
 // A pipe holds back the end of its input until each call has had its reply. The
 // SDK would drop them, so that a shell's pipe could commit an edit and never hear of it.

@@ -60,7 +60,7 @@ func TestAPipeGetsItsReplies(t *testing.T) {
 // The server can reach a world only through the core's API, and has no way to open a file or run a program.
 func TestImports(t *testing.T) {
 	t.Parallel()
-	allowed := regexp.MustCompile(`^(bytes|cmp|context|encoding/json|errors|fmt|io|log/slog|maps|math|net/(http|url)|slices|strconv|strings|sync(/atomic)?|time|unicode/utf8` +
+	allowed := regexp.MustCompile(`^(bufio|bytes|cmp|context|encoding/json|errors|fmt|io|log/slog|maps|math|net/(http|url)|regexp|slices|strconv|strings|sync(/atomic)?|time|unicode/utf8` +
 		`|github.com/(google/jsonschema-go/jsonschema|modelcontextprotocol/go-sdk/(mcp|auth|jsonrpc)|thor-world/thorctl/internal/(core|diag|geom)))$`)
 	for _, path := range strings.Fields(string(thorctltest.Output(t, exec.Command("go", "list", "-f", `{{join .Imports " "}}`)))) {
 		if !allowed.MatchString(path) {

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/thor-world/thorctl/internal/core"
 )
 
 // An effect is what a tool does to the world, which tells a client when to ask first.
@@ -55,13 +57,22 @@ func (s *Server) addTool(t tool) {
 		arguments, err := admit(input, r.Params.Arguments)
 		if err == nil {
 			reply, err = t.run(a, ctx, arguments)
+		} else if t.effect != reads { // as the core logs only the writes that it refuses
+			a.recordRefusal(ctx, t, r.Params.Arguments, err)
 		}
 		a.logCall(ctx, t, err)
 		return resultOf(reply, err), nil
 	})
 }
 
-// logCall has what the core's log cannot: the refusals that never reached it.
+// recordRefusal puts in the core's log a write that never reached it.
+func (a *agent) recordRefusal(ctx context.Context, t tool, arguments json.RawMessage, why error) {
+	err := a.core.RecordRefusal(ctx, core.Refusal{Tool: t.name, Message: clip(why.Error(), longestError), Arguments: clip(string(arguments), longestError)})
+	if err != nil {
+		a.Log.Warn("the core has no record of a refusal", "tool", t.name, "why", err)
+	}
+}
+
 func (a *agent) logCall(ctx context.Context, t tool, err error) {
 	log, level := a.Log.With("actor", a.caller.Actor, "agent", a.caller.Agent), slog.LevelInfo
 	switch {

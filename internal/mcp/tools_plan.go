@@ -20,13 +20,13 @@ func planningTools() []tool {
 		effect: adds,
 		arguments: append(taskFields(),
 			optional("kind", words(), "The kind of job, such as prop.512 or prop.1024.").or("prop.512"),
-			optional("count", integer(1, 10_000), "How many to generate.").or(1)),
+			optional("count", integer(1, core.LargestBatch), "How many to generate.").or(1)),
 		run: taking((*agent).fileTask),
 	}}
 }
 
 func taskFields() []field {
-	const most = 1e6
+	const most = core.LargestCost
 	return []field{
 		required("intention", words(), "What should be done, in one line."),
 		optional("night", text(), "The night, as 2027-01-31, if not the next."),

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,8 +20,8 @@ func seeingTools() []tool {
 			optional("labels", boolean(), "Writes each object's id on the picture."),
 			optional("compare", version(), "An earlier version, such as ver_0001. It is shown on the left, and what has changed is outlined."),
 			optional("version", version(), "The version to show, if not the head."),
-			optional("width", integer(64, 2048), "The picture's width in pixels, if not 640; give the height too."),
-			optional("height", integer(64, 2048), "The picture's height in pixels."),
+			optional("width", integer(64, core.LongestSide), "The picture's width in pixels, if not 640; give the height too."),
+			optional("height", integer(64, core.LongestSide), "The picture's height in pixels."),
 		},
 		run: taking((*agent).look),
 	}, {
@@ -112,7 +113,7 @@ func (a *agent) look(ctx context.Context, in struct {
 	if err != nil {
 		return nil, err
 	}
-	now, err := a.pose(ctx)
+	seat, now, err := a.seated(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -125,21 +126,17 @@ func (a *agent) look(ctx context.Context, in struct {
 	}
 	// A pick is about this picture, whatever is edited meanwhile.
 	look.Version = summary.text("version")
-	a.seat().lastLook.Store(&look)
+	seat.lastLook.Store(&look)
 	summary[jpegs] = [][]byte{picture.JPEG}
 	return summary, nil
 }
 
 func (a *agent) pick(ctx context.Context, in core.Pick) (object, error) {
-	last := a.seat().lastLook.Load()
-	if last == nil {
-		now, err := a.pose(ctx)
-		if err != nil {
-			return nil, err
-		}
-		last = &core.Look{Camera: &now.Camera}
+	seat, now, err := a.seated(ctx)
+	if err != nil {
+		return nil, err
 	}
-	in.Look = *last
+	in.Look = *cmp.Or(seat.lastLook.Load(), &core.Look{Camera: &now.Camera})
 	return seen(ctx, a, (*core.Client).Pick, in)
 }
 

@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -53,7 +54,7 @@ func TestAnEdit(t *testing.T) {
 	}, fromAfar)
 }
 
-func TestBadArgumentsReachNoCore(t *testing.T) {
+func TestBadArgumentsAreRefusedAndThoseOfWritesLogged(t *testing.T) {
 	t.Parallel()
 	s := room(t)
 	c := s.stdio("scout", newProtocol)
@@ -66,10 +67,13 @@ func TestBadArgumentsReachNoCore(t *testing.T) {
 		edit + `, "prediction":{"claim":"a","claim_type":1}}`:  "prediction.claim_type must be shadow_count, ",
 		edit + `, "prediction":{"claim":"a","confidence":""}}`: "prediction.confidence must be guess, low, medium or high",
 		`confirm_work_order {"work_order":"w", "answer":"y"}`:  "answer must be go, no or edit",
-		`queue_genbatch {"intention":"a", "count":1.5}`:        "count must be a whole number from 1 to 10000",
+		`pick {"x":1.5, "y":0}`:                                "x must be a whole number",
+		`queue_genbatch {"intention":"a", "count":10001}`:      "count must be a whole number from 1 to 10000",
 		`camera_set {"position":[1,2]}`:                        "position must be a list of 3, each a number from",
 		`look {"path":"room.glb"}`:                             `there is no argument "path"; it takes frame, labels, compare, version, width and height`,
 		`look {"version":true}`:                                "version must be a string or a whole number",
+		`look {"width":2049, "height":64}`:                     "width must be a whole number from 64 to 2048",
+		`find_objects {"limit":101}`:                           "limit must be a whole number from 1 to 100",
 		`camera_reset {"a":1}`:                                 "it takes none",
 		`look [1]`:                                             "the arguments must be an object",
 	} {
@@ -77,7 +81,10 @@ func TestBadArgumentsReachNoCore(t *testing.T) {
 		c.refuses(want, tool, "%s", arguments)
 	}
 	c.logs(`msg=request_render actor=ada agent=scout refused="rung must be`)
-	same(t, s.story(), "")
+	same(t, s.story()+" ", strings.Repeat("request.refused(refused):ada/scout ", 8))
+	if log := s.run("log"); !regexp.MustCompile(`request.refused +request_render +rung must be 1, 2 or 3`).MatchString(log) {
+		t.Errorf("the log is\n%s", log)
+	}
 }
 
 func TestRendersAndEditsTakeTurns(t *testing.T) {

@@ -82,3 +82,42 @@ func (w *watcher) wait(ctx context.Context) error {
 		return ctx.Err()
 	}
 }
+
+func (a *agent) dirty(ctx context.Context) (object, error) {
+	if err := a.watcher.wait(ctx); err != nil {
+		return nil, err
+	}
+	seq := int(a.watcher.seq.Load())
+	recent, err := a.history(ctx, core.Filter{After: seq - mostDirty, Types: dirtyEvents}, mostDirty)
+	if err != nil {
+		return nil, err
+	}
+	cursor, err := a.cursorAfter(ctx, seq, recent)
+	return object{"cursor": cursor, "recent": recent}, err
+}
+
+// A cursor is how far someone has read in the dirty events.
+type cursor struct {
+	Branch any `json:"branch"`
+	Head   any `json:"head"`
+	At     any `json:"at"`
+	Seq    int `json:"seq"`
+}
+
+func (a *agent) cursorAfter(ctx context.Context, seq int, events []core.Event) (cursor, error) {
+	c := cursor{Seq: seq}
+	for _, e := range events {
+		if c.Seq = max(c.Seq, e.Seq); e.Subject.Kind == "branch" {
+			c.Branch = e.Subject.ID
+		}
+		if head := first(e.Payload["to"], e.Payload["head"], e.Payload["version"]); head != nil {
+			c.Head, c.At = head, e.At
+		}
+	}
+	if c.Branch != nil && c.Head != nil {
+		return c, nil
+	}
+	main, err := a.mainBranch(ctx)
+	c.Branch, c.Head = first(c.Branch, main["id"]), first(c.Head, main["head"])
+	return c, err
+}

@@ -131,6 +131,17 @@ func TestAHouseIsClosedOnceNobodyAsksForIt(t *testing.T) {
 	same(t, "the head on opening again", s.get("/houses/den/api/scene").json("head"), []any{2.0})
 }
 
+func TestOnlySoManyHousesAreOpen(t *testing.T) {
+	s := serveStaged(t, func(s *Server) { s.port.Connections, s.linger = connectionsPerHouse, time.Hour })
+	s.get("/houses/a%20loft/api/scene")
+	for s.get("/houses/den/api/scene").StatusCode != http.StatusOK { // once the loft's request has left it
+		time.Sleep(time.Millisecond)
+	}
+	s.listen("/houses/den/api/events")
+	same(t, "houses open", s.openHouses(), 1)
+	s.refuses(http.StatusServiceUnavailable, "busy", "/houses/a%20loft/api/scene")
+}
+
 func TestJointsFollowEditsAndBuildNothing(t *testing.T) {
 	s := serve(t)
 	same(t, "the joints of a glTF world", string(s.get("/api/joints").body), `{"controls":[],"version":1}`+"\n")

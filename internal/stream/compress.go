@@ -6,13 +6,12 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"strconv"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/thor-world/thorctl/internal/memo"
+	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -29,23 +28,7 @@ func codingFor(r *http.Request, size int64) string {
 	if size < smallestCompressed || r.Header.Get("Range") != "" {
 		return ""
 	}
-	weights := map[string]float64{}
-	for offer := range strings.SplitSeq(strings.Join(r.Header.Values("Accept-Encoding"), ","), ",") {
-		coding, q, weighted := strings.Cut(strings.ToLower(strings.ReplaceAll(offer, " ", "")), ";q=")
-		if weights[coding] = 1; weighted {
-			weights[coding], _ = strconv.ParseFloat(q, 64)
-		}
-	}
-	if _, named := weights["gzip"]; !named {
-		weights["gzip"] = weights["*"]
-	}
-	switch {
-	case weights["zstd"] > 0 && weights["zstd"] >= weights["gzip"]:
-		return "zstd"
-	case weights["gzip"] > 0:
-		return "gzip"
-	}
-	return ""
+	return web.Coding(r, "zstd", "gzip")
 }
 
 // compressed returns nil if the body hardly shrinks.
@@ -81,11 +64,29 @@ func newEncoder(w io.Writer, coding string) io.WriteCloser {
 	return encoder
 }
 
-// compressing compresses a body as it is sent, if the reply turns out to have one.
-type compressing struct {
+// coded names the coding of a reply, if that turns out to be the body. Were it
+// named sooner, ServeContent would leave out the length.
+type coded struct {
 	http.ResponseWriter
-	coding  string
+	coding string
+}
+
+func (w coded) WriteHeader(status int) {
+	if status == http.StatusOK {
+		w.Header().Set("Content-Encoding", w.coding)
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// compressing compresses a body as it is sent.
+type compressing struct {
+	coded
 	encoder io.WriteCloser
+}
+
+func (w *compressing) WriteHeader(status int) {
+	w.Header().Del("Content-Length")
+	w.coded.WriteHeader(status)
 }
 
 func (w *compressing) Write(data []byte) (int, error) {

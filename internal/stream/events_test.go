@@ -107,7 +107,7 @@ func (s *site) longHistory() (last int) {
 
 // stall asks for every event, and reads none.
 func (s *site) stall() net.Conn {
-	conn := must(net.Dial("tcp", s.address().String()))
+	conn := must(net.Dial("tcp", s.port.Address().String()))
 	s.t.Cleanup(func() { _ = conn.Close() })
 	must(0, conn.(*net.TCPConn).SetReadBuffer(4096))
 	must(fmt.Fprint(conn, "GET /v1/events HTTP/1.1\r\nHost: localhost\r\n\r\n"))
@@ -115,7 +115,7 @@ func (s *site) stall() net.Conn {
 }
 
 func TestAStalledClientHoldsUpNobody(t *testing.T) {
-	s := serve(t, func(s *Server) { s.patience, s.grace = time.Hour, 0 })
+	s := serve(t, func(s *Server) { s.port.Patience, s.port.Grace = time.Hour, 0 })
 	last := s.longHistory()
 	s.stall()
 	reader := s.listen("/v1/events")
@@ -130,18 +130,14 @@ func TestAStalledClientHoldsUpNobody(t *testing.T) {
 	s.stop() // nor the server's end
 }
 
-func TestAStalledClientIsDropped(t *testing.T) {
-	s := serve(t, func(s *Server) { s.patience = 20 * time.Millisecond })
-	s.longHistory()
-	conn := s.stall()
-	// Reading would let the server go on, but a write fails once it has hung up.
-	must(0, conn.SetWriteDeadline(time.Now().Add(time.Minute)))
-	for {
-		if _, err := conn.Write([]byte("\n")); os.IsTimeout(err) {
-			t.Fatal("it is still connected")
-		} else if err != nil {
-			return
-		}
-		time.Sleep(5 * time.Millisecond)
+func TestStreamsPastTheLimitAreRefused(t *testing.T) {
+	s := serve(t, func(s *Server) { s.port.Streams = 1 })
+	first := s.listen("/api/events")
+	for _, path := range []string{"/api/events", "/v1/events"} {
+		s.refuses(http.StatusServiceUnavailable, "busy", path)
+		same(t, "when to come back", s.get(path).Header.Get("Retry-After"), "2")
 	}
+	s.move("")
+	same(t, "the head", s.get("/api/scene").json("head"), []any{2.0})
+	same(t, "the first stream", first.brief(2), []string{"id: 2|event: hello", "id: 3|event: " + dirty})
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/thor-world/thorctl/internal/format/gltf"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/scene/scenetest"
+	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -34,7 +35,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func same(t *testing.T, what string, got, want any) {
+func same(t testing.TB, what string, got, want any) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
@@ -44,7 +45,7 @@ func same(t *testing.T, what string, got, want any) {
 // A site is a server, and a directory that the test writes to as another process would.
 type site struct {
 	*Server
-	t      *testing.T
+	t      testing.TB
 	client *http.Client
 	base   string
 	stop   func()
@@ -54,12 +55,12 @@ type site struct {
 }
 
 // serveEmpty starts a server on a directory that does not exist. Each option may change the Config, or then the Server.
-func serveEmpty(t *testing.T, options ...any) *site {
+func serveEmpty(t testing.TB, options ...any) *site {
 	s := &site{t: t, client: &http.Client{
 		Transport:     &http.Transport{DisableCompression: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	config := Config{Dir: filepath.Join(t.TempDir(), "world"), Host: "127.0.0.1", Options: compiler.Options{Cache: provenance.NewCache(t.TempDir(), nil)}}
+	config := Config{Dir: filepath.Join(t.TempDir(), "world"), Config: web.Config{Host: "127.0.0.1"}, Options: compiler.Options{Cache: provenance.NewCache(t.TempDir(), nil)}}
 	config.Warn = func(problem diag.Message) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -68,7 +69,7 @@ func serveEmpty(t *testing.T, options ...any) *site {
 	applyTo(&config, options)
 	s.Server = must(Listen(t.Context(), config))
 	applyTo(s.Server, options)
-	s.base, _, _ = strings.Cut(s.urlAt("127.0.0.1"), "/?")
+	s.base, _, _ = strings.Cut(s.Directions("").URL, "/?")
 	s.base = strings.TrimSuffix(s.base, "/")
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -94,7 +95,7 @@ func applyTo[T any](target *T, options []any) {
 	}
 }
 
-func serve(t *testing.T, options ...any) *site {
+func serve(t testing.TB, options ...any) *site {
 	s := serveEmpty(t, options...)
 	s.compile("den", 12)
 	return s

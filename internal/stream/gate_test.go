@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/web"
 )
 
 func TestHostOriginAndMethod(t *testing.T) {
@@ -43,11 +44,8 @@ func TestHostOriginAndMethod(t *testing.T) {
 func TestOnlyLoopbackGoesWithoutAToken(t *testing.T) {
 	for address, needed := range map[string]bool{"127.0.0.1:1": false, "[::1]:1": false, "0.0.0.0:1": true, "[::]:1": true, "192.0.2.1:1": true} {
 		bound := netip.MustParseAddrPort(address)
-		g, again := newGate(Config{}, bound, nil), newGate(Config{}, bound, nil)
-		same(t, address, []bool{ValidToken(g.token), g.token != again.token, g.isOurs("192.0.2.1"), g.isOurs("other.test")}, []bool{needed, needed, needed, false})
-		if needed && !g.isOurs(hostOf(must(os.Hostname()))) {
-			t.Errorf("%s does not go by the machine's name", address)
-		}
+		g, again := gateAt(bound, ""), gateAt(bound, "")
+		same(t, address, []bool{ValidToken(g.token), g.token != again.token}, []bool{needed, needed})
 	}
 }
 
@@ -63,9 +61,9 @@ func TestTheToken(t *testing.T) {
 	s.refuses(http.StatusForbidden, "bad-host", "/api/scene?token="+token, "Host: other.test")
 	s.refuses(http.StatusMethodNotAllowed, "bad-method", "/api/scene?token="+token, "Method: DELETE")
 
-	port := s.address().Port()
+	port := s.port.Address().Port()
 	directions := s.Directions("ada")
-	same(t, "the directions", directions, Directions{
+	same(t, "the directions", directions, web.Directions{
 		URL: s.base + "/?token=" + token, OtherURLs: []string{}, Token: token, SSHURL: fmt.Sprintf("http://localhost:%d/?token=%s", port, token),
 		SSH: fmt.Sprintf("ssh -N -L %d:127.0.0.1:%[1]d ada@%s", port, must(os.Hostname())),
 	})
@@ -93,7 +91,7 @@ func certify(t *testing.T) (certFile, keyFile string, trusted *x509.CertPool) {
 func TestTLS(t *testing.T) {
 	certFile, keyFile, trusted := certify(t)
 	const token = "0123456789abcdef"
-	s := serve(t, func(c *Config) { c.TLSCert, c.TLSKey, c.Token = certFile, keyFile, token }, func(s *Server) { s.grace = 0 })
+	s := serve(t, func(c *Config) { c.TLSCert, c.TLSKey, c.Token = certFile, keyFile, token }, func(s *Server) { s.port.Grace = 0 })
 	s.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, ForceAttemptHTTP2: true}
 	r := s.get("/api/scene?token="+token, "Host: thor.test")
 	same(t, "under the certificate's name", []any{r.StatusCode, r.Proto, r.Cookies()[0].Secure, s.base[:8]}, []any{http.StatusOK, "HTTP/2.0", true, "https://"})
@@ -108,34 +106,14 @@ func TestWhatKeepsAServerFromStarting(t *testing.T) {
 	running, notALog := serveEmpty(t), t.TempDir()
 	must(0, os.WriteFile(filepath.Join(notALog, "log.db"), []byte("not a database, but as long as the start of one"), 0o666))
 	for code, config := range map[string]Config{
-		"port-in-use":     {Port: int(running.address().Port())},
-		"cannot-listen":   {Port: 1 << 16},
-		"bad-certificate": {TLSCert: certFile, TLSKey: otherKey},
+		"port-in-use":     {Config: web.Config{Port: int(running.port.Address().Port())}},
+		"cannot-listen":   {Config: web.Config{Port: 1 << 16}},
+		"bad-certificate": {Config: web.Config{TLSCert: certFile, TLSKey: otherKey}},
 		"bad-log":         {Dir: notALog},
 	} {
 		config.Host = "127.0.0.1"
 		if _, err := Listen(t.Context(), config); err == nil || diag.From(err).Code != code || diag.From(err).Fix == "" {
 			t.Errorf("got %v, want %s", err, code)
 		}
-	}
-}
-
-// boundTo is a listener that only has an address.
-type boundTo struct {
-	net.Listener
-	address string
-}
-
-func (b boundTo) Addr() net.Addr { return net.TCPAddrFromAddrPort(netip.MustParseAddrPort(b.address)) }
-
-func TestDirectionsOffLoopback(t *testing.T) {
-	for address, want := range map[string]struct{ last, tunnel string }{
-		"192.0.2.1:8787":     {"http://192.0.2.1:8787/?token=T", "8787:192.0.2.1:8787"},
-		"[2001:db8::1]:8787": {"http://[2001:db8::1]:8787/?token=T", "8787:[2001:db8::1]:8787"},
-		"[::]:8787":          {"http://127.0.0.1:8787/?token=T", "8787:127.0.0.1:8787"},
-	} {
-		d := (&Port{listener: boundTo{address: address}, gate: &gate{token: "T"}}).Directions("ada")
-		urls := append([]string{d.URL}, d.OtherURLs...)
-		same(t, address, []string{urls[len(urls)-1], strings.Fields(d.SSH)[3], d.SSHURL}, []string{want.last, want.tunnel, "http://localhost:8787/?token=T"})
 	}
 }

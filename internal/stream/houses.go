@@ -6,13 +6,18 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/internal/world"
 )
+
+// connectionsPerHouse ties the limit on open houses to the files that the process may have.
+const connectionsPerHouse = 32
 
 // houses keeps open the worlds of a staged tree that are in use. Each costs a
 // database and a watch, and a tree may have thousands.
 type houses struct {
 	ctx    context.Context // the server's
+	most   int             // open at once
 	linger time.Duration   // after a house's last request
 	routes func(*world.Follower) *http.ServeMux
 
@@ -24,7 +29,7 @@ type houses struct {
 type house struct {
 	http.Handler
 	follower *world.Follower
-	close    context.CancelFunc
+	stop     context.CancelFunc
 	visitors int
 	vacancy  *time.Timer // nil while it has visitors
 }
@@ -38,6 +43,9 @@ func (h *houses) enter(dir string) (_ *house, leave func(), err error) {
 	}
 	entered := h.open[dir]
 	if entered == nil {
+		if len(h.open) >= h.most && !h.closeOneVacant() {
+			return nil, nil, web.Busy(int64(h.most), "houses in use")
+		}
 		if entered, err = h.follow(dir); err != nil {
 			return nil, nil, err
 		}
@@ -61,7 +69,7 @@ func (h *houses) follow(dir string) (*house, error) {
 		defer follower.Close()
 		follower.Watch(ctx)
 	})
-	return &house{Handler: h.routes(follower), follower: follower, close: stop}, nil
+	return &house{Handler: h.routes(follower), follower: follower, stop: stop}, nil
 }
 
 func (h *houses) leave(dir string, left *house) {
@@ -75,18 +83,36 @@ func (h *houses) leave(dir string, left *house) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if left.vacancy == vacancy { // or else someone came as the time ran out
-			delete(h.open, dir)
-			left.close()
+			h.close(dir)
 		}
 	})
 	left.vacancy = vacancy
+}
+
+func (h *houses) close(dir string) {
+	closing := h.open[dir]
+	delete(h.open, dir)
+	closing.vacancy.Stop()
+	closing.vacancy = nil
+	closing.stop()
+}
+
+// closeOneVacant reports whether there was a house with no visitors.
+func (h *houses) closeOneVacant() bool {
+	for dir, each := range h.open {
+		if each.visitors == 0 {
+			h.close(dir)
+			return true
+		}
+	}
+	return false
 }
 
 // shut closes every house, once the server has stopped.
 func (h *houses) shut() {
 	h.mu.Lock()
 	for _, each := range h.open {
-		each.close()
+		each.stop()
 	}
 	h.mu.Unlock()
 	h.watching.Wait()

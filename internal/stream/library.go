@@ -35,9 +35,6 @@ func newLibrary(ctx context.Context, options compiler.Options) *library {
 	}
 }
 
-// close waits for a build that is being cancelled to take its files away.
-func (l *library) close() { l.building <- struct{}{} }
-
 // An instant is the part of a key that ties a value to one state of the log.
 type instant struct{ epoch, seq int }
 

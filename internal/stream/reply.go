@@ -3,15 +3,11 @@ package stream
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"path"
-	"strconv"
 	"time"
 
-	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -40,27 +36,21 @@ func bodyOf(name string, digest provenance.Digest, data []byte) body {
 func (s *Server) send(w http.ResponseWriter, r *http.Request, b body, caching string) error {
 	header, tag := w.Header(), b.digest.String()
 	var content io.ReadSeeker = b.content
-	coding, encoded := codingFor(r, b.content.Size()), false
-	switch {
+	switch coding := codingFor(r, b.content.Size()); {
 	case coding == "":
 	case b.content.Size() <= largestKept:
 		packed, err := s.library.compressed(r.Context(), b, coding)
 		if err != nil {
 			return err
 		}
-		if encoded = packed != nil; encoded {
-			content = bytes.NewReader(packed)
-			header.Set("Content-Length", strconv.Itoa(len(packed)))
+		if packed != nil {
+			w, content, tag = coded{w, coding}, bytes.NewReader(packed), tag+"-"+coding
 		}
 	case s.library.encoders.TryTake(): // or else it goes plain, and waits for nobody
 		defer s.library.encoders.Free()
-		writer := &compressing{ResponseWriter: w, coding: coding}
+		writer := &compressing{coded: coded{w, coding}}
 		defer writer.close()
-		w, encoded = writer, true
-	}
-	if encoded {
-		tag += "-" + coding
-		header.Set("Content-Encoding", coding)
+		w, tag = writer, tag+"-"+coding
 	}
 	header.Set("Content-Type", cmp.Or(contentTypes[path.Ext(b.name)], "application/json"))
 	header.Set("ETag", `"`+tag+`"`)
@@ -85,58 +75,4 @@ func (s *Server) sendText(w http.ResponseWriter, r *http.Request, text []byte) e
 func jsonLine(value any) ([]byte, error) {
 	text, err := provenance.Canonical(value)
 	return append(text, '\n'), err
-}
-
-// statusOf has the errors that are the client's to mend or to wait out.
-var statusOf = map[string]int{
-	"bad-request": http.StatusBadRequest,
-	"bad-token":   http.StatusUnauthorized,
-	"bad-host":    http.StatusForbidden,
-	"bad-origin":  http.StatusForbidden,
-	"not-found":   http.StatusNotFound,
-	"no-version":  http.StatusNotFound,
-	"unknown-id":  http.StatusNotFound,
-	"bad-method":  http.StatusMethodNotAllowed,
-	"other-world": http.StatusConflict,
-	"no-world":    http.StatusServiceUnavailable,
-	"not-staged":  http.StatusServiceUnavailable,
-	"stopping":    http.StatusServiceUnavailable,
-}
-
-// refuse answers with an error. The file that it names is for the server's owner alone.
-func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	problem := diag.From(err)
-	if context.Cause(r.Context()) != nil { // or else the client has gone, and reads nothing
-		problem = diag.New("stopping", "", "", "the server is stopping").WithFix("try again once it is back")
-	}
-	status, expected := statusOf[problem.Code]
-	if !expected {
-		s.config.Warn(problem)
-	}
-	problem.File = ""
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(cmp.Or(status, http.StatusInternalServerError))
-	_ = json.NewEncoder(w).Encode(map[string]any{"error": problem}) // a client that has gone needs no answer
-}
-
-func notFound(format string, args ...any) diag.Message {
-	return diag.New("not-found", "", "", format, args...)
-}
-
-func badRequest(format string, args ...any) diag.Message {
-	return diag.New("bad-request", "", "", format, args...)
-}
-
-// number returns a query parameter's value, or absent if the request has none.
-func number(r *http.Request, name string, absent int) (int, error) {
-	query := r.URL.Query()
-	if !query.Has(name) {
-		return absent, nil
-	}
-	n, err := strconv.Atoi(query.Get(name))
-	if err != nil {
-		return 0, badRequest("%s is %.40q", name, query.Get(name)).WithFix("give a whole number")
-	}
-	return n, nil
 }

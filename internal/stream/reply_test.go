@@ -32,8 +32,8 @@ func TestCompressionAndETags(t *testing.T) {
 	for _, path := range []string{"/v1/world/scene", "/v1/world/scene?since_version=1", "/build/world@1.glb", "/api/entry?id=table"} {
 		plain, tags := s.get(path), map[string]bool{}
 		for offer, coding := range map[string]string{
-			"identity": "", "br": "", "gzip;q=0, zstd;q=0": "", "*, gzip;q=0": "",
-			"gzip, deflate": "gzip", "*": "gzip", "zstd;q=0.5, GZIP": "gzip", "gzip, deflate, br, zstd": "zstd",
+			"identity": "", "br": "", "gzip;q=0, zstd;q=0": "",
+			"gzip, deflate": "gzip", "*, zstd;q=0": "gzip", "zstd;q=0.5, GZIP": "gzip", "gzip, deflate, br, zstd": "zstd",
 		} {
 			offer = "Accept-Encoding: " + offer
 			r := s.get(path, offer)

@@ -1,9 +1,10 @@
 // Package stream serves a world directory to browsers and other clients: its
 // outputs, deltas between its versions, and an event for each commit.
 //
-// Only a request for the core, if one is mounted, changes a world. Another may make the server assemble a world file that
-// nobody has asked for yet, which happens once however many ask.
-// docs/streaming.md and docs/formats.md describe the routes.
+// Only a request for the core, if one is mounted, changes a world. Another may
+// make the server assemble a world file that nobody has asked for yet, which
+// happens once however many ask. docs/streaming.md and docs/formats.md describe
+// the routes.
 package stream
 
 import (
@@ -16,18 +17,16 @@ import (
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/feed"
 	"github.com/thor-world/thorctl/internal/stream/viewer"
+	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
 // Config says what to serve, where and to whom.
 type Config struct {
-	Dir             string
-	Host            string
-	Port            int      // 0 for any that is free
-	AllowHosts      []string // further names by which the server may be reached
-	Token           string   // "" for none on loopback, and a random one elsewhere
-	TLSCert, TLSKey string   // PEM files, or ""
-	Core            Core     // nil for none
+	web.Config
+	Dir   string
+	Token string // "" for none on loopback, and a random one elsewhere
+	Core  Core   // nil for none
 
 	Options compiler.Options
 	// Warn is told, from any goroutine, of each request that fails through no fault of its own.
@@ -43,29 +42,33 @@ type Core interface {
 
 // Server is listening, and answers once Serve is called.
 type Server struct {
-	*Port
+	port     *web.Port
+	gate     gate
 	config   Config
 	follower *world.Follower
 	library  *library
 	houses   *houses
 
 	heartbeat time.Duration // between comments on an event stream
-	patience  time.Duration // with a client that takes no bytes
 	linger    time.Duration // before a house that nobody asks for is closed
 }
 
 // Listen opens the port. The directory need not hold a world yet.
 func Listen(ctx context.Context, config Config) (s *Server, err error) {
-	s = &Server{config: config, heartbeat: feed.Heartbeat, patience: time.Minute, linger: 30 * time.Second}
+	s = &Server{config: config, heartbeat: feed.Heartbeat, linger: 30 * time.Second}
 	if s.follower, err = world.Follow(ctx, config.Dir); err != nil {
 		return nil, err
 	}
-	if s.Port, err = openPort(ctx, config); err != nil {
+	if s.port, err = web.Listen(ctx, config.Config); err != nil {
 		s.follower.Close()
 		return nil, err
 	}
+	s.gate = gateAt(s.port.Address(), config.Token)
 	return s, nil
 }
+
+// Directions returns the ways to the server for someone who logs in to this machine as user.
+func (s *Server) Directions(user string) web.Directions { return s.port.Directions(user, s.gate.token) }
 
 // Head returns the current version, or 0 while there is no world.
 func (s *Server) Head() int { return s.follower.Latest().Head }
@@ -78,12 +81,12 @@ func (s *Server) Serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 
 	s.library = newLibrary(ctx, s.config.Options)
-	s.houses = &houses{ctx: ctx, linger: s.linger, routes: s.worldRoutes, open: map[string]*house{}}
+	s.houses = &houses{ctx: ctx, most: max(int(s.port.Connections)/connectionsPerHouse, 1), linger: s.linger, routes: s.worldRoutes, open: map[string]*house{}}
 	defer s.houses.shut()
-	defer s.library.close()
+	defer s.library.building.TakeAll() // a build that is being cancelled takes its files away
 	background.Go(func() { s.follower.Watch(ctx) })
 	defer stop()
-	return s.serve(ctx, s.handler())
+	return s.port.Serve(ctx, s.handler())
 }
 
 // A route answers a request about the world as it stands at one moment.
@@ -92,10 +95,10 @@ type route func(w http.ResponseWriter, r *http.Request, now *world.Moment) error
 // worldRoutes serves one world: the directory's own, or a house's.
 func (s *Server) worldRoutes(follower *world.Follower) *http.ServeMux {
 	mux := http.NewServeMux()
-	events := events{feed.Feed{Reader: s.library.Reader, Follower: follower, Heartbeat: s.heartbeat}}
+	events := feed.Feed{Reader: s.library.Reader, Follower: follower, Heartbeat: s.heartbeat}
 	for pattern, answer := range map[string]route{
 		"/v1/world/scene":   s.scene,
-		"/v1/events":        events.log,
+		"/v1/events":        logOf(events),
 		"/api/scene":        s.status,
 		"/api/events":       events.ServeHead,
 		"/api/log":          s.log,
@@ -118,6 +121,17 @@ func (s *Server) worldRoutes(follower *world.Follower) *http.ServeMux {
 	return mux
 }
 
+// logOf sends the log's own events, but for those that are the core's.
+func logOf(events feed.Feed) route {
+	return func(w http.ResponseWriter, r *http.Request, now *world.Moment) error {
+		after, err := number(r, "since_seq", 0)
+		if err != nil {
+			return err
+		}
+		return events.ServeLog(w, r, now, after)
+	}
+}
+
 func (s *Server) refusing(answer func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := answer(w, r); err != nil {
@@ -134,15 +148,9 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("/houses/{house}/thumbnail.jpg", s.refusing(s.thumbnail))
 	mux.Handle("/houses/{house}/{route...}", s.refusing(s.houseWorld))
 
-	return http.HandlerFunc(func(plain http.ResponseWriter, r *http.Request) {
-		w := impatient{plain, s.patience}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer s.reportPanic(r)
-		for name, value := range everyReply {
-			w.Header().Set(name, value)
-		}
-		if err := s.gate.checkSite(r); err != nil {
-			s.refuse(w, r, err)
-		} else if s.config.Core != nil && s.config.Core.Claims(r) {
+		if s.config.Core != nil && s.config.Core.Claims(r) {
 			s.config.Core.ServeHTTP(w, r)
 		} else if answered, err := s.gate.admit(w, r); err != nil {
 			s.refuse(w, r, err)
@@ -152,30 +160,9 @@ func (s *Server) handler() http.Handler {
 	})
 }
 
-// everyReply keeps other sites from embedding a reply, and browsers from taking
-// a note for a page.
-var everyReply = map[string]string{
-	"X-Content-Type-Options":       "nosniff",
-	"Cross-Origin-Resource-Policy": "same-origin",
-	"Referrer-Policy":              "no-referrer",
-}
-
 func (s *Server) reportPanic(r *http.Request) {
 	if cause := recover(); cause != nil {
 		s.config.Warn(diag.New("bug", r.URL.Path, "", "%v", cause).WithFix("please report this"))
 		panic(http.ErrAbortHandler)
 	}
 }
-
-// impatient drops a client that has stopped reading, however long the reply is.
-type impatient struct {
-	http.ResponseWriter
-	patience time.Duration
-}
-
-func (w impatient) Write(data []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.patience))
-	return w.ResponseWriter.Write(data)
-}
-
-func (w impatient) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -1,19 +1,14 @@
 package embedded
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"strconv"
-	"strings"
 
 	"github.com/thor-world/thorctl/internal/core"
 	"github.com/thor-world/thorctl/internal/core/keyring"
+	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
@@ -50,6 +45,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, route route) {
 	}
 	if reply != nil {
 		w.Header().Set("Content-Type", "application/json")
+		web.SuggestRetry(w, status)
 		w.WriteHeader(status)
 		encoder := json.NewEncoder(w)
 		encoder.SetEscapeHTML(false) // a model reads it
@@ -71,15 +67,9 @@ func (c *call) attempt(route route) (any, error) {
 		return nil, err
 	}
 	c.now = now
-	c.body, err = io.ReadAll(io.LimitReader(c.r.Body, largestBody+1))
-	switch {
-	case forbidden != nil:
-		return nil, forbidden
-	case err != nil:
-		return nil, invalid("the request was cut short")
-	case len(c.body) > largestBody:
-		return nil, overflow("a request may have at most %d KiB", largestBody>>10)
-	case now.Head == 0 && !route.worldless:
+	if err := cmp.Or(forbidden, c.readBody()); err != nil {
+		return nil, err
+	} else if now.Head == 0 && !route.worldless {
 		return nil, c.noWorld()
 	}
 	if route.writes() {
@@ -97,7 +87,7 @@ func (c *call) identify(needs core.Rights) (core.Caller, error) {
 	via := "mcp"
 	if !known {
 		via = "http"
-		caller, known = keyring.Of(c.config.Dir).Lookup(keyring.Bearer(c.r))
+		caller, known = keyring.Of(c.config.Dir).Lookup(web.Bearer(c.r))
 	}
 	if !known {
 		c.w.Header().Set("WWW-Authenticate", "Bearer")
@@ -116,78 +106,3 @@ func (c *call) identify(needs core.Rights) (core.Caller, error) {
 }
 
 func (c *call) records() *world.Records { return c.now.Dir.Records(c.ctx) }
-
-// decode reads the body, and refuses any member that it does not know.
-func decode[T any](c *call) (request T, err error) {
-	err = strictly(c.body, &request, "")
-	return request, err
-}
-
-// recode reads a part of a request that came as a loose object.
-func recode(loose, into any, place string) error {
-	text, _ := json.Marshal(loose) // it came from JSON
-	return strictly(text, into, place+": ")
-}
-
-func strictly(text []byte, into any, place string) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return invalid("%s%s cannot be a JSON %s", place, cmp.Or(wrong.Field, "the value"), clip(wrong.Value, 40))
-	} else if err != nil {
-		return invalid("%s%s", place, clip(strings.TrimPrefix(err.Error(), "json: "), 200))
-	} else if decoder.More() {
-		return invalid("%sthere is text after the JSON", place)
-	}
-	return nil
-}
-
-// number returns a query parameter, or 0 if there is none.
-func (c *call) number(name string) (int, error) {
-	text := cmp.Or(c.r.URL.Query().Get(name), "0")
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 0 {
-		return 0, invalid("%s must be a whole number, not %s", name, quote(text))
-	}
-	return n, nil
-}
-
-// clip returns valid text of at most so many characters.
-func clip(text string, most int) string {
-	letters := []rune(text)
-	if len(letters) > most {
-		letters = append(letters[:most-1], '…')
-	}
-	return string(letters)
-}
-
-// quote puts something that a caller said into a message.
-func quote(text string) string { return "'" + clip(text, 100) + "'" }
-
-// serial returns the id of the nth record of some kind.
-func serial(prefix string, n int) string { return fmt.Sprintf("%s_%04d", prefix, n) }
-
-// head returns the first few of a list, and never nil.
-func head[T any](list []T, most int) []T { return append([]T{}, list[:min(len(list), most)]...) }
-
-// A page is a part of a list.
-type page struct {
-	Total  int  `json:"total"`
-	Offset int  `json:"offset"`
-	Next   *int `json:"next_offset"`
-}
-
-const usualPage, longestPage = 25, 200
-
-func pageOf[T any](list []T, asked core.Page) ([]T, page, error) {
-	if asked.Offset < 0 || asked.Limit < 0 || asked.Limit > longestPage {
-		return nil, page{}, invalid("offset must not be negative, and limit must be from 1 to %d", longestPage)
-	}
-	p := page{Total: len(list), Offset: asked.Offset}
-	items := head(list[min(asked.Offset, len(list)):], cmp.Or(asked.Limit, usualPage))
-	if p.Offset+len(items) < p.Total {
-		p.Next = new(p.Offset + len(items))
-	}
-	return items, p, nil
-}

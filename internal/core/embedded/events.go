@@ -8,6 +8,7 @@ import (
 	"github.com/thor-world/thorctl/internal/core"
 	"github.com/thor-world/thorctl/internal/core/keyring"
 	"github.com/thor-world/thorctl/internal/feed"
+	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
@@ -19,10 +20,9 @@ func (c *call) events() (any, error) {
 	ctx, hangUp := context.WithCancel(c.ctx)
 	defer hangUp()
 	if _, local := core.CallerOf(ctx); !local {
-		go c.onRevocation(ctx, keyring.Bearer(c.r), hangUp)
+		go c.onRevocation(ctx, web.Bearer(c.r), hangUp)
 	}
-	c.feed.ServeLog(c.w, c.r.WithContext(ctx), c.now, after)
-	return nil, nil
+	return nil, c.feed.ServeLog(c.w, c.r.WithContext(ctx), c.now, after)
 }
 
 // onRevocation keeps a stream from outlasting its token by more than a moment.

@@ -18,10 +18,9 @@ import (
 )
 
 const (
-	longestSide = 2048 // of a picture, in pixels
-	wellBack    = 64   // metres
-	mostListed  = 40   // of what a summary names
-	besideNote  = "this shows the compiled world in --dir, which the core's edits do not change"
+	wellBack   = 64 // metres
+	mostListed = 40 // of what a summary names
+	besideNote = "this shows the compiled world in --dir, which the core's edits do not change"
 )
 
 // seeing does slow work with a version that has been built.
@@ -47,11 +46,15 @@ func (c *call) noted(reply object) object {
 	return reply
 }
 
+func checkSize(look core.Look) error {
+	if max(look.Width, look.Height) > core.LongestSide {
+		return invalid("a picture may have at most %d pixels each way", core.LongestSide)
+	}
+	return nil
+}
+
 // draw returns a picture, and the sight of each of its views.
 func (c *call) draw(ctx context.Context, s *sight, look core.Look, pixel *image.Point) (*render.Picture, []*sight, error) {
-	if max(look.Width, look.Height) > longestSide {
-		return nil, nil, invalid("a picture may have at most %d pixels each way", longestSide)
-	}
 	sights := []*sight{s}
 	if look.Compare != "" {
 		v, _, err := c.version(look.Compare)
@@ -90,7 +93,7 @@ func (c *call) draw(ctx context.Context, s *sight, look core.Look, pixel *image.
 
 func (c *call) look() (any, error) {
 	look, err := decode[core.Look](c)
-	if err != nil {
+	if err := cmp.Or(err, checkSize(look)); err != nil {
 		return nil, err
 	}
 	return seeing(c, c.captures, look.Version, func(ctx context.Context, s *sight) (object, error) {
@@ -126,7 +129,7 @@ func summarise(whole render.Summary, s *sight) object {
 
 func (c *call) pick() (any, error) {
 	pick, err := decode[core.Pick](c)
-	if err != nil {
+	if err := cmp.Or(err, checkSize(pick.Look)); err != nil {
 		return nil, err
 	}
 	return seeing(c, c.captures, pick.Version, func(ctx context.Context, s *sight) (object, error) {
@@ -157,7 +160,7 @@ func (c *call) viewpoint() (any, error) {
 
 func (c *call) findObjects() (any, error) {
 	search, err := decode[core.Search](c)
-	switch {
+	switch err := cmp.Or(err, checkPage(search.Page)); {
 	case err != nil:
 		return nil, err
 	case search.Near != "" && search.Point != nil:
@@ -172,7 +175,7 @@ func (c *call) findObjects() (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		found, page, err := pageOf(all, search.Page)
+		found, page := pageOf(all, search.Page)
 		for i := 0; err == nil && i < len(found); i++ {
 			err = found[i].Measure(ctx, c.renderer.Loader(s.World))
 		}
@@ -185,7 +188,7 @@ func (c *call) findObjects() (any, error) {
 
 func (c *call) delta() (any, error) {
 	span, err := decode[core.Span](c)
-	if err != nil {
+	if err := cmp.Or(err, checkPage(span.Page)); err != nil {
 		return nil, err
 	} else if span.Since == "" {
 		return nil, invalid("since must name a version")
@@ -207,7 +210,7 @@ func (c *call) delta() (any, error) {
 		}{Delta: whole.Delta, Note: c.noted(object{})["note"]}
 		edits := reply.Provenance.Edits
 		reply.Provenance.Edits, reply.TemplatesAdded = edits[max(len(edits)-usualPage, 0):], head(reply.TemplatesAdded, usualPage)
-		reply.Ops, reply.page, err = pageOf(reply.Ops, span.Page)
-		return reply, err
+		reply.Ops, reply.page = pageOf(reply.Ops, span.Page)
+		return reply, nil
 	})
 }

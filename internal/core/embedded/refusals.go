@@ -38,6 +38,10 @@ func overflow(format string, args ...any) error {
 	return refusal(http.StatusUnprocessableEntity, "overflow", format, args...)
 }
 
+func busy(format string, args ...any) error {
+	return refusal(http.StatusServiceUnavailable, "busy", format, args...)
+}
+
 func (c *call) noWorld() error {
 	dir := "DIR` where the core is served"
 	if _, local := core.CallerOf(c.ctx); local {
@@ -50,7 +54,7 @@ func (c *call) noWorld() error {
 // callersFault words the problems of other packages that a request can cause.
 var callersFault = map[string]func(string, ...any) error{
 	"unknown-id": refused, "unknown-source": refused, "ambiguous-name": refused, "other-world": refused,
-	"no-version": notFound, render.BadRequest: invalid,
+	"no-version": notFound, render.BadRequest: invalid, "busy": busy,
 }
 
 // refusalOf leaves out the file that an error names, which is for the server's owner alone.
@@ -71,8 +75,11 @@ func (c *call) refusalOf(err error) *core.Error {
 	return refusal(http.StatusInternalServerError, "integrity", "%s", sentence(problem))
 }
 
+// longestSentence is in characters.
+const longestSentence = 600
+
 func sentence(problem diag.Message) string {
-	return clip(strings.TrimSuffix(strings.TrimSpace(problem.Place+" "+problem.Text)+"; "+problem.Fix, "; "), 600)
+	return clip(strings.TrimSuffix(strings.TrimSpace(problem.Place+" "+problem.Text)+"; "+problem.Fix, "; "), longestSentence)
 }
 
 func (s *Server) warn(err error) {
@@ -87,9 +94,26 @@ func (c *call) logRefusal(why *core.Error) {
 		return
 	}
 	c.warn(c.now.Dir.Write(context.WithoutCancel(c.ctx), func(j *world.Journal) error {
-		path := clip(c.r.URL.Path, 200)
-		j.Log("request.refused", world.Envelope{Actor: &c.actor, SubjectKind: "route", SubjectID: path, Refused: true},
-			object{"line": why.Message, "code": why.Code, "request": clip(string(c.body), 1000)})
+		c.logRefused(j, "route", c.r.URL.Path, why.Code, why.Message, string(c.body))
 		return nil
 	}))
+}
+
+// recordRefusal logs a write that the MCP server refused for its arguments.
+func (c *call) recordRefusal() (any, error) {
+	request, err := decode[core.Refusal](c)
+	if err != nil {
+		return nil, err
+	} else if request.Tool == "" || request.Message == "" {
+		return nil, invalid("a refusal needs a tool and a message")
+	}
+	return c.write(func(j *world.Journal) (any, error) {
+		c.logRefused(j, "tool", request.Tool, "validation", clip(request.Message, longestSentence), request.Arguments)
+		return object{}, nil
+	})
+}
+
+func (c *call) logRefused(j *world.Journal, kind, subject, code, message, request string) {
+	j.Log("request.refused", world.Envelope{Actor: &c.actor, SubjectKind: kind, SubjectID: clip(subject, 200), Refused: true},
+		object{"line": message, "code": code, "request": clip(request, 1000)})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/thor-world/thorctl/internal/feed"
 	"github.com/thor-world/thorctl/internal/memo"
 	"github.com/thor-world/thorctl/internal/render"
+	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
@@ -101,7 +102,7 @@ func (s *Server) Claims(r *http.Request) bool {
 	if path := r.URL.Path; path != "/v1/events" {
 		return path == "/healthz" || strings.HasPrefix(path, "/v1/") && path != "/v1/world/scene"
 	}
-	return strings.HasPrefix(keyring.Bearer(r), keyring.Prefix)
+	return strings.HasPrefix(web.Bearer(r), keyring.Prefix)
 }
 
 // A route is one endpoint.
@@ -139,6 +140,7 @@ var routes = []route{
 	{pattern: "POST /v1/call", needs: core.Edit | core.Confirm, answer: (*call).file},
 	{pattern: "POST /v1/work-orders/{id}/confirm", needs: core.Confirm, answer: (*call).confirm},
 	{pattern: "POST /v1/questions/{id}/answer", needs: core.Confirm, answer: (*call).answer},
+	{pattern: "POST /v1/refusals", needs: core.Everything, answer: (*call).recordRefusal},
 
 	{pattern: "POST /v1/eyes/look", needs: core.Read, answer: (*call).look, eyes: true},
 	{pattern: "POST /v1/eyes/pick", needs: core.Read, answer: (*call).pick, eyes: true},

@@ -14,6 +14,7 @@ import (
 	"github.com/thor-world/thorctl/internal/core"
 	"github.com/thor-world/thorctl/internal/core/keyring"
 	"github.com/thor-world/thorctl/internal/edit"
+	"github.com/thor-world/thorctl/internal/memo"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
@@ -108,7 +109,32 @@ func TestARepeatedWriteHappensOnceAndGetsTheFirstReply(t *testing.T) {
 	const remove = `{"word": "instance.remove", "node": "stool"}`
 	same(t, "a removal, whose node is gone", post("vocab/call", "another", remove), post("vocab/call", "another", remove))
 	same(t, "events", len(s.events(world.VersionCommitted, "night.task.created", "wo.drafted", "request.refused")), 2+1+2)
-	for _, body := range []string{`{"answer": "go", "force": true}`, `{"answer": "go"} {}`, `[`} {
+	for _, body := range []string{`{"answer": "go", "force": true}`, `{"answer": "go"} {}`, `{"answer": "go"}}`, `[`} {
 		same(t, body, post("work-orders/wo_0002/confirm", "", body)[:3], "422")
 	}
+}
+
+func TestWhatIsPastALimitIsRefusedBeforeAnyWork(t *testing.T) {
+	s, ctx := serve(t), t.Context()
+	url, token := s.listen("bo", core.Everything)
+	never, _ := io.Pipe()
+	defer never.Close()
+	for length, body := range map[int64]io.Reader{largestBody + 1: never, -1: strings.NewReader(strings.Repeat(" ", largestBody+1))} {
+		request := must(http.NewRequestWithContext(ctx, http.MethodPost, url+"/v1/call", body))
+		request.Header, request.ContentLength = http.Header{"Authorization": {"Bearer " + token}, "Expect": {"100-continue"}}, length
+		response := must(http.DefaultClient.Do(request))
+		same(t, "a large body", []any{response.StatusCode, response.Body.Close()}, []any{http.StatusRequestEntityTooLarge, nil})
+	}
+
+	for _, slots := range []memo.Slots{s.server.captures, s.server.surveys} {
+		slots.TakeAll() // so that any work would time out
+		for range cap(slots) {
+			defer slots.Free()
+		}
+	}
+	s.got(s.Pick(ctx, core.Pick{Look: core.Look{Width: 64, Height: core.LongestSide + 1}})).refused("validation", "2048 pixels")
+	s.find(`{"limit": 201}`).refused("validation", "from 1 to 200")
+	s.got(s.Delta(ctx, core.Span{Since: "1", Page: core.Page{Limit: 201}})).refused("validation", "from 1 to 200")
+	s.got(s.RequestRender(ctx, core.Render{Rung: 1, EntryPaths: make([]string, mostRendered+1)})).refused("overflow", "at most 8 entries")
+	s.got(s.FileTask(ctx, core.Task{Intention: "a", Kind: "b", Count: core.LargestBatch + 1})).refused("validation", "from 1 to 10000")
 }

@@ -65,12 +65,10 @@ func (s settings) check() error {
 	return checkRails("bar", s.Bar)
 }
 
-// checkRails also keeps sums and batches far from overflow.
 func checkRails(place string, rails ...core.Rail) error {
-	const most = 1e6
 	for _, r := range rails {
-		if cents := float64(r.HostedCents); min(r.GPUMinutes, cents, r.WallMinutes) < 0 || max(r.GPUMinutes, cents, r.WallMinutes) > most {
-			return invalid("%s: minutes and cents must be from 0 to %.0f", place, most)
+		if cents := float64(r.HostedCents); min(r.GPUMinutes, cents, r.WallMinutes) < 0 || max(r.GPUMinutes, cents, r.WallMinutes) > core.LargestCost {
+			return invalid("%s: minutes and cents must be from 0 to %.0f", place, core.LargestCost)
 		}
 	}
 	return nil

@@ -15,7 +15,6 @@ const (
 	slated        = "slated"
 	neverRun      = "nothing here runs a night or generates a prop: a task stays on the slate"
 	longestIntent = 2000 // bytes
-	largestBatch  = 10_000
 )
 
 // intentionKind is planning, which takes no GPU, and a quarter of an hour unless the world says otherwise.
@@ -46,8 +45,8 @@ func (c *call) fileTask() (any, error) {
 		return nil, invalid("a task needs an intention and a kind")
 	case len(request.Intention) > longestIntent || max(len(request.Kind), len(request.Night)) > longestName:
 		return nil, overflow("an intention may have at most %d bytes, and a kind or a night %d", longestIntent, longestName)
-	case request.Count < 0 || request.Count > largestBatch:
-		return nil, invalid("count must be from 1 to %d", largestBatch)
+	case request.Count < 0 || request.Count > core.LargestBatch:
+		return nil, invalid("count must be from 1 to %d", core.LargestBatch)
 	}
 	t := task{Author: c.actor.ID, Agent: c.actor.Agent, Intention: request.Intention, Kind: request.Kind, State: slated}
 	if request.Night != "" {

@@ -49,22 +49,22 @@ func (c *call) recipe() (any, error) {
 	v, r, err := c.version(c.r.PathValue("version"))
 	offset, offsetErr := c.number("offset")
 	limit, limitErr := c.number("limit")
-	if err := cmp.Or(err, offsetErr, limitErr); err != nil {
+	asked := core.Page{Offset: offset, Limit: cmp.Or(limit, 2*usualPage)}
+	if err := cmp.Or(err, offsetErr, limitErr, checkPage(asked)); err != nil {
 		return nil, err
 	}
-	asked := core.Page{Offset: offset, Limit: cmp.Or(limit, 2*usualPage)}
 	if against := c.r.URL.Query().Get("against"); against != "" {
 		base, old, err := c.version(against)
 		if err != nil {
 			return nil, err
 		}
-		ops, page, err := pageOf(opsBetween(old, r), asked)
-		return object{"base": feed.VersionID(base.Number), "version": feed.VersionID(v.Number), "ops": ops, "page": page}, err
+		ops, page := pageOf(opsBetween(old, r), asked)
+		return object{"base": feed.VersionID(base.Number), "version": feed.VersionID(v.Number), "ops": ops, "page": page}, nil
 	}
 
-	entries, page, pageErr := pageOf(r.Entries, asked)
+	entries, page := pageOf(r.Entries, asked)
 	commits, err := c.now.Dir.Events(c.ctx, world.EventFilter{UpTo: c.now.Seq, Types: []string{world.VersionCommitted}, Version: v.Number})
-	if err := cmp.Or(pageErr, err); err != nil {
+	if err != nil {
 		return nil, err
 	} else if len(commits) == 0 {
 		return nil, notFound("no version %s yet", *feed.VersionID(v.Number))

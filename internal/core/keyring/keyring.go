@@ -16,7 +16,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -171,14 +170,6 @@ func (k Keyring) Lookup(token string) (caller core.Caller, ok bool) {
 		return caller, err == nil
 	}
 	return caller, false
-}
-
-// Bearer returns a request's token, or "".
-func Bearer(r *http.Request) string {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	return ""
 }
 
 // hashOf needs no salt or stretching, as a token has 128 random bits.

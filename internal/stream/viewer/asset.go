@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/thor-world/thorctl/internal/web"
 )
 
 // The system's own table of types differs from machine to machine.
@@ -57,7 +57,7 @@ func newAsset(name string, read func() []byte) *asset {
 
 func (a *asset) serve(w http.ResponseWriter, r *http.Request) {
 	load, header := a.plain, w.Header()
-	if acceptsGzip(r) {
+	if web.Coding(r, "gzip") != "" {
 		load = a.gzipped
 		header.Set("Content-Encoding", "gzip")
 	}
@@ -66,14 +66,4 @@ func (a *asset) serve(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Type", a.contentType)
 	header.Set("ETag", body.etag)
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body.data))
-}
-
-func acceptsGzip(r *http.Request) bool {
-	for offer := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
-		if name, weight, _ := strings.Cut(strings.ReplaceAll(offer, " ", ""), ";q="); name == "gzip" {
-			q, err := strconv.ParseFloat(weight, 64)
-			return err != nil || q > 0
-		}
-	}
-	return false
 }

@@ -1,4 +1,4 @@
-package stream
+package web
 
 import (
 	"cmp"
@@ -48,7 +48,8 @@ func loadCertificate(certFile, keyFile string) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
 }
 
-func (p *Port) address() netip.AddrPort {
+// Address returns where the port is.
+func (p *Port) Address() netip.AddrPort {
 	address := p.listener.Addr().(*net.TCPAddr).AddrPort()
 	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 }
@@ -66,6 +67,9 @@ func (p *Port) certifiedNames() (names []string) {
 	return names
 }
 
+// TokenParameter is the part of a URL's query that may hold a token.
+const TokenParameter = "token"
+
 // Directions say how to reach a server. Its URLs hold the token, if it has one.
 type Directions struct {
 	URL       string   `json:"url"`
@@ -77,9 +81,9 @@ type Directions struct {
 	Token  string `json:"token,omitempty"`
 }
 
-// Directions returns them for someone who logs in to this machine as user.
-func (p *Port) Directions(user string) Directions {
-	bound := p.address()
+// Directions returns them for someone who logs in to this machine as user. The token may be "".
+func (p *Port) Directions(user, token string) Directions {
+	bound := p.Address()
 	hostname, _ := os.Hostname()
 	hosts, target := []string{bound.Addr().String()}, bound
 	switch {
@@ -91,23 +95,23 @@ func (p *Port) Directions(user string) Directions {
 	}
 	var urls []string
 	for _, host := range hosts {
-		if url := p.urlAt(host); !slices.Contains(urls, url) {
+		if url := p.urlAt(host, token); !slices.Contains(urls, url) {
 			urls = append(urls, url)
 		}
 	}
 	return Directions{
-		URL: urls[0], OtherURLs: urls[1:], Token: p.gate.token, SSHURL: p.urlAt("localhost"),
+		URL: urls[0], OtherURLs: urls[1:], Token: token, SSHURL: p.urlAt("localhost", token),
 		SSH: fmt.Sprintf("ssh -N -L %d:%s %s@%s", bound.Port(), target, user, cmp.Or(hostname, hosts[0])),
 	}
 }
 
-func (p *Port) urlAt(host string) string {
-	address := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(int(p.address().Port()))), Path: "/"}
+func (p *Port) urlAt(host, token string) string {
+	address := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(int(p.Address().Port()))), Path: "/"}
 	if p.tls != nil {
 		address.Scheme = "https"
 	}
-	if p.gate.token != "" {
-		address.RawQuery = url.Values{tokenParameter: {p.gate.token}}.Encode()
+	if token != "" {
+		address.RawQuery = url.Values{TokenParameter: {token}}.Encode()
 	}
 	return address.String()
 }
