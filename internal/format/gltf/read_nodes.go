@@ -104,7 +104,8 @@ func (r *reader) placeNodes(roots, parents []int) error {
 	for _, index := range r.depthFirst(roots) {
 		world, ok := r.Nodes[index].local()
 		if !ok {
-			return r.invalid(item{"nodes", index}.String(), "its matrix, translation, rotation or scale has the wrong length")
+			return r.problem("invalid-gltf", item{"nodes", index}.String(), "its matrix, translation, rotation or scale has the wrong length").
+				WithFix("look for a decimal comma, or export it again")
 		}
 		if parent := parents[index]; parent >= 0 {
 			world = r.worlds[parent].Mul(world)
