@@ -6,7 +6,10 @@ import type { Transcode } from './images.ts';
 export function ktx2Transcoder(renderer: () => Promise<WebGPURenderer>): Transcode {
   let loading: Promise<KTX2Loader> | undefined;
   return async (bytes) => {
-    const loader = await (loading ??= renderer().then(load));
+    const loader = await (loading ??= renderer().then(load)).catch((error: unknown) => {
+      loading = undefined; // the connection may be back for the next image
+      throw error;
+    });
     return new Promise((resolve, reject) => loader.parse(bytes, resolve, reject));
   };
 }
