@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/thor-world/thorctl/internal/testenv/jsontest"
 )
 
 // patience only keeps a failure from hanging.
@@ -156,7 +157,7 @@ func parse(t *testing.T, text string) reply {
 	return r
 }
 
-func (r reply) at(path string) any { return follow(r.value, strings.Split(path, ".")) }
+func (r reply) at(path string) any { return jsontest.At(r.value, path) }
 
 func (r reply) str(path string) string { return fmt.Sprint(r.at(path)) }
 
@@ -165,41 +166,10 @@ func (r reply) json(path string) string {
 	return string(text)
 }
 
-func follow(value any, path []string) any {
-	if len(path) == 0 {
-		return value
-	}
-	switch parent := value.(type) {
-	case map[string]any:
-		if child, ok := parent[path[0]]; ok {
-			return follow(child, path[1:])
-		}
-	case []any:
-		if path[0] == "#" {
-			return float64(len(parent))
-		}
-		if path[0] == "*" {
-			each := []any{}
-			for _, item := range parent {
-				each = append(each, follow(item, path[1:]))
-			}
-			return each
-		}
-		if i, err := strconv.Atoi(path[0]); err == nil && -len(parent) <= i && i < len(parent) {
-			return follow(parent[(i+len(parent))%len(parent)], path[1:])
-		}
-	}
-	return "(missing)"
-}
-
 // has takes a JSON object from paths to the values that must be there.
 func (r reply) has(wanted string, values ...any) reply {
 	r.t.Helper()
-	for path, want := range parse(r.t, fmt.Sprintf(wanted, values...)).value.(map[string]any) {
-		if got := r.at(path); !cmp.Equal(got, want) {
-			r.t.Errorf("%s is %v, want %v, in %.1500s", path, got, want, r.text)
-		}
-	}
+	jsontest.Has(r.t, r.value, fmt.Sprintf(wanted, values...))
 	return r
 }
 

@@ -51,7 +51,7 @@ func (s *site) openHouses() int {
 
 func TestEachHouseHasAWorldsRoutes(t *testing.T) {
 	s := serveStaged(t)
-	same(t, "the index", s.get("/api/catalogue").json("schema", "houses.id"), []any{procthor.IndexSchema, "plot"})
+	same(t, "the index", s.get("/api/catalogue").json("schema", "houses.-1.id"), []any{procthor.IndexSchema, "plot"})
 	picture := s.get("/houses/den/thumbnail.jpg")
 	same(t, "the thumbnail", []any{picture.Header.Get("Content-Type"), picture.body}, []any{"image/jpeg", jpeg})
 	same(t, "houses open for the picker", s.openHouses(), 0)

@@ -22,6 +22,7 @@ import (
 	"github.com/thor-world/thorctl/internal/format/gltf"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/scene/scenetest"
+	"github.com/thor-world/thorctl/internal/testenv/jsontest"
 	"github.com/thor-world/thorctl/internal/web"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
@@ -182,15 +183,7 @@ func (r reply) json(keys ...string) (values []any) {
 	var document any
 	must(0, json.Unmarshal(r.body, &document))
 	for _, key := range keys {
-		value := document
-		for name := range strings.SplitSeq(key, ".") {
-			if list, ok := value.([]any); ok { // stands for its last item
-				value = list[len(list)-1]
-			}
-			members, _ := value.(map[string]any)
-			value = members[name]
-		}
-		values = append(values, value)
+		values = append(values, jsontest.At(document, key))
 	}
 	return values
 }
@@ -201,7 +194,7 @@ func (s *site) refuses(status int, code, path string, headers ...string) {
 	if r.StatusCode != status {
 		s.t.Fatalf("%s %q: got %s, want %d", path, headers, r.Status, status)
 	}
-	if said := r.json("error.code", "error.text", "error.fix", "error.file"); said[0] != code || said[1] == nil || said[2] == nil || said[3] != nil {
+	if said := r.json("error.code", "error.text", "error.fix", "error.file"); said[0] != code || said[1] == jsontest.Missing || said[2] == jsontest.Missing || said[3] != jsontest.Missing {
 		s.t.Errorf("%s %q: got %s, want the code %s", path, headers, r.body, code)
 	}
 }

@@ -40,36 +40,6 @@ type instant struct{ epoch, seq int }
 
 func instantOf(now *world.Moment) instant { return instant{now.Epoch, now.Seq} }
 
-// output returns a version's output, which it builds if need be.
-func (l *library) output(ctx context.Context, now *world.Moment, o world.Output) (*world.Version, provenance.File, error) {
-	v, err := l.Version(ctx, now, o.Version)
-	if err != nil {
-		return nil, provenance.File{}, err
-	}
-	if file, ok := now.Dir.Stored(v, o); ok {
-		return v, file, nil
-	}
-	v, err = memo.Within(ctx, l.building, func() (*world.Version, error) {
-		v, err := now.Dir.Version(l.ctx, o.Version)
-		if err != nil {
-			return nil, err
-		}
-		if _, ok := now.Dir.Stored(v, o); ok { // by whoever had the slot before
-			return v, nil
-		}
-		built, err := now.Dir.Compile(l.ctx, &world.Request{Version: v.Number, Options: l.options, Author: "thorctl stream"})
-		if err != nil {
-			return nil, err
-		}
-		return built.Version, nil
-	})
-	if err != nil {
-		return nil, provenance.File{}, err
-	}
-	file, _ := now.Dir.Stored(v, o)
-	return v, file, nil
-}
-
 // open returns a stored output. It is hashed when first sent, and again
 // whenever its file has changed.
 func (l *library) open(ctx context.Context, now *world.Moment, file provenance.File) (*os.File, int64, error) {

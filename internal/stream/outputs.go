@@ -34,11 +34,11 @@ func (s *Server) namedOutput(w http.ResponseWriter, r *http.Request, now *world.
 	if !wantsStatement {
 		return s.sendOutput(w, r, now, o)
 	}
-	v, file, err := s.library.output(r.Context(), now, o)
+	file, err := s.library.output(r.Context(), now, o)
 	if err != nil {
 		return err
 	}
-	how, err := memo.Within(r.Context(), s.library.working, func() (provenance.Statement, error) { return now.Dir.OutputStatement(v) })
+	how, err := memo.Within(r.Context(), s.library.working, func() (provenance.Statement, error) { return now.Dir.OutputStatement(file.version) })
 	if err != nil {
 		return err
 	}
@@ -57,11 +57,14 @@ func (s *Server) object(w http.ResponseWriter, r *http.Request, now *world.Momen
 }
 
 func (s *Server) sendOutput(w http.ResponseWriter, r *http.Request, now *world.Moment, o world.Output) error {
-	_, file, err := s.library.output(r.Context(), now, o)
-	if err != nil {
+	file, err := s.library.output(r.Context(), now, o)
+	switch {
+	case err != nil:
 		return err
+	case file.data != nil:
+		return s.sendMade(w, r, &madeFile{File: file.File, data: file.data})
 	}
-	return s.sendStored(w, r, now, file, revalidate)
+	return s.sendStored(w, r, now, file.File, revalidate)
 }
 
 func (s *Server) sendStored(w http.ResponseWriter, r *http.Request, now *world.Moment, file provenance.File, caching string) error {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/testenv/jsontest"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -36,7 +37,7 @@ func TestSceneGivesManifestsDeltasOrWhatToLoad(t *testing.T) {
 		}
 		for _, query := range []string{"since_version=0", "since_version=-1", "since_version=4", "since_version=2&recipe_sha256=" + first} {
 			got := s.get(route+"?"+query).json("full", "branch", "head", "manifest_file", "reason")
-			if same(t, query, got[:4], []any{true, "main", 3.0, "manifest@3.json"}); got[4] == nil {
+			if same(t, query, got[:4], []any{true, "main", 3.0, "manifest@3.json"}); got[4] == jsontest.Missing {
 				t.Errorf("%s gives no reason", query)
 			}
 		}
@@ -65,7 +66,7 @@ func TestAVersionFromAnotherReleaseIsLoadedAgain(t *testing.T) {
 	must(0, log.Close())
 	same(t, "before it is built again", s.get("/api/scene?since_version=1").json("full"), []any{true})
 	s.get("/build/world@1.glb")
-	same(t, "after", s.get("/api/scene?since_version=1").json("full", "to_version"), []any{nil, 2.0})
+	same(t, "after", s.get("/api/scene?since_version=1").json("full", "to_version"), []any{jsontest.Missing, 2.0})
 }
 
 func TestAWorldFileIsAssembledOnceForAll(t *testing.T) {
@@ -164,16 +165,16 @@ func TestLogAndEntry(t *testing.T) {
 	const note = "<script>alert(1)</script>"
 	s.move(note)
 	log := s.get("/api/log")
-	same(t, "the log", log.json("head", "versions.version", "versions.kind", "versions.author", "versions.note"), []any{2.0, 2.0, "edit", "Bo", note})
+	same(t, "the log", log.json("head", "versions.-1.version", "versions.-1.kind", "versions.-1.author", "versions.-1.note"), []any{2.0, 2.0, "edit", "Bo", note})
 	same(t, "its headers", []string{log.Header.Get("Content-Type"), log.Header.Get("X-Content-Type-Options")}, []string{"application/json", "nosniff"})
-	same(t, "the rug's log", s.get("/api/log?id=rug").json("head", "versions.version"), []any{2.0, 1.0})
+	same(t, "the rug's log", s.get("/api/log?id=rug").json("head", "versions.-1.version"), []any{2.0, 1.0})
 	s.refuses(http.StatusNotFound, "unknown-id", "/api/log?id=tabel")
 
 	var m manifest.Manifest
 	must(0, json.Unmarshal(s.file("manifest@1.json"), &m))
 	for version, x := range map[string]float64{"": 2, "&version=1": 1} {
 		same(t, "the table"+version,
-			s.get("/api/entry?id=table"+version).json("id", "src", "params.t", "material", "template", "node", "mesh", "material_name", "extras.legs", "history.note"),
+			s.get("/api/entry?id=table"+version).json("id", "src", "params.t", "material", "template", "node", "mesh", "material_name", "extras.legs", "history.-1.note"),
 			[]any{"table", "table", []any{x, 0.0, 0.0}, nil, m.Entries["table"].Template, "table", "table", "oak", 4.0, note})
 	}
 	if _, err := os.Stat(s.path("world@2.glb")); err == nil {

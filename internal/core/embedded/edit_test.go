@@ -55,7 +55,7 @@ func TestEveryWord(t *testing.T) {
 	s.call("instance.scale", "blue CUP", `{"factor": 2}`).has(`{"placement.size": [0.2, 0.2, 0.2]}`)
 	s.call("instance.tint", "stool", `{"r": 1, "g": 0, "b": 0.5}`).has(`{"edit.ops.0.value.baseColorFactor": [1, 0, 0.5, 1]}`)
 	s.call("instance.duplicate", "stool", `{"dx": -2}`).has(`{"node": "stool.copy", "edit.ops.*.op": ["add"], "placement.bounds.min": [-2.2, 0, -0.2]}`)
-	s.call("instance.remove", "table", `{}`).has(`{"edit.ops": [{"op": "remove", "path": "table", "value": null}], "placement": null}`)
+	s.call("instance.remove", "table", `{}`).has(`{"edit.ops": [{"op": "remove", "path": "table", "value": null}], "placement": "(missing)"}`)
 	s.call("instance.add", "table", `{"z": 2}`).has(`{"placement.bounds.min": [-1, 0, 1.5]}`)
 	s.call("world.revert", "", `{"version": 1}`).has(`{"version": "ver_0008", "summary": "reverted to version 1"}`)
 	s.got(s.Recipe(t.Context(), "8", "1")).has(`{"ops": []}`)
@@ -101,8 +101,6 @@ func TestTheVocabularyIsClosedAndBounded(t *testing.T) {
 	for _, e := range logged {
 		same(t, "an event", []any{e.Type, e.Refused, e.Actor.ID, e.Actor.Agent}, []any{"request.refused", true, "casey", "ada"})
 	}
-	s.configure(`{"coming_soon": [{"word": "instance.move"}]}`)
-	s.got(s.Vocabulary(t.Context())).refused("integrity", "core.json is wrong: coming_soon[0].word")
 }
 
 func TestBadSeals(t *testing.T) {
@@ -129,7 +127,7 @@ func TestAnEditSaysWhatItOverlapsAndWhetherItFloats(t *testing.T) {
 		{"stool", `{"dx": 0.6}`, `{"placement.overlaps": [], "placement.floats": false}`},                                  // against its leg
 		{"stool", `{"dx": 0.1}`, `{"placement.overlaps": ["table"]}`},
 		{"stool", `{"dz": 2, "dy": -0.2}`, `{"placement.overlaps": ["floor"], "placement.floats": false}`},
-		{"stool", `{"dx": -9, "dy": 0.2}`, `{"placement.floats": true, "placement.above": null}`}, // past the floor's edge
+		{"stool", `{"dx": -9, "dy": 0.2}`, `{"placement.floats": true, "placement.above": "(missing)"}`}, // past the floor's edge
 		{"Blue cup", `{"dx": 0.5}`, `{"placement.overlaps": [], "placement.rests_on": ["table"]}`},
 		{"Blue cup", `{"dy": 0.25}`, `{"placement.floats": true, "placement.above": "table", "placement.gap": 0.25}`},
 		{"Blue cup", `{"dx": 2, "dy": -0.85}`, `{"placement.overlaps": ["crate"], "placement.floats": false}`}, // buried

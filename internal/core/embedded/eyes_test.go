@@ -36,7 +36,7 @@ func TestLookingAndPicking(t *testing.T) {
 	s, ctx := serve(t), t.Context()
 	opening := must(s.Viewpoint(ctx))
 	same(t, "the opening view", parse[struct{ Camera core.Camera }](string(must(s.Look(ctx, core.Look{})).Summary)).Camera, opening)
-	s.look(core.Look{Frame: "blue cup", Labels: true}).has(`{"version": "ver_0001", "note": null}`)
+	s.look(core.Look{Frame: "blue cup", Labels: true}).has(`{"version": "ver_0001", "note": "(missing)"}`)
 	s.look(core.Look{Frame: "sofa"}).refused("refused", "sofa")
 	s.look(core.Look{Camera: &core.Camera{}}).refused("validation", "target must differ")
 	_, err := s.Look(ctx, core.Look{Width: 4000, Height: 100})
@@ -86,7 +86,7 @@ func TestARootBodyIsOneObject(t *testing.T) {
 	s.look(core.Look{Compare: "1"}).has(`{"changes": [{"id": "a1", "kind": "moved"}]}`)
 	s.look(core.Look{Frame: "door"}).has(`{"visible.1.id": "a1", "visible.1.name": "Cabinet 1"}`)
 	s.call("instance.move", "Mug|2", `{"dx": 9}`).has(`{"placement.floats": true}`)
-	s.file(`{}`, "door", "a1").has(`{"question": null}`)
+	s.file(`{}`, "door", "a1").has(`{"question": "(missing)"}`)
 }
 
 func TestRenderEditRenderEdit(t *testing.T) {

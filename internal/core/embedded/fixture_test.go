@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/scene/scenetest"
+	"github.com/thor-world/thorctl/internal/testenv/jsontest"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -142,34 +142,12 @@ type reply struct {
 
 func (s *site) got(text json.RawMessage, err error) reply { return reply{s.t, text, err} }
 
-// at returns what a path such as words.0.status leads to. * is each item, and # is their number.
 func (r reply) at(path string) any {
 	r.t.Helper()
 	if r.err != nil {
 		r.t.Fatal(r.err)
 	}
-	return follow(parse[any](string(r.text)), strings.Split(path, "."))
-}
-
-func follow(value any, path []string) any {
-	if len(path) == 0 {
-		return value
-	}
-	list, _ := value.([]any)
-	members, _ := value.(object)
-	switch i, err := strconv.Atoi(path[0]); {
-	case path[0] == "#":
-		return float64(len(list) + len(members))
-	case path[0] == "*":
-		each := []any{}
-		for _, item := range list {
-			each = append(each, follow(item, path[1:]))
-		}
-		return each
-	case err == nil && i < len(list):
-		return follow(list[i], path[1:])
-	}
-	return follow(members[path[0]], path[1:])
+	return jsontest.At(parse[any](string(r.text)), path)
 }
 
 func (r reply) string(path string) string { return fmt.Sprint(r.at(path)) }
@@ -177,9 +155,7 @@ func (r reply) string(path string) string { return fmt.Sprint(r.at(path)) }
 // has checks the values at some paths, which are given as a JSON object.
 func (r reply) has(want string) reply {
 	r.t.Helper()
-	for path, value := range parse[object](want) {
-		same(r.t, path, r.at(path), value)
-	}
+	jsontest.Has(r.t, r.at(""), want)
 	return r
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/core"
+	"github.com/thor-world/thorctl/internal/testenv/jsontest"
 )
 
 func (s *site) file(intent string, selection ...string) reply {
@@ -18,10 +19,10 @@ func (s *site) confirm(order, answer, amendments, key string) reply {
 func TestAWorkOrderIsDraftedConfirmedAndKept(t *testing.T) {
 	s, ctx := serve(t), t.Context()
 	s.file(`{"acceptance": [{"kind": "constraint", "spec": "load >= 2"}], "estimate": {"build_verify": {"gpu_minutes": 20, "wall_minutes": 40}}}`, "crate", "crate.n2").has(
-		`{"work_order": "wo_0001", "question": null, "draft.state": "draft", "draft.targets": ["crate", "crate.n2"], "draft.budget.wall_minutes": 100,
+		`{"work_order": "wo_0001", "question": "(missing)", "draft.state": "draft", "draft.targets": ["crate", "crate.n2"], "draft.budget.wall_minutes": 100,
 		"draft.confirm_line": "CONFIRM: make these sturdier; build/verify: ~0.3 GPU-h [e] · generate/test: ~60 min [e] · reversible at ver_0001. Go?"}`)
 	filed := must(s.History(ctx, core.Filter{Types: []string{"wo.filed"}}, 1))[0]
-	same(t, "the logged selection", follow(filed.Payload, []string{"packet_snapshot", "view", "selection"}), []any{"crate", "crate.n2"})
+	same(t, "the logged selection", jsontest.At(filed.Payload, "packet_snapshot.view.selection"), []any{"crate", "crate.n2"})
 
 	s.confirm("wo_0001", "edit", `{"title": "x"}`, "").refused("validation", `amendments: unknown field "title"`)
 	s.confirm("wo_0001", "edit", `{"acceptance": [{"kind": "manual"}]}`, "").refused("refused", "a machine can make")
@@ -42,9 +43,9 @@ func TestAWorkOrderIsDraftedConfirmedAndKept(t *testing.T) {
 
 func TestAMixedSelectionGetsAQuestion(t *testing.T) {
 	s, ctx := serve(t), t.Context()
-	s.file(`{}`, "wall", "table", "crate.n2", "crate").has(`{"draft": null, "question.id": "q_0001", "question.options": ["the crate (crate.n2)", "the table (table)"]}`)
-	s.file(`{}`, "wall", "table").has(`{"draft": null}`)
-	s.file(`{}`, "wall", "stool").has(`{"draft": null}`)
+	s.file(`{}`, "wall", "table", "crate.n2", "crate").has(`{"draft": "(missing)", "question.id": "q_0001", "question.options": ["the crate (crate.n2)", "the table (table)"]}`)
+	s.file(`{}`, "wall", "table").has(`{"draft": "(missing)"}`)
+	s.file(`{}`, "wall", "stool").has(`{"draft": "(missing)"}`)
 	s.file(`{}`, "wall", "floor").refused("overflow", "3 questions are open")
 	s.file(`{"force_draft": true, "title": "`+strings.Repeat("t", 99)+`"}`, "wall", "floor").has(
 		`{"draft.title": "` + strings.Repeat("t", 79) + `…", "draft.acceptance": [{"kind": "test_suite", "spec": {"suite": "default"}}]}`)

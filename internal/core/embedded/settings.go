@@ -1,15 +1,19 @@
 package embedded
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/thor-world/thorctl/internal/core"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document"
 )
 
 const settingsName = "core.json"
@@ -18,7 +22,16 @@ const settingsName = "core.json"
 type settings struct {
 	ComingSoon []plannedWord    `json:"coming_soon"`
 	Prices     map[string]price `json:"prices"` // by kind of task
-	Bar        core.Rail        `json:"bar"`
+	Limits     struct {         // each of which has a default
+		GPUMinutes  *float64 `json:"gpu_minutes"`
+		HostedCents int      `json:"hosted_cents"`
+		WallMinutes *float64 `json:"wall_minutes"`
+	} `json:"bar"`
+}
+
+// bar is what one night may cost.
+func (s *settings) bar() core.Rail {
+	return core.Rail{GPUMinutes: *cmp.Or(s.Limits.GPUMinutes, new(360.0)), HostedCents: s.Limits.HostedCents, WallMinutes: *cmp.Or(s.Limits.WallMinutes, new(560.0))}
 }
 
 type plannedWord struct {
@@ -32,44 +45,65 @@ type price struct {
 	P95 core.Rail `json:"p95"`
 }
 
+var settingsFile = document.Kind{Code: "bad-settings", Fix: "it may have coming_soon: [{word, description}], prices: {KIND: {p50, p95}} and bar"}
+
 // settings reads the file afresh, so that a change needs no restart.
 func (s *Server) settings() (settings, error) {
-	set := settings{Bar: core.Rail{GPUMinutes: 360, WallMinutes: 560}}
+	var set settings
 	path := filepath.Join(s.config.Dir, settingsName)
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	err := document.CheckSize(path)
+	if err == nil {
+		err = set.read(path)
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return set, nil
-	} else if err != nil {
-		err = invalid("cannot be read: %v", errors.Unwrap(err))
-	} else if err = strictly(text, &set, ""); err == nil {
-		err = set.check()
 	}
-	if wrong, ok := errors.AsType[*core.Error](err); ok {
-		return set, diag.New("bad-settings", path, "", "the world's %s is wrong: %s", settingsName, wrong.Message).
-			WithFix("it may have coming_soon: [{word, description}], prices: {KIND: {p50, p95}} and bar")
-	}
-	return set, nil
+	// A client is not told an error's file, so the text names it.
+	problem := diag.From(err)
+	return set, diag.New(settingsFile.Code, path, "", "the world's %s is wrong: %s", settingsName, strings.TrimSpace(problem.Place+" "+problem.Text)).
+		WithFix("%s", cmp.Or(problem.Fix, "check its permissions"))
 }
 
-func (s settings) check() error {
+func (s *settings) read(path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("it cannot be read: %w", errors.Unwrap(err))
+	}
+	doc, err := settingsFile.Read(path, text, s)
+	if err == nil {
+		err = doc.RefuseUnknown()
+	}
+	if err != nil {
+		return err
+	}
 	for i, planned := range s.ComingSoon {
 		if planned.Word == "" || wordNamed(planned.Word) != nil {
-			return invalid("coming_soon[%d].word must be a word that is not active", i)
+			return doc.Fault(fmt.Sprintf("coming_soon[%d].word", i), "must be a word that is not active")
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(s.Prices)) {
-		if err := checkRails("prices."+kind, s.Prices[kind].P50, s.Prices[kind].P95); err != nil {
-			return err
+		if !inRange(s.Prices[kind].P50, s.Prices[kind].P95) {
+			return doc.Fault(fmt.Sprintf("prices[%q]", kind), "%s", costRange)
 		}
 	}
-	return checkRails("bar", s.Bar)
+	if !inRange(s.bar()) {
+		return doc.Fault("bar", "%s", costRange)
+	}
+	return nil
+}
+
+var costRange = fmt.Sprintf("must have minutes and cents from 0 to %.0f", core.LargestCost)
+
+func inRange(rails ...core.Rail) bool {
+	return !slices.ContainsFunc(rails, func(r core.Rail) bool {
+		cents := float64(r.HostedCents)
+		return min(r.GPUMinutes, cents, r.WallMinutes) < 0 || max(r.GPUMinutes, cents, r.WallMinutes) > core.LargestCost
+	})
 }
 
 func checkRails(place string, rails ...core.Rail) error {
-	for _, r := range rails {
-		if cents := float64(r.HostedCents); min(r.GPUMinutes, cents, r.WallMinutes) < 0 || max(r.GPUMinutes, cents, r.WallMinutes) > core.LargestCost {
-			return invalid("%s: minutes and cents must be from 0 to %.0f", place, core.LargestCost)
-		}
+	if !inRange(rails...) {
+		return invalid("%s %s", place, costRange)
 	}
 	return nil
 }

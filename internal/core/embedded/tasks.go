@@ -2,12 +2,10 @@ package embedded
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/core"
-	"github.com/thor-world/thorctl/internal/table"
 	"github.com/thor-world/thorctl/internal/world"
 )
 
@@ -104,66 +102,4 @@ func (c *call) addTask(j *world.Journal, t task) task {
 func sum(a, b core.Rail) core.Rail {
 	add := func(x, y float64) float64 { return math.Round((x+y)*1000) / 1000 }
 	return core.Rail{GPUMinutes: add(a.GPUMinutes, b.GPUMinutes), HostedCents: a.HostedCents + b.HostedCents, WallMinutes: add(a.WallMinutes, b.WallMinutes)}
-}
-
-func (c *call) budget() (any, error) {
-	set, err := c.settings()
-	return object{
-		"night": nil, "rails": set.Bar, "spend": object{}, "remaining": object{}, "bar": "no night", "loads": 0, "load_budget": nil, "note": neverRun,
-	}, err
-}
-
-// slate lists the newest tasks, and sums them all.
-func (c *call) slate() (any, error) {
-	set, err := c.settings()
-	records := c.records()
-	all := world.LastRecords[task](records, tasks, 0, slated)
-	var ask, rails core.Rail
-	cut := []string{}
-	for _, t := range all {
-		ask, rails = sum(ask, t.Ask), sum(rails, t.Rail)
-		if ask.GPUMinutes > set.Bar.GPUMinutes || ask.HostedCents > set.Bar.HostedCents || ask.WallMinutes > set.Bar.WallMinutes {
-			cut = append(cut, t.ID)
-		}
-	}
-	shown, rows := all[max(len(all)-usualPage, 0):], []object{}
-	for _, t := range shown {
-		rows = append(rows, t.row())
-	}
-	lines := []string{
-		fmt.Sprintf("%s: %g GPU min of %g, %g wall min of %g", table.Count(len(all), "task"), ask.GPUMinutes, set.Bar.GPUMinutes, ask.WallMinutes, set.Bar.WallMinutes),
-		"The slate fits the bar.",
-	}
-	if len(cut) > 0 {
-		lines[1] = fmt.Sprintf("The slate passes the bar at %s.", cut[0])
-	}
-	money := "everything here is local, and costs no money"
-	if ask.HostedCents > 0 {
-		money = fmt.Sprintf("the slate asks for %d hosted cents of %d; everything here is local, and spends none", ask.HostedCents, set.Bar.HostedCents)
-	}
-	return object{
-		"tasks": shown, "rows": rows, "count": len(all), "ask": ask, "bar": set.Bar, "money": money, "note": neverRun,
-		"estimate": object{
-			"lines": lines, "line_one": lines[0], "line_two": lines[1], "ask": ask, "rails": rails,
-			"fits": len(cut) == 0, "joules": nil, "cut": head(cut, usualPage), "parked": []string{},
-		},
-		"work_order_line": fmt.Sprintf("Work orders: %d queued, %d awaiting an answer", records.Count(orders, queued), records.Count(orders, draft)),
-		"capability_rows": world.LastRecords[wordCount](records, wordCounts, 0),
-	}, cmp.Or(err, records.Err())
-}
-
-func (t task) row() object {
-	row := object{
-		"id": t.ID, "intention": t.Intention, "owner_character": t.Author, "kind": t.Kind, "ask": t.Ask, "rail": t.Rail, "marked": "",
-		"ask_source": t.AskSource, "ask_basis": t.AskBasis, "model_ask": t.ModelAsk, "model_basis": nil, "overridden": t.AskSource == "override",
-	}
-	if t.AskBasis == "estimate" {
-		row["marked"] = "[e]"
-	}
-	if t.Kind == intentionKind {
-		row["model_basis"] = "estimate"
-	} else if t.ModelAsk != nil {
-		row["model_basis"] = "measured"
-	}
-	return row
 }

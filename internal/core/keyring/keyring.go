@@ -8,11 +8,7 @@ package keyring
 
 import (
 	"cmp"
-	"crypto/aes"
-	"crypto/cipher"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -20,7 +16,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/thor-world/thorctl/internal/core"
 	"github.com/thor-world/thorctl/internal/diag"
@@ -56,12 +51,6 @@ type Key struct {
 	Mapped  bool     `json:"core_tokens"` // whether it has core tokens of its own
 }
 
-type record struct {
-	Key
-	SHA256 string `json:"sha256"`
-	Sealed []byte `json:"sealed,omitempty"`
-}
-
 func (k Keyring) path(name string) string { return filepath.Join(string(k), name+".json") }
 
 // Add returns a new token for the caller's agent. It cannot be had again.
@@ -70,13 +59,9 @@ func (k Keyring) Add(caller core.Caller) (token string, key Key, err error) {
 		return "", key, diag.New("bad-name", "", "", "%q cannot name a token", caller.Agent).WithFix("use up to 64 letters, digits or the marks . _ -")
 	}
 	token = Prefix + rand.Text()
-	key = Key{caller.Agent, caller.Actor, caller.Can.Names(), time.Now().UTC().Format(time.RFC3339), caller.Tokens != core.Tokens{}}
-	r := record{Key: key, SHA256: hashOf(token)}
-	if key.Mapped {
-		plain, _ := json.Marshal(caller.Tokens) // three strings
-		r.Sealed = cipherOf(token).Seal(nil, nil, plain, nil)
-	}
-	text, _ := json.MarshalIndent(r, "", "  ") // likewise
+	r := recordOf(token, caller)
+	key = r.Key
+	text, _ := json.MarshalIndent(r, "", "  ") // it has only strings and a flag
 	if err = k.create(caller.Agent, append(text, '\n')); errors.Is(err, fs.ErrExist) {
 		return "", key, diag.New("token-exists", string(k), "", "%s has a token already", caller.Agent).
 			WithFix("choose another name, or first run `thorctl token revoke %s`", caller.Agent)
@@ -134,18 +119,13 @@ func (k Keyring) records() (records []record, problem error) {
 	}
 	for _, file := range files {
 		name, ok := strings.CutSuffix(file.Name(), ".json")
-		if !ok {
+		if !ok || strings.HasPrefix(name, ".") { // as macOS leaves on some disks
 			continue
 		}
-		var r record
-		text, err := os.ReadFile(k.path(name))
-		if err == nil {
-			err = json.Unmarshal(text, &r)
-		}
-		if err == nil {
+		if r, err := readRecord(k.path(name), name); err == nil {
 			records = append(records, r)
 		} else if !errors.Is(err, fs.ErrNotExist) { // revoked meanwhile
-			problem = diag.New("bad-token-file", k.path(name), "", "cannot be read: %v", err).WithFix("revoke that token, and add it again")
+			problem = err
 		}
 	}
 	return records, problem
@@ -156,33 +136,11 @@ func (k Keyring) Lookup(token string) (caller core.Caller, ok bool) {
 	records, _ := k.records() // what cannot be read lets nobody in
 	hash := hashOf(token)
 	for _, r := range records {
-		if r.SHA256 != hash {
-			continue
+		if r.SHA256 == hash {
+			return r.caller(token)
 		}
-		can, err := core.ParseRights(r.Can)
-		caller = core.Caller{Actor: r.Actor, Agent: r.Name, Can: can}
-		if err == nil && r.Mapped {
-			var plain []byte
-			if plain, err = cipherOf(token).Open(nil, nil, r.Sealed, nil); err == nil {
-				err = json.Unmarshal(plain, &caller.Tokens)
-			}
-		}
-		return caller, err == nil
 	}
 	return caller, false
-}
-
-// hashOf needs no salt or stretching, as a token has 128 random bits.
-func hashOf(token string) string {
-	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
-}
-
-func cipherOf(token string) cipher.AEAD {
-	key := sha256.Sum256([]byte("thorctl core tokens\x00" + token))
-	block, _ := aes.NewCipher(key[:])                // the length is right
-	sealer, _ := cipher.NewGCMWithRandomNonce(block) // and the cipher is AES
-	return sealer
 }
 
 func (k Keyring) failure(err error) error {

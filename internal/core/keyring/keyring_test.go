@@ -1,12 +1,15 @@
 package keyring
 
 import (
+	"bytes"
+	"errors"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/core"
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/document/documenttest"
 )
 
 func TestATokenStandsForItsCallerUntilItIsRevoked(t *testing.T) {
@@ -45,4 +48,41 @@ func TestATokenStandsForItsCallerUntilItIsRevoked(t *testing.T) {
 	if _, ok := ring.Lookup(token); ok {
 		t.Error("it outlasted its revocation")
 	}
+}
+
+func TestAFileThatSomeoneHasEditedOrCopied(t *testing.T) {
+	ring := Of(t.TempDir())
+	ada := core.Caller{Actor: "casey", Agent: "ada", Can: core.Read | core.Edit, Tokens: core.Tokens{Panel: "hers"}}
+	token, _, err := ring.Add(ada)
+	text, readErr := os.ReadFile(ring.path("ada"))
+	write := func(name string, data []byte) {
+		if err := errors.Join(err, readErr, os.WriteFile(ring.path(name), data, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("._ada", []byte("\x00\x05\x16\x07"))
+	for way, saved := range documenttest.Saved(string(text)) {
+		write("ada", saved)
+		_, err := ring.List()
+		if got, ok := ring.Lookup(token); !ok || got != ada || err != nil {
+			t.Errorf("%s: got %v, %v, %v", way, got, ok, err)
+		}
+	}
+
+	refused := func(saying string) {
+		t.Helper()
+		_, err := ring.List()
+		if _, ok := ring.Lookup(token); ok || !strings.Contains(documenttest.Worded(t, err).Error(), saying) {
+			t.Errorf("got %v, %v; want %q", ok, err, saying)
+		}
+	}
+	write("ada", bytes.Replace(text, []byte(`"can"`), []byte(`"cna"`), 1))
+	refused(`ada.json: line 4, cna: is not a known key; did you mean "can"?`)
+	write("ada", bytes.Replace(text, []byte(`"edit"`), []byte(`"write"`), 1))
+	refused(`"write" is not read, edit or confirm`)
+	write("ada copy", text)
+	if err := ring.Revoke("ada"); err != nil {
+		t.Fatal(err)
+	}
+	refused(`is "ada", which is not the file's name`)
 }
