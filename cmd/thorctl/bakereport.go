@@ -20,9 +20,9 @@ import (
 
 type bakeReportFlags struct {
 	settingsFlags
-	request         world.Request
-	dir, out        string
-	strict, noCache bool
+	request  world.Request
+	dir, out string
+	strict   bool
 }
 
 func (a *app) bakeReportCommand() *cobra.Command {
@@ -58,7 +58,7 @@ triangles sample it, or if its UVs are absent or collapsed. No world is changed.
 	rootFlag(cmd, &f.request.Root)
 	f.registerTextures(cmd)
 	f.registerAxes(cmd)
-	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the step cache")
+	a.useCache(cmd)
 	flags.SortFlags = false
 	return cmd
 }
@@ -97,9 +97,8 @@ func (a *app) bakeReport(ctx context.Context, f *bakeReportFlags) error {
 	}
 	defer dir.Close()
 	req := &f.request
-	cache, cacheWarnings := openCache(f.noCache)
 	progress, finish := a.progress("measuring")
-	req.Stdin, req.Options.Cache, req.Options.Progress = a.stdin, cache, progress
+	req.Stdin, req.Options.Cache, req.Options.Progress = a.stdin, a.cache.steps, progress
 	stopBaking := a.watchBaking(req)
 	r, err := dir.ReportBakes(ctx, req)
 	stopBaking()
@@ -119,7 +118,7 @@ func (a *app) bakeReport(ctx context.Context, f *bakeReportFlags) error {
 	if err != nil {
 		return err
 	}
-	a.tell("warning", append(r.Warnings, cacheWarnings()...)...)
+	a.tell("warning", r.Warnings...)
 	if err := a.print(bakeSummary{r.JSON.Path, r.Page.Path, r.Report}); err != nil || !f.strict || len(r.Failures) == 0 {
 		return err
 	}

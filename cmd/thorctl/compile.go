@@ -18,16 +18,16 @@ import (
 
 type compileFlags struct {
 	settingsFlags
+	many             manyFlags
 	request          world.Request
 	dir, out, recipe string
-	noCache, explain bool
-	watch            bool
+	explain, watch   bool
 }
 
 func (a *app) compileCommand() *cobra.Command {
 	var f compileFlags
 	cmd := &cobra.Command{
-		Use:     "compile [INPUT]",
+		Use:     "compile [INPUT...]",
 		Aliases: []string{"build"},
 		Short:   "Compile a scene or a recipe into a world",
 		Long: `Compile a scene (glTF, GLB, STL, OBJ or MJCF) or a recipe. "-" is stdin.
@@ -42,7 +42,10 @@ new placements. Those that find no object, or several, are reported.
 
 A .blend file is baked and exported by Blender, from PATH or $BLENDER.
 
-With -o X.glb, or -o - for stdout, one file is written and no directory.`,
+With -o X.glb, or -o - for stdout, one file is written and no directory.
+
+With many inputs, --inputs or --shard, each input gets a world directory of its
+own, at its path below --dir: houses/7/scene.xml gets DIR/houses/7/scene.xml/.`,
 		Example: `  thorctl compile room.glb
   thorctl compile room.glb --watch
   thorctl compile room.glb --bakes bakes
@@ -50,10 +53,15 @@ With -o X.glb, or -o - for stdout, one file is written and no directory.`,
   thorctl compile --lods 1,0.3,0.05
   thorctl compile room.glb --textures ktx2 --texture-size 1024
   thorctl compile part.stl --up z --unit-scale 0.001 -o part.glb
-  thorctl build --recipe room.json --source room.glb --out build`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: completeInputs,
+  thorctl build --recipe room.json --source room.glb --out build
+  thorctl compile houses/*/scene.xml --dir worlds --keep-going
+  thorctl compile --inputs houses.txt --dir worlds --shard 0/8 --remote-cache s3://bucket/steps`,
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: cobra.FixedCompletions(inputExtensions, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.many.wanted(cmd, args) {
+				return a.compileMany(cmd, &f, args)
+			}
 			if err := f.resolve(cmd, args); err != nil {
 				return err
 			}
@@ -78,7 +86,8 @@ With -o X.glb, or -o - for stdout, one file is written and no directory.`,
 	blendFlags(cmd, &f.request)
 	flags.BoolVar(&f.request.DropEdits, "drop-edits", false, "take the scene as it is, and replay none of the head's edits")
 	flags.BoolVar(&f.watch, "watch", false, "compile again whenever INPUT, or a file that it refers to, is saved")
-	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the step cache")
+	f.many.register(cmd)
+	a.useCache(cmd)
 	flags.BoolVar(&f.explain, "explain", false, "list the steps that ran, and why the cache did not serve them")
 	flags.StringVar(&f.request.Author, "author", "", "the `name` that the log gives as the author (default: the user's)")
 	flags.StringVar(&f.request.Note, "note", "", "`text` for the log, saying why")
@@ -123,9 +132,8 @@ func (a *app) compile(ctx context.Context, f *compileFlags) error {
 	if f.out == "" {
 		req.Author, run = authorOr(req.Author), dir.Compile
 	}
-	cache, cacheWarnings := openCache(f.noCache)
 	report, finish := a.progress("compiling")
-	req.Stdin, req.Options.Cache, req.Options.Progress = a.stdin, cache, report
+	req.Stdin, req.Options.Cache, req.Options.Progress = a.stdin, a.cache.steps, report
 	stopBaking := a.watchBaking(req)
 	result, err := run(ctx, req)
 	stopBaking()
@@ -141,8 +149,11 @@ func (a *app) compile(ctx context.Context, f *compileFlags) error {
 			return err
 		}
 	}
-	result.Warnings = append(result.Warnings, cacheWarnings()...)
-	return a.report(summarize(result, f.explain, time.Since(start)), result.Warnings, result.Recipe.Version, result.Committed)
+	tally, warnings := a.finishCache()
+	result.Warnings = append(result.Warnings, warnings...)
+	compiled := summarize(result, f.explain, time.Since(start))
+	compiled.RemoteCache = tally
+	return a.report(compiled, result.Warnings, result.Recipe.Version, result.Committed)
 }
 
 func authorOr(given string) string {

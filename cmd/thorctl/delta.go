@@ -16,7 +16,6 @@ type deltaFlags struct {
 	request   world.DeltaRequest
 	since, to int
 	dir, out  string
-	noCache   bool
 }
 
 func (a *app) deltaCommand() *cobra.Command {
@@ -51,7 +50,7 @@ version N lacks go beside it, in world@M.sinceN.templates.glb.`,
 	flags.StringVar(&f.request.Source, "source", "", "that recipe's source `file`, if it is needed and is not beside it")
 	flags.StringVar(&f.request.Bakes, "bakes", "", "the `folder` of that recipe's bakes, if they are needed and are not beside it")
 	rootFlag(cmd, &f.request.Root)
-	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the step cache")
+	a.useCache(cmd)
 	flags.SortFlags = false
 	cmd.MarkFlagsOneRequired("since", "old")
 	cmd.MarkFlagsRequiredTogether("old", "new")
@@ -70,9 +69,8 @@ func (a *app) delta(ctx context.Context, f *deltaFlags) error {
 		return err
 	}
 	defer dir.Close()
-	cache, cacheWarnings := openCache(f.noCache)
 	report, finish := a.progress("compiling")
-	f.request.Options.Cache, f.request.Options.Progress = cache, report
+	f.request.Options.Cache, f.request.Options.Progress = a.cache.steps, report
 	d, err := f.find(ctx, dir)
 	if err != nil {
 		return err
@@ -98,7 +96,6 @@ func (a *app) delta(ctx context.Context, f *deltaFlags) error {
 	if err := output.Write(how, files...); err != nil {
 		return err
 	}
-	a.tell("warning", cacheWarnings()...)
 	return a.print(written)
 }
 

@@ -74,6 +74,7 @@ With --in and --out, a recipe file is edited, and no world directory.`,
 	rootFlag(cmd, &f.files.Root)
 	flags.StringVar(&f.in, "in", "", "edit this recipe `file`, or - for stdin, in place of a world")
 	flags.StringVarP(&f.out, "out", "o", "", "with --in, the recipe `file` to write (default stdout)")
+	a.useCache(cmd)
 	flags.SortFlags = false
 	cmd.MarkFlagsMutuallyExclusive("in", "dir")
 	completeIDs(cmd, &f.dir)
@@ -124,14 +125,13 @@ func (a *app) edit(ctx context.Context, f *editFlags) error {
 			return err
 		}
 	}
-	cache, cacheWarnings := openCache(false)
 	report, finish := a.progress("compiling")
-	f.files.Options.Cache, f.files.Options.Progress, req.Files = cache, report, &f.files
+	f.files.Options.Cache, f.files.Options.Progress, req.Files = a.cache.steps, report, &f.files
 	if f.in == "" {
 		return a.commit(ctx, f.dir, func(dir *world.Dir) (*world.Commit, error) {
 			commit, err := dir.Edit(ctx, req)
 			if finish(); err == nil {
-				commit.Warnings = append(commit.Warnings, cacheWarnings()...)
+				commit.Warnings = append(commit.Warnings, a.cache.takeWarnings()...)
 			}
 			return commit, err
 		})
@@ -144,7 +144,7 @@ func (a *app) edit(ctx context.Context, f *editFlags) error {
 		return err
 	}
 	return a.printChange(&world.Commit{
-		Path: edited.Path, Change: edited.Change, Recipe: edited.Recipe, RecipeSHA256: edited.RecipeSHA256, Warnings: append(edited.Warnings, cacheWarnings()...),
+		Path: edited.Path, Change: edited.Change, Recipe: edited.Recipe, RecipeSHA256: edited.RecipeSHA256, Warnings: append(edited.Warnings, a.cache.takeWarnings()...),
 	})
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,12 +41,14 @@ func choiceFlag(cmd *cobra.Command, value *string, name, usage string, choices .
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
+var inputExtensions = []string{"glb", "gltf", "stl", "STL", "obj", "blend", "xml", "json"}
+
 // completeInputs offers the files that can be read.
 func completeInputs(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return []string{"glb", "gltf", "stl", "STL", "obj", "blend", "xml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+	return inputExtensions, cobra.ShellCompDirectiveFilterFileExt
 }
 
 // onlyInput returns the one input that the argument or its flag names, if any.
@@ -81,6 +84,17 @@ func (s *settingsFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&s.chunkAbove, "chunk-above", 0, "apply --chunk-target to meshes of more than `N` triangles (default 150000)")
 	flags.IntVar(&s.chunkTarget, "chunk-target", 0, "simplify in pieces of at most `N` triangles (default: automatic)")
 	flags.Lookup("lods").DefValue, flags.Lookup("errors").DefValue = "", "" // or help would add "(default [])"
+
+	// --errors alone must fit the ratios of the head, the recipe or the defaults,
+	// and only running the command finds which.
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if problem, _ := errors.AsType[diag.Message](err); problem.File == "" && flagOfField[problem.Place] == "errors" {
+			return usagef("--errors %s, or come with --lods", problem.Text)
+		}
+		return err
+	}
 }
 
 func (s *settingsFlags) registerTextures(cmd *cobra.Command) {

@@ -46,6 +46,7 @@ type app struct {
 
 	json    bool
 	jobs    int
+	cache   stepCache
 	started bool // whether the command line was accepted
 }
 

@@ -56,6 +56,7 @@ every file that it pins.`,
 	blendFlags(cmd, &f.request)
 	dirFlag(cmd, &f.dir)
 	flags.StringVar(&f.export, "export", "", "write a stored version and its source files to this `folder`")
+	a.useCache(cmd)
 	flags.SortFlags = false
 	cmd.MarkFlagsMutuallyExclusive("export", "out")
 	return cmd
@@ -87,8 +88,7 @@ func (f *recipeFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 
 func (a *app) deriveRecipe(ctx context.Context, f *recipeFlags) error {
 	req := &f.request
-	cache, cacheWarnings := openCache(false)
-	req.Stdin, req.Options.Cache = a.stdin, cache
+	req.Stdin, req.Options.Cache = a.stdin, a.cache.steps
 	stopBaking := a.watchBaking(req)
 	derived, err := world.Derive(ctx, req, f.seed)
 	if stopBaking(); err != nil {
@@ -97,7 +97,6 @@ func (a *app) deriveRecipe(ctx context.Context, f *recipeFlags) error {
 	if err := req.SaveExport(ctx, cmp.Or(f.out, "-")); err != nil {
 		return err
 	}
-	a.tell("warning", cacheWarnings()...)
 	return a.writeRecipe(derived, f.out)
 }
 

@@ -77,6 +77,7 @@ from the top left.`,
 	groupsFlag(cmd, &f.request.Settings.Groups)
 	flags.Float64Var(&f.request.Settings.UnitScale, "unit-scale", 0, "`metres` in one unit of a scene (default 1)")
 	rootFlag(cmd, &f.request.Root)
+	a.useCache(cmd)
 	flags.SortFlags = false
 	_ = cmd.MarkFlagRequired("out")
 	_ = cmd.MarkFlagFilename("out", "png", "jpg", "jpeg")
@@ -147,9 +148,8 @@ func (a *app) render(ctx context.Context, f *renderFlags) error {
 		return err
 	}
 	defer dir.Close()
-	cache, cacheWarnings := openCache(false)
 	report, finish := a.progress("compiling")
-	f.request.Stdin, f.request.Options.Cache, f.request.Options.Progress = a.stdin, cache, report
+	f.request.Stdin, f.request.Options.Cache, f.request.Options.Progress = a.stdin, a.cache.steps, report
 	result, err := f.job.Run(ctx, dir, &f.request, f.out)
 	if finish(); err == nil {
 		err = a.write(result.Statement, result.File)
@@ -161,7 +161,6 @@ func (a *app) render(ctx context.Context, f *renderFlags) error {
 		a.tell("warning", diag.New("no-gpu", "", "", "drawn in software, because %s", result.Fallback).
 			WithFix("$THORCTL_BROWSER names another browser, and --timeout gives it longer"))
 	}
-	a.tell("warning", cacheWarnings()...)
 	return a.print(result)
 }
 

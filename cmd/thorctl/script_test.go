@@ -34,11 +34,12 @@ func TestBlender(t *testing.T) {
 	runScripts(t, "blender")
 }
 
-func runScripts(t *testing.T, folder string) {
+func runScripts(t *testing.T, folder string, variables ...string) {
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", folder),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("THORCTL_CACHE", filepath.Join(env.WorkDir, ".cache"))
+			env.Vars = append(env.Vars, variables...)
 			env.Setenv("USER", "ada")
 			env.Setenv("CHECKOUT", testenv.Root())
 			return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "scenes")))
@@ -54,6 +55,9 @@ func runScripts(t *testing.T, folder string) {
 			"sql":      runSQL,
 			"stripes":  stripes,
 			"houses":   packHouses,
+
+			"sameworlds": sameWorlds,
+			"validjson":  validJSON,
 		},
 	})
 }

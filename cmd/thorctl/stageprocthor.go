@@ -13,7 +13,7 @@ import (
 
 func (a *app) stageProcthorCommand() *cobra.Command {
 	req := stage.Request{Progress: a.progress}
-	var all, noCache bool
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "stage-procthor --archives DIR --output DIR",
 		Short: "Verify and unpack MolmoSpaces ProcTHOR houses",
@@ -37,7 +37,7 @@ has been edited is never replaced. "thorctl stream --dir" shows the houses once
 				return err
 			}
 			if a.tell("warning", result.Warnings...); all {
-				result.Parts, err = a.makeParts(cmd.Context(), req.Output, catalog.Options{Surveyed: true}, noCache, catalog.Parts()...)
+				result.Parts, err = a.makeParts(cmd.Context(), req.Output, catalog.Options{Surveyed: true}, catalog.Parts()...)
 			}
 			if err != nil {
 				return err
@@ -46,7 +46,7 @@ has been edited is never replaced. "thorctl stream --dir" shows the houses once
 		},
 	}
 	archiveFlags(cmd, &req.Archives, &req.Lock)
-	treeFlags(cmd, &req.Output, &noCache)
+	a.treeFlags(cmd, &req.Output)
 	cmd.Flags().BoolVar(&all, "all", false, "then run cameras, payloads and index")
 	cmd.AddCommand(
 		a.lockCommand(),
@@ -69,9 +69,9 @@ func archiveFlags(cmd *cobra.Command, archives, lock *string) {
 	_ = cmd.MarkFlagFilename("lock", "json")
 }
 
-func treeFlags(cmd *cobra.Command, tree *procthor.Tree, noCache *bool) {
+func (a *app) treeFlags(cmd *cobra.Command, tree *procthor.Tree) {
 	cmd.Flags().StringVarP((*string)(tree), "output", "o", "", "the `folder` of the staged tree")
-	cmd.Flags().BoolVar(noCache, "no-cache", false, "neither read nor write the step cache")
+	a.useCache(cmd)
 	_ = cmd.MarkFlagRequired("output")
 	_ = cmd.MarkFlagDirname("output")
 }
@@ -88,7 +88,7 @@ func needsValues(cmd *cobra.Command, flags ...string) error {
 
 func (a *app) partCommand(part, short, long string) *cobra.Command {
 	var tree procthor.Tree
-	var check, noCache bool
+	var check bool
 	cmd := &cobra.Command{
 		Use:               part + " --output DIR",
 		Short:             short,
@@ -100,21 +100,20 @@ func (a *app) partCommand(part, short, long string) *cobra.Command {
 			if err := needsValues(cmd, "output"); err != nil {
 				return err
 			}
-			results, err := a.makeParts(cmd.Context(), tree, catalog.Options{Check: check}, noCache, part)
+			results, err := a.makeParts(cmd.Context(), tree, catalog.Options{Check: check}, part)
 			if err != nil {
 				return err
 			}
 			return a.print(catalogPart{results[0]})
 		},
 	}
-	treeFlags(cmd, &tree, &noCache)
+	a.treeFlags(cmd, &tree)
 	cmd.Flags().BoolVar(&check, "check", false, "write nothing, and fail if anything is missing or out of date")
 	return cmd
 }
 
-func (a *app) makeParts(ctx context.Context, tree procthor.Tree, o catalog.Options, noCache bool, parts ...string) (results []*catalog.Result, err error) {
-	cache, cacheWarnings := openCache(noCache)
-	o.Cache, o.Progress = cache, a.progress
+func (a *app) makeParts(ctx context.Context, tree procthor.Tree, o catalog.Options, parts ...string) (results []*catalog.Result, err error) {
+	o.Cache, o.Progress = a.cache.steps, a.progress
 	c, err := catalog.Open(ctx, tree, o)
 	if err != nil {
 		return nil, err
@@ -127,7 +126,6 @@ func (a *app) makeParts(ctx context.Context, tree procthor.Tree, o catalog.Optio
 		a.tell("warning", result.Warnings...)
 		results = append(results, result)
 	}
-	a.tell("warning", cacheWarnings()...)
 	return results, nil
 }
 

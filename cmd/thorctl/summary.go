@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/thor-world/thorctl/internal/diag"
+	"github.com/thor-world/thorctl/internal/remotecache"
 	"github.com/thor-world/thorctl/internal/table"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
@@ -11,22 +12,23 @@ import (
 
 // summary is what compile prints.
 type summary struct {
-	File         string            `json:"file"`
-	World        string            `json:"world"`
-	Branch       string            `json:"branch"`
-	Version      int               `json:"version"`
-	Committed    bool              `json:"committed"`
-	Templates    int               `json:"templates"`
-	Instances    int               `json:"instances"`
-	Triangles    []int             `json:"triangles"` // at each level
-	SourceBytes  int64             `json:"source_bytes"`
-	GLBBytes     int64             `json:"glb_bytes"`
-	GLBSHA256    string            `json:"glb_sha256"`
-	GLBBLAKE3    provenance.Digest `json:"glb_blake3"`
-	RecipeSHA256 string            `json:"recipe_sha256"`
-	Seconds      float64           `json:"seconds"`
-	Warnings     []diag.Message    `json:"warnings"`
-	Steps        []step            `json:"steps,omitzero"`
+	File         string             `json:"file"`
+	World        string             `json:"world"`
+	Branch       string             `json:"branch"`
+	Version      int                `json:"version"`
+	Committed    bool               `json:"committed"`
+	Templates    int                `json:"templates"`
+	Instances    int                `json:"instances"`
+	Triangles    []int              `json:"triangles"` // at each level
+	SourceBytes  int64              `json:"source_bytes"`
+	GLBBytes     int64              `json:"glb_bytes"`
+	GLBSHA256    string             `json:"glb_sha256"`
+	GLBBLAKE3    provenance.Digest  `json:"glb_blake3"`
+	RecipeSHA256 string             `json:"recipe_sha256"`
+	RemoteCache  *remotecache.Tally `json:"remote_cache,omitempty"`
+	Seconds      float64            `json:"seconds"`
+	Warnings     []diag.Message     `json:"warnings"`
+	Steps        []step             `json:"steps,omitzero"`
 }
 
 type step struct {
@@ -41,7 +43,7 @@ func summarize(r *world.Result, explain bool, took time.Duration) *summary {
 		Templates: r.World.Templates, Instances: r.World.Instances, Triangles: orEmpty(r.World.Triangles),
 		SourceBytes: r.SourceBytes, GLBBytes: int64(len(r.World.GLB)),
 		GLBSHA256: r.World.Digests.SHA256, GLBBLAKE3: r.World.Digests.BLAKE3, RecipeSHA256: r.Version.RecipeSHA256,
-		Seconds: took.Round(time.Millisecond).Seconds(), Warnings: orEmpty(r.Warnings),
+		Seconds: seconds(took), Warnings: orEmpty(r.Warnings),
 	}
 	if explain {
 		s.Steps = []step{}
@@ -52,7 +54,19 @@ func summarize(r *world.Result, explain bool, took time.Duration) *summary {
 	return s
 }
 
+func seconds(d time.Duration) float64 { return d.Round(time.Millisecond).Seconds() }
+
 func (s *summary) Print(page *table.Page) {
+	s.printHeadline(page)
+	page.Field("triangles", "%s", table.Levels(s.Triangles))
+	page.Field("bytes", "%s in, %s out", table.Bytes(s.SourceBytes), table.Bytes(s.GLBBytes))
+	printTally(page, s.RemoteCache)
+	page.Field("time", "%.2f s", s.Seconds)
+	page.Field("sha256", "%s", s.GLBSHA256)
+}
+
+// printHeadline says what was made, after the steps that ran if those were asked for.
+func (s *summary) printHeadline(page *table.Page) {
 	cached := 0
 	for _, each := range s.Steps {
 		if each.Cached {
@@ -69,8 +83,10 @@ func (s *summary) Print(page *table.Page) {
 		state = "committed version"
 	}
 	page.Line("%s: %s %d of %q, %s, %s", s.File, state, s.Version, s.World, table.Count(s.Templates, "template"), table.Count(s.Instances, "instance"))
-	page.Field("triangles", "%s", table.Levels(s.Triangles))
-	page.Field("bytes", "%s in, %s out", table.Bytes(s.SourceBytes), table.Bytes(s.GLBBytes))
-	page.Field("time", "%.2f s", s.Seconds)
-	page.Field("sha256", "%s", s.GLBSHA256)
+}
+
+func printTally(page *table.Page, tally *remotecache.Tally) {
+	if tally != nil {
+		page.Field("remote cache", "%s", describeTally(tally))
+	}
 }

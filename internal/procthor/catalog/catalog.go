@@ -135,7 +135,8 @@ func keyOf(step string, files ...procthor.File) *provenance.Key {
 
 // remembered returns the cached result of a step, if that is still good, and else runs the step.
 func remembered[T any](w *work, key *provenance.Key, good func(T) bool, step func() (T, error)) (result T, err error) {
-	if entry, ok := w.Cache.Get(key); ok && json.Unmarshal(entry, &result) == nil && good(result) {
+	cache := w.Cache.WithRemote(nil) // these results speak of files in this machine's tree
+	if entry, ok := cache.Get(key); ok && json.Unmarshal(entry, &result) == nil && good(result) {
 		return result, nil
 	}
 	w.count(&w.result.Built)
@@ -144,7 +145,7 @@ func remembered[T any](w *work, key *provenance.Key, good func(T) bool, step fun
 	}
 	entry, err := json.Marshal(result)
 	if err == nil {
-		w.Cache.Put(key, entry)
+		cache.Put(key, entry)
 	}
 	return result, err
 }

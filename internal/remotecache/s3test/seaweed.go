@@ -27,6 +27,8 @@ const identities = `{"identities": [
 func Seaweed(t testing.TB) string {
 	weed, dir := testenv.Program(t, "weed"), t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
+	// A new server pauses for 15 seconds, and takes no upload, before it makes a second volume.
+	must(t, os.WriteFile(filepath.Join(dir, "master.toml"), []byte("[master.volume_growth]\ncopy_1 = 1\n"), 0o600))
 	args := []string{
 		"-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
 		"-master.volumeSizeLimitMB=16", "-volume.max=32", "-volume.minFreeSpace=1MiB", "-volume.preStopSeconds=0",
@@ -35,6 +37,7 @@ func Seaweed(t testing.TB) string {
 	ports := freePorts(t, 8)
 	for i, service := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", service, ports[2*i+1]))
+		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[2*i+1])) }) // no flag moves it
 	}
 	var log bytes.Buffer
 	server := exec.CommandContext(t.Context(), weed, args...)

@@ -44,7 +44,7 @@ func (b Binary) Command(t testing.TB, dir string, args ...string) *exec.Cmd {
 		line = slices.Insert(line, 0, b.Emulator)
 	}
 	cmd := exec.CommandContext(t.Context(), line[0], line[1:]...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "THORCTL_DIR=", "THORCTL_CACHE="+t.TempDir())
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "THORCTL_DIR=", "THORCTL_REMOTE_CACHE=", "THORCTL_CACHE="+t.TempDir())
 	return cmd
 }
 
