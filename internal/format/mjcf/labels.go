@@ -2,7 +2,6 @@ package mjcf
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -11,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/document"
 	"github.com/thor-world/thorctl/internal/rig"
-	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 // MetadataName returns the name of the MolmoSpaces file that labels a model, if
@@ -45,13 +44,18 @@ func (l *loader) readMetadata() (m metadata) {
 		}
 		return m
 	}
-	if _, err := metadataKind.Open(name, data); err != nil {
+	doc, err := metadataKind.Open(name, data)
+	if err != nil {
 		l.fail(err)
-	} else if json.Unmarshal(sniff.Text(data), &m) != nil || m.Objects == nil {
-		l.warn(&element{file: name, line: 1}, "bad-metadata", `"objects" must map each root body's name to its record`, "is not MolmoSpaces metadata, so nothing is labelled")
-		return metadata{}
+		return m
 	}
-	return m
+	if err = doc.Decode(&m); err == nil && m.Objects != nil {
+		return m
+	}
+	problem := diag.From(cmp.Or(err, error(doc.Fault("", "is not MolmoSpaces metadata"))))
+	problem.Code, problem.Text = "bad-metadata", problem.Text+", so nothing is labelled"
+	l.notes = append(l.notes, &note{Message: problem.WithFix(`"objects" must map each root body's name to its record, whose names are strings`)})
+	return metadata{}
 }
 
 // label numbers the objects of each category in the order of their names. Those

@@ -93,7 +93,7 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 		"m.xml: line 8: left out an image light",
 		`m.xml: line 8: ignored the element "goem", which does not belong there`,
 		`m.xml: line 9: ignored the attribute "poss" of <geom>`,
-		"m_metadata.json: line 1: is not MolmoSpaces metadata, so nothing is labelled",
+		"m_metadata.json: objects: must be an object, not a list of 0, so nothing is labelled",
 		"m.xml: line 8: left out a height field",
 		"m.xml: line 8: left out a signed distance field",
 		"m.xml: line 5: left out a mesh that is neither OBJ nor STL",
