@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/thor-world/thorctl/internal/diag"
@@ -29,6 +30,14 @@ var mistakes = []struct{ before, after, cause, fix string }{
 	{`[\w"\]}]\s*\n\s*$`, `^"`, "a comma is missing before this line", "add it"},
 }
 
+// patterns are compiled only when there is a mistake, so that no command starts later for them.
+var patterns = sync.OnceValue(func() (all [][2]*regexp.Regexp) {
+	for _, m := range mistakes {
+		all = append(all, [2]*regexp.Regexp{regexp.MustCompile(m.before), regexp.MustCompile(m.after)})
+	}
+	return all
+})
+
 const straightQuotes = `type straight quotes ("), in an editor of plain text`
 
 // unexpected explains why the next token is not what is wanted.
@@ -38,8 +47,8 @@ func (s *scanner) unexpected(wanted string) error {
 	if isCutShort(after) {
 		return s.cutShort()
 	}
-	for _, m := range mistakes {
-		if regexp.MustCompile(m.before).MatchString(before) && regexp.MustCompile(m.after).MatchString(after) {
+	for i, m := range mistakes {
+		if around := patterns()[i]; around[1].MatchString(after) && around[0].MatchString(before) {
 			if after[0] == ']' || after[0] == '}' {
 				s.at -= len(before) - len(strings.TrimRight(before, ", \t\r\n")) // back to the comma's line
 			}

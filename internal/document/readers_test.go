@@ -131,6 +131,21 @@ func TestNewerFormatsAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestMetadataOfTheWrongTypeCostsOnlyTheLabels(t *testing.T) {
+	s, err := labelled([]byte(strings.Replace(sample(t, "metadata"), `"Doorway"`, "7", 1)))
+	const want = `m_metadata.json: line 3, objects["door"].category: must be a string, not 7, so nothing is labelled`
+	if err != nil || len(s.Warnings) != 1 || !strings.HasPrefix(s.Warnings[0].Error(), want) || s.Rig.Bodies[1].Label != nil {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+func TestAGoldenFileThatLacksAStagesNameIsNoDifference(t *testing.T) {
+	_, err := stages.Parse("f", []byte(strings.Replace(sample(t, "golden"), `"name": "sources", `, "", 1)))
+	if err == nil || !strings.Contains(err.Error(), "line 2, stages[0]: must have a name") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestHousesPastALimit(t *testing.T) {
 	for mention, text := range map[string]string{
 		"1025 corners":  `{"rooms": [{"floorPolygon": [{}` + strings.Repeat(",{}", 1024) + `]}]}`,

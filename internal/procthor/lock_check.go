@@ -50,6 +50,9 @@ func (l *Lock) check(file string, doc *document.Document) error {
 		if problem != "" {
 			return doc.Fault(fmt.Sprintf("archives[%d]", i), "%s", problem)
 		}
+		if a.Size == 0 { // or the archive would get the blame
+			return doc.Fault(fmt.Sprintf("archives[%d].size", i), "is missing")
+		}
 		for k, member := range a.Members {
 			name, place := a.Staged(member).Path, fmt.Sprintf("archives[%d].members[%d]", i, k)
 			if err := NameBytes.Check(int64(len(name)), file, place); err != nil {

@@ -4,6 +4,7 @@ package stages
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/thor-world/thorctl/internal/document"
 	"github.com/thor-world/thorctl/provenance"
@@ -44,6 +45,11 @@ func Parse(name string, text []byte) (*Golden, error) {
 	}
 	if len(g.Stages) == 0 {
 		return nil, doc.Fault("stages", "there is none")
+	}
+	for i, stage := range g.Stages {
+		if stage.Name == "" || stage.Digest == (provenance.Digest{}) { // which would pass for a difference
+			return nil, doc.Fault(fmt.Sprintf("stages[%d]", i), "must have a name and a blake3")
+		}
 	}
 	return g, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/blend"
+	"github.com/thor-world/thorctl/internal/sniff"
 	"github.com/thor-world/thorctl/internal/source"
 )
 
@@ -65,7 +66,9 @@ func (r *Request) open(ctx context.Context, d *Dir, opts compiler.SourceOptions)
 		return nil, scene, err
 	}
 	r.export = nil
-	if name := cmp.Or(r.Path(), "stdin"); source.IsRecipe(name, data) {
+	name := cmp.Or(r.Path(), "stdin")
+	meantAsRecipe := r.Source != "" && sniff.Unusable(name, data) != nil // which Parse then says
+	if meantAsRecipe || source.IsRecipe(name, data) {
 		parsed, err := recipe.Parse(name, data)
 		return parsed, nil, err
 	}

@@ -38,6 +38,12 @@ func TestAMisspeltKeyInALockIsNamed(t *testing.T) {
 	s.refused("bad-lock", `rename "huoses" to "houses"`)
 }
 
+func TestALockWithoutASizeIsTheOneAtFault(t *testing.T) {
+	s := smallSite(t)
+	s.replaceInLock(`"size"`, `"szie"`)
+	s.refused("bad-lock", `archives[0].size: is missing; rename "szie" to "size"`)
+}
+
 func TestANewerLockIsNeitherReadNorReplaced(t *testing.T) {
 	s := smallSite(t)
 	s.replaceInLock("lock/1", "lock/2")
