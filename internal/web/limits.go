@@ -39,7 +39,7 @@ type Limits struct {
 func limitsFor(files uint64) Limits {
 	const mostConnections = 8192
 	connections := int64(min(files/8*3, mostConnections))
-	return Limits{Connections: connections, Streams: connections * 3 / 4, Patience: time.Minute, Grace: time.Second}
+	return Limits{Connections: connections, Streams: connections * 3 / 4, Patience: time.Minute, Grace: time.Second / 4}
 }
 
 // Busy is the refusal of a request for which there is no room now.
