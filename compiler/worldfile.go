@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/format/gltf"
@@ -161,10 +160,7 @@ func (f *worldFile) writeMeshes(t *template) (lods []manifest.LOD) {
 }
 
 // fiveDigits drops the digits that a measurement does not have.
-func fiveDigits(x float64) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 4, 64), 64)
-	return rounded
-}
+func fiveDigits(x float64) float64 { return geom.Significant(x, 5) }
 
 func (f *worldFile) writeNodes(t *template, lods []manifest.LOD) error {
 	write := func(node gltf.Node, ids []string) (err error) {

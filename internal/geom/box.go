@@ -55,6 +55,9 @@ func (b Box[T]) LongestSide() T {
 	return max(size.X, size.Y, size.Z, 0)
 }
 
+// Centre returns the point midway between the corners.
+func (b Box[T]) Centre() Vec[T] { return b.Min.Add(b.Max).Scale(0.5) }
+
 // Corners returns the eight corners.
 func (b Box[T]) Corners() (corners [8]Vec[T]) {
 	ends := [2]Vec[T]{b.Min, b.Max}

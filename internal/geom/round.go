@@ -22,6 +22,11 @@ func RoundScale(x float64) float64 {
 	if x == 0 || math.Abs(x) >= 1e-3 {
 		return RoundToNineDecimals(x)
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 8, 64), 64)
+	return Significant(x, 9)
+}
+
+// Significant rounds x to so many decimal digits.
+func Significant(x float64, digits int) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64)
 	return rounded
 }

@@ -45,7 +45,7 @@ func (s *survey) bodyOf(parts []*model.Part) (body, error) {
 // resized scales a body about its centre, so that each side of its box moves
 // out by a distance. A thin one keeps at least half of its thickness.
 func (b body) resized(distance float64) body {
-	centre, size := b.box.Min.Add(b.box.Max).Scale(0.5), b.box.Max.Sub(b.box.Min)
+	centre, size := b.box.Centre(), b.box.Max.Sub(b.box.Min)
 	factor := func(side float64) float64 {
 		if side == 0 {
 			return 1

@@ -60,7 +60,7 @@ func (m *Mesh) bytes() int64 {
 func (m *Mesh) encloses() bool {
 	box, volume := geom.Bounds(m.Positions), 0.0
 	at := func(i uint32) geom.Vec3 {
-		return geom.At(m.Positions, int(i)).Sub(box.Min.Add(box.Max).Scale(0.5)).Wide()
+		return geom.At(m.Positions, int(i)).Sub(box.Centre()).Wide()
 	}
 	for triangle := range slices.Chunk(m.Indices, 3) {
 		volume += at(triangle[0]).Dot(at(triangle[1]).Cross(at(triangle[2])))

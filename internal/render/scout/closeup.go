@@ -92,7 +92,7 @@ func (s Scout) around(parts []*model.Part, points []geom.Vec3, from geom.Vec3) V
 // its room, and other things face +Z.
 func (s Scout) candidates(ctx context.Context, parts []*model.Part, points []geom.Vec3) (candidates []candidate, err error) {
 	front := toward(20, 0)
-	if inward := middle(s.box).Sub(middle(model.Around(parts))); s.room != nil {
+	if inward := s.box.Centre().Sub(model.Around(parts).Centre()); s.room != nil {
 		front = geom.V(inward.X, 0, inward.Z).Add(front.Scale(s.box.LongestSide() / 20)).Unit()
 	}
 	for _, ring := range []struct{ elevation, step, weight float64 }{{25, 45, 1}, {50, 90, 0.8}, {3, 90, 0.7}, {-35, 180, 0.3}} {

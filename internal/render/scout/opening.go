@@ -82,7 +82,7 @@ func (s Scout) spared(view View) float64 {
 
 // furnished draws a room's outline in, as far as its contents allow, since its corners show nothing.
 func (s Scout) furnished(points []geom.Vec3) []geom.Vec3 {
-	size, centre := s.box.Max.Sub(s.box.Min), middle(s.box)
+	size, centre := s.box.Max.Sub(s.box.Min), s.box.Centre()
 	var contents []geom.Vec3
 	for _, part := range s.subject {
 		box := s.Objects[part.Object].Box

@@ -148,5 +148,3 @@ func Rounded(v geom.Vec3, distance float64) geom.Vec3 {
 	round := func(x float64) float64 { return math.Round(x*math.Pow10(decimals))/math.Pow10(decimals) + 0 }
 	return geom.V(round(v.X), round(v.Y), round(v.Z))
 }
-
-func middle(box model.Box) geom.Vec3 { return box.Min.Add(box.Max).Scale(0.5) }

@@ -43,9 +43,9 @@ func withoutStrays(objects []model.Object) []model.Object {
 		return values[(len(values)-1)*tenths/10]
 	}
 	centre := geom.V(
-		quantile(5, func(b model.Box) float64 { return middle(b).X }),
-		quantile(5, func(b model.Box) float64 { return middle(b).Y }),
-		quantile(5, func(b model.Box) float64 { return middle(b).Z }))
+		quantile(5, func(b model.Box) float64 { return b.Centre().X }),
+		quantile(5, func(b model.Box) float64 { return b.Centre().Y }),
+		quantile(5, func(b model.Box) float64 { return b.Centre().Z }))
 	usual := quantile(9, func(b model.Box) float64 { return frame.Distance(b, centre) + b.LongestSide() })
 	return slices.DeleteFunc(objects, func(o model.Object) bool { return frame.Distance(o.Box, centre) > 12*max(usual, o.Box.LongestSide()/4) })
 }
