@@ -14,9 +14,10 @@ import (
 // has the triangles of the one before. Triangles with two corners at one
 // position are in no level.
 //
-// Chain neither changes the mesh nor, after a first pass, keeps it alive.
+// Chain neither changes the mesh nor, after a first pass, keeps it alive. It
+// fails only if ctx is cancelled, or an argument is not as its type describes.
 func Chain(ctx context.Context, mesh *Mesh, targets []Target, options Options) ([]Level, error) {
-	if err := mesh.check(ctx); err != nil {
+	if err := validate(ctx, mesh, targets, options); err != nil {
 		return nil, err
 	}
 	c := chain{original: newOriginal(ctx, mesh), options: options}
@@ -86,6 +87,9 @@ func (c *chain) next(ctx context.Context, target Target, last bool) Level {
 	g := goal{target.Triangles, float32(min(caution*target.MaxError*float64(c.original.scale), 1e9))}
 	for attempt := 0; ; attempt++ {
 		obstacle := c.simplifier.reduce(ctx, g)
+		if ctx.Err() != nil {
+			return Level{}
+		}
 		if last {
 			c.simplifier.fields = nil // its largest part, and only collapses need it
 		}
@@ -101,7 +105,7 @@ func (c *chain) next(ctx context.Context, target Target, last bool) Level {
 		if level.Error > target.MaxError && what == fitEverything {
 			level, squared = c.measure(ctx, fitNormals)
 		}
-		if level.Error <= target.MaxError || reached == before || ctx.Err() != nil {
+		if level.Error <= target.MaxError || reached == before {
 			level.Obstacle, c.worst, c.goals = obstacle, squared, append(c.goals, g)
 			return level
 		}

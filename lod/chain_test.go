@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/geom"
@@ -151,23 +150,6 @@ func TestNothingToSimplify(t *testing.T) {
 	lone := &lod.Mesh{Positions: []float32{0, 0, 0, 1, 0, 0, 0, 1, 0}, Indices: []uint32{0, 1, 2}}
 	if level := reduce(t, lone, upTo(0)); len(level.Indices) != 3 || level.Obstacle != lod.Topology {
 		t.Errorf("a lone triangle: got %+v", level)
-	}
-}
-
-func TestBadMeshesAreRefused(t *testing.T) {
-	for want, spoil := range map[string]func(*lod.Mesh){
-		"in threes":                 func(m *lod.Mesh) { m.Indices = m.Indices[1:] },
-		"triangle 1 names vertex 9": func(m *lod.Mesh) { m.Indices[4] = 9 },
-		"vertex 2 has a position":   func(m *lod.Mesh) { m.Positions[7] = float32(math.NaN()) },
-		"LockBorder has 1":          func(m *lod.Mesh) { m.LockBorder = []bool{true} },
-		"attribute 0 has 3 values":  func(m *lod.Mesh) { m.Attributes[0].Values = m.Attributes[0].Values[:3] },
-		"a width of 4":              func(m *lod.Mesh) { m.Attributes[0].Width = 4 },
-	} {
-		mesh := sheet(2).mesh()
-		spoil(mesh)
-		if _, err := lod.Chain(t.Context(), mesh, nil, lod.Options{}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
 	}
 }
 

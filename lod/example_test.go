@@ -34,3 +34,13 @@ func ExampleChain() {
 	// 4 triangles, error 0, obstacle "error limit"
 	// 2 triangles, error 0.125, obstacle ""
 }
+
+func ExampleSplit() {
+	// 3--4--5
+	// | /| /|
+	// 0--1--2
+	positions := []float32{0, 0, 0, 1, 0, 0, 2, 0, 0, 0, 1, 0, 1, 1, 0, 2, 1, 0}
+	indices := []uint32{0, 1, 4, 1, 2, 5, 0, 4, 3, 1, 5, 4}
+	fmt.Println(lod.Split(context.Background(), positions, indices, 3))
+	// Output: [[0 2] [1 3]] <nil>
+}

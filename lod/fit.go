@@ -129,8 +129,9 @@ func (s *simplifier) sample(coarse *snapshot, t uint32) (area float32, gap misfi
 // settle puts a position on the lattice and inside the original's box.
 func (o *original) settle(p vec, lattice float32) vec {
 	snap := func(x, lo, hi float32) float32 {
-		if lattice > 0 {
-			x = float32(float32(math.RoundToEven(float64(x/lattice))) * lattice)
+		// It is not finite if there is no lattice, or one beyond float32's range.
+		if snapped := float32(float32(math.RoundToEven(float64(x/lattice))) * lattice); finite(snapped) {
+			x = snapped
 		}
 		return min(max(x, lo), hi)
 	}

@@ -2,15 +2,17 @@
 // far each strays from the original. It takes and returns arrays, and knows no
 // file format.
 //
-// It works on every core, and its results are the same on any machine and for
-// any number of cores.
+// It works on as many cores as GOMAXPROCS allows, and its results are the same
+// on any machine and for any number of cores. Calls may run side by side, also
+// on one mesh.
 package lod
 
 // Mesh is an indexed triangle list. Vertices at exactly the same position are
-// one point of the surface, whatever their attributes.
+// one point of the surface, whatever their attributes. It must have fewer than
+// 2²⁸ vertices and 2³⁰ triangles.
 type Mesh struct {
-	Positions  []float32 // x, y, z of each vertex
-	Indices    []uint32
+	Positions  []float32 // x, y, z of each vertex, all finite
+	Indices    []uint32  // three vertices for each triangle
 	Attributes []Attribute
 
 	// LockBorder, if not nil, has an entry for each vertex. A marked vertex that
@@ -25,11 +27,11 @@ type Mesh struct {
 // Attribute is Width values for each vertex.
 type Attribute struct {
 	Kind   Kind
-	Width  int
+	Width  int // 3 for a Normal, 2 for a TexCoord, and otherwise from 1 to 1024
 	Values []float32
 
 	// Tolerance is the largest difference between two vertices at one position
-	// that is noise, and not a seam.
+	// that is noise, and not a seam. Only a TexCoord and a Label use it.
 	Tolerance float32
 }
 
@@ -44,7 +46,8 @@ const (
 	Label                // anything else; it has no price, but seams are kept
 )
 
-// Target describes a level to build.
+// Target describes a level to build. Neither number may be negative. A MaxError
+// of 0 is a limit too: it allows only steps that leave the surface in place.
 type Target struct {
 	Triangles int     // reduce to at most this many,
 	MaxError  float64 // unless the measured error would pass this; +Inf for no limit
@@ -56,19 +59,21 @@ type Target struct {
 
 // Options are the finer points of Chain. The zero value is a good choice.
 type Options struct {
-	// Lattice, if not zero, makes fitted positions multiples of it, so that the
-	// error is measured on the numbers that will be stored.
+	// Lattice, if positive, is a step to whose multiples fitting moves vertices,
+	// as far as the mesh's box allows. For a mesh that is on that lattice, the
+	// error is then measured on the numbers that will be stored.
 	Lattice float32
 
-	// ChunkTriangles, if not zero, lowers the size of a unit of work, which by
-	// default suits a core's cache.
+	// ChunkTriangles, if positive, lowers the size of a unit of work, which by
+	// default suits a core's cache. Another size gives other triangles.
 	ChunkTriangles int
 
 	// KeepTopology keeps every hole, handle and loose piece, so that a manifold
 	// stays one. Otherwise small ones go when that is the least harm.
 	KeepTopology bool
 
-	// Progress, if not nil, is told the share of the work that is done.
+	// Progress, if not nil, is called after each level, on the caller's
+	// goroutine, with the share of the targets that are done.
 	Progress func(share float64)
 }
 
@@ -81,7 +86,10 @@ type Level struct {
 	Fitted *Vertices
 
 	// Error is the largest distance found from the level to the original or back,
-	// in the units of the positions. It never falls along a chain.
+	// in the units of the positions, and good to a two-millionth of their box's
+	// longest side. It is a measurement and not a proven bound. It never falls
+	// along a chain, and passes MaxError only in a level that has the triangles
+	// of the one before.
 	Error float64
 	// Obstacle says what kept the level above its triangle count.
 	Obstacle Obstacle
@@ -91,7 +99,7 @@ type Level struct {
 type Vertices struct {
 	Source    []uint32  // the original vertex that has each one's other attributes
 	Positions []float32 // x, y, z
-	Normals   []float32 // x, y, z; nil if the mesh has none
+	Normals   []float32 // x, y, z of the mesh's last Normal attribute; nil if it has none
 }
 
 // Obstacle is what holds most of the vertices that a level could not remove.

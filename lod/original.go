@@ -56,8 +56,7 @@ type original struct {
 func newOriginal(ctx context.Context, in *Mesh) *original {
 	order, starts := spatial.Vertices(ctx, in.Positions)
 	box := spatial.Bounds(ctx, in.Positions)
-	_, exponent := math.Frexp(geom.Box[float64]{Min: box.Min.Wide(), Max: box.Max.Wide()}.LongestSide())
-	o := &original{source: order, scale: float32(math.Ldexp(1, min(12-exponent, 100)))}
+	o := &original{source: order, scale: scaleFor(box)}
 	o.box = geom.Box[float32]{Min: box.Min.Scale(o.scale), Max: box.Max.Scale(o.scale)}
 
 	pointOf, wedgeOf := memory.Make[uint32](len(order)), memory.Make[uint32](len(order))
@@ -79,6 +78,15 @@ func newOriginal(ctx context.Context, in *Mesh) *original {
 	o.mark(in.LockBorder, pointOf, lockable)
 	o.mark(in.Lock, pointOf, locked)
 	return o
+}
+
+// scaleFor brings the longest side to about 2¹². A flat mesh can lie any number
+// of its sizes from the origin, and must not be taken beyond where squares overflow.
+func scaleFor(box geom.Box[float32]) float32 {
+	wide := geom.Box[float64]{Min: box.Min.Wide(), Max: box.Max.Wide()}
+	_, size := math.Frexp(wide.LongestSide())
+	_, distance := math.Frexp(wide.Min.Len())
+	return float32(math.Ldexp(1, min(12-size, 60-distance, 100)))
 }
 
 func (o *original) mark(vertices []bool, pointOf []uint32, trait traits) {

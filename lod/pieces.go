@@ -81,7 +81,7 @@ func (s *simplifier) describePieces() {
 	}
 	for i, box := range boxes {
 		piece := &s.pieces.list[i]
-		piece.centre = box.Min.Add(box.Max).Scale(0.5)
+		piece.centre = box.Centre()
 		piece.radius = box.Max.Sub(piece.centre).Len()
 		piece.exposure = max(piece.exposure, piece.radius)
 	}

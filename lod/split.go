@@ -2,9 +2,7 @@ package lod
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/parallel"
@@ -13,40 +11,29 @@ import (
 // Split deals a mesh's triangles into as few compact pieces as can hold at most
 // maxTriangles each, and returns the numbers of each piece's triangles, rising.
 // No triangle is cut, so the pieces meet along the mesh's own edges. Their sizes
-// differ by one at most.
+// differ by one at most. The positions and indices are as in a [Mesh].
 //
 // It is recursive coordinate bisection (Berger and Bokhari, "A Partitioning
 // Strategy for Nonuniform Problems on Multiprocessors", 1987), with uneven
 // halves where the number of pieces is odd.
 func Split(ctx context.Context, positions []float32, indices []uint32, maxTriangles int) ([][]uint32, error) {
-	count := len(indices) / 3
-	switch {
-	case maxTriangles < 1:
+	if maxTriangles < 1 {
 		return nil, fmt.Errorf("lod: a piece cannot hold at most %d triangles", maxTriangles)
-	case len(positions)%3 != 0 || len(indices)%3 != 0:
-		return nil, errors.New("lod: positions and indices must come in threes")
-	case count > math.MaxInt32:
-		return nil, fmt.Errorf("lod: a mesh of %d triangles is too large", count)
-	case count == 0:
-		return nil, nil
+	}
+	count := len(indices) / 3
+	if err := validateTriangles(ctx, positions, indices); err != nil || count == 0 {
+		return nil, err
 	}
 	s := splitter{centres: make([]geom.Vec3f, count), order: make([]uint32, count), scratch: make([]uint32, count)}
-	err := parallel.Try(ctx, parallel.Blocks(count, parallel.Grain), func(block int) error {
-		for t := block * parallel.Grain; t < min(count, (block+1)*parallel.Grain); t++ {
+	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
+		for t := lo; t < hi; t++ {
 			var sum geom.Vec3
 			for _, v := range indices[3*t : 3*t+3] {
-				if uint64(v) >= uint64(len(positions)/3) {
-					return fmt.Errorf("lod: triangle %d names vertex %d of %d", t, v, len(positions)/3)
-				}
 				sum = sum.Add(geom.At(positions, int(v)).Wide())
 			}
 			s.centres[t], s.order[t] = sum.Scale(1.0/3).Narrow(), uint32(t)
 		}
-		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
 	s.pieces = make([][]uint32, (count-1)/maxTriangles+1)
 	s.bisect(ctx, 0, len(s.pieces))
 	if err := ctx.Err(); err != nil {
@@ -107,10 +94,7 @@ func (s *splitter) longestAxis(ctx context.Context, triangles []uint32) (axis in
 }
 
 // sortableBits returns a number that rises with x.
-func sortableBits(x float32) uint32 {
-	bits := math.Float32bits(x)
-	return bits ^ (uint32(int32(bits)>>31) | 1<<31)
-}
+func sortableBits(x float32) uint32 { return uint32(ordinal(x)) ^ 1<<31 }
 
 // lowestKeysFirst moves the count items with the lowest keys to the front, and
 // keeps the order on both sides. It overwrites the keys.

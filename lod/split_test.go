@@ -3,7 +3,6 @@ package lod_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -14,16 +13,6 @@ import (
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/lod"
 )
-
-func ExampleSplit() {
-	// 3--4--5
-	// | /| /|
-	// 0--1--2
-	positions := []float32{0, 0, 0, 1, 0, 0, 2, 0, 0, 0, 1, 0, 1, 1, 0, 2, 1, 0}
-	indices := []uint32{0, 1, 4, 1, 2, 5, 0, 4, 3, 1, 5, 4}
-	fmt.Println(lod.Split(context.Background(), positions, indices, 3))
-	// Output: [[0 2] [1 3]] <nil>
-}
 
 func TestSplitDealsEveryTriangleOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -88,6 +77,9 @@ func TestSplitRefuses(t *testing.T) {
 		if _, err := lod.Split(t.Context(), positions, c.indices, c.limit); err == nil {
 			t.Errorf("%s: no error", name)
 		}
+	}
+	if _, err := lod.Split(t.Context(), append(positions[:8:8], float32(math.NaN())), triangle, 1); err == nil {
+		t.Error("a position that is not a number: no error")
 	}
 	if pieces, err := lod.Split(t.Context(), positions, nil, 1); pieces != nil || err != nil {
 		t.Errorf("no triangles gave %v and %v", pieces, err)
