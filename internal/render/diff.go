@@ -1,18 +1,14 @@
 package render
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"image"
-	"image/color"
 	"maps"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/geom"
-	"github.com/thor-world/thorctl/internal/render/frame"
-	"github.com/thor-world/thorctl/internal/render/ink"
 	"github.com/thor-world/thorctl/internal/render/model"
 	"github.com/thor-world/thorctl/internal/render/scout"
 	"github.com/thor-world/thorctl/internal/table"
@@ -23,10 +19,6 @@ type Change struct {
 	ID string `json:"id"`
 	// Kind is added, removed, moved (or turned, or scaled), or changed in shape or material.
 	Kind string `json:"kind"`
-}
-
-var changeColors = map[string]color.NRGBA{
-	"added": {60, 230, 110, 255}, "removed": {235, 35, 60, 255}, "moved": {255, 214, 10, 255}, "changed": {50, 210, 255, 255},
 }
 
 // Diff returns two versions side by side, from one camera, with what differs outlined.
@@ -141,57 +133,4 @@ func viewOfChanges(ctx context.Context, sides []*outing, kinds [2]map[int]string
 		further = append(further, corners[:]...)
 	}
 	return scouts[main].CloseUp(ctx, parts[main], further)
-}
-
-// outlineChanges returns their labels. One that is hidden gets its box in dashes, and a dot for the label.
-func (p *panel) outlineChanges(pen *ink.Pen, f *frame.Frame, owners []int32, seen []frame.Sighting) (labels []ink.Label) {
-	if len(p.changes) == 0 {
-		return nil
-	}
-	pixels, colors := map[int]int{}, map[int32]color.NRGBA{}
-	for _, s := range seen {
-		pixels[s.Object] = s.Pixels
-	}
-	objects := slices.SortedFunc(maps.Keys(p.changes), func(a, b int) int { return cmp.Or(pixels[b]-pixels[a], a-b) })
-	for _, object := range objects {
-		kind := p.changes[object]
-		colors[int32(object)] = changeColors[kind]
-		labels = append(labels, ink.Label{Object: int32(object), Text: p.labelOf(object) + ": " + kind, Ground: changeColors[kind]})
-	}
-	pen.Outline(owners, colors)
-	shown := map[int32]bool{}
-	for _, owner := range slices.Compact(slices.Clone(owners)) {
-		shown[owner] = true
-	}
-	const mostHidden = 24
-	hidden := slices.DeleteFunc(objects, func(object int) bool { return shown[int32(object)] })
-	for _, object := range hidden[:min(len(hidden), mostHidden)] {
-		box := p.loader.Objects[object].Box
-		dashBox(pen, f, box, colors[int32(object)])
-		if at, ok := pixelOf(f, box.Min.Add(box.Max).Scale(0.5)); ok && at.In(f.Image.Rect) {
-			owners[at.Y*f.Image.Rect.Dx()+at.X] = int32(object)
-		}
-	}
-	return labels
-}
-
-func dashBox(pen *ink.Pen, f *frame.Frame, box model.Box, c color.NRGBA) {
-	corners := box.Corners()
-	for i, corner := range corners {
-		for _, axis := range []int{1, 2, 4} {
-			from, fromOK := pixelOf(f, corner)
-			if to, toOK := pixelOf(f, corners[i|axis]); i&axis == 0 && fromOK && toOK {
-				pen.Line(from, to, pen.Size/3, c)
-			}
-		}
-	}
-}
-
-// pixelOf reports false for a point that is behind the camera, or far to its side.
-func pixelOf(f *frame.Frame, point geom.Vec3) (image.Point, bool) {
-	x, y, ahead := f.Project(point)
-	if !ahead || !(max(x, -x, y, -y) < 4*MaxSide) {
-		return image.Point{}, false
-	}
-	return image.Pt(int(x), int(y)), true
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/procthor"
+	"github.com/thor-world/thorctl/internal/render/model"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -28,7 +29,7 @@ func Load(ctx context.Context, dir *world.Dir, req *world.Request) (*World, erro
 		if err != nil {
 			return nil, err
 		}
-		if name = cmp.Or(req.Path(), "stdin"); reflect.ValueOf(req.Settings).IsZero() && IsWorld(data) {
+		if name = cmp.Or(req.Path(), "stdin"); reflect.ValueOf(req.Settings).IsZero() && model.IsWorld(data) {
 			w, err := Open(ctx, name, data, nil)
 			if err == nil {
 				w.file = provenance.File{Name: filepath.Base(name), Digests: provenance.SumBoth(ctx, data)}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"image"
-	"image/color"
 	"image/draw"
 	"math"
 
@@ -89,12 +88,12 @@ func (p *panel) shot(req *Request) (shot frame.Shot, cutAway []int) {
 
 // rule parts a view from those above it and to its left.
 func (p *Picture) rule(cell image.Rectangle) {
-	pen, dark := ink.NewPen(p.Image), color.NRGBA{ink.Dark.R, ink.Dark.G, ink.Dark.B, 255}
+	pen := ink.NewPen(p.Image)
 	if cell.Min.X > 0 {
-		pen.Line(cell.Min, image.Pt(cell.Min.X, cell.Max.Y), 0, dark)
+		pen.Line(cell.Min, image.Pt(cell.Min.X, cell.Max.Y), 0, ink.Rule)
 	}
 	if cell.Min.Y > 0 {
-		pen.Line(cell.Min, image.Pt(cell.Max.X, cell.Min.Y), 0, dark)
+		pen.Line(cell.Min, image.Pt(cell.Max.X, cell.Min.Y), 0, ink.Rule)
 	}
 }
 

@@ -47,9 +47,6 @@ type World struct {
 	openings map[shape]scout.View
 }
 
-// IsWorld reports whether a file is a world file, and not a scene that must be compiled first.
-func IsWorld(data []byte) bool { return model.IsWorld(data) }
-
 // Open reads a world file, which it keeps and which must not change. The name is
 // for messages. The recipe says which entries make one object, and may be nil.
 func Open(ctx context.Context, name string, file []byte, r *recipe.Recipe) (*World, error) {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
@@ -90,6 +92,21 @@ func TestAPictureCanBeCancelledAtAnyPoint(t *testing.T) {
 			t.Errorf("it looked at its context %d times, or cancelled pictures spoiled a later one", asked)
 		}
 		return
+	}
+}
+
+func TestAViewOfTooMuchIsRefusedBeforeItIsSetUp(t *testing.T) {
+	cloud := torus.Mesh(128, 128)
+	cloud.Mode = scene.Points
+	clouds := scenetest.Place("cloud", geom.Identity(), cloud)
+	clouds.Instances = slices.Repeat([]geom.Affine{geom.Identity()}, 5000)
+	w := worldOf(t, clouds)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := New(DefaultMemory).Look(t.Context(), w, small)
+	runtime.ReadMemStats(&after)
+	if problem, _ := errors.AsType[diag.Message](err); problem.Code != "too-large" || after.TotalAlloc-before.TotalAlloc > 64<<20 {
+		t.Errorf("got %v, after allocating %d bytes", err, after.TotalAlloc-before.TotalAlloc)
 	}
 }
 

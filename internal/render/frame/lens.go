@@ -38,9 +38,6 @@ type Plane struct {
 	Offset float64
 }
 
-// PlaneThrough returns the plane that keeps what lies from a point in the normal's direction.
-func PlaneThrough(point, normal geom.Vec3) Plane { return Plane{normal, -normal.Dot(point)} }
-
 // Height returns how far inside the plane a point is.
 func (p Plane) Height(point geom.Vec3) float64 { return p.Normal.Dot(point) + p.Offset }
 
@@ -116,7 +113,7 @@ func newEye(c Camera, grid raster.Grid, cuts []Plane) eye {
 	right, up, forward := c.Axes()
 	middleX, middleY := float64(grid.Width)/2, float64(grid.Height)/2
 	focal := middleY / c.Slope()
-	near := PlaneThrough(c.Position.Add(forward.Scale(c.Near())), forward)
+	near := Plane{forward, -forward.Dot(c.Position.Add(forward.Scale(c.Near())))}
 	across, down := right.Scale(1/focal), up.Scale(-1/focal)
 	return eye{
 		lens: newLens(grid, c.Position, right.Scale(focal).Add(forward.Scale(middleX)), up.Scale(-focal).Add(forward.Scale(middleY)),

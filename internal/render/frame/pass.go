@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/thor-world/thorctl/internal/limit"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/render/model"
 	"github.com/thor-world/thorctl/internal/render/raster"
@@ -12,6 +13,10 @@ import (
 
 // bandRows is the rows of samples in one job. Their samples fit in a core's own cache.
 const bandRows = 32
+
+// inOneView stops what the budget does not: points and lines, which it does not
+// count, and the nearest object, which it keeps whatever that costs.
+var inOneView = limit.Limit{Most: 1 << 26, Of: "triangles, lines and points in one view", Fix: "draw less of it, by giving a camera, a target and a radius"}
 
 // A pass finds what a lens sees of some draws. Every triangle, line and point
 // of those has an id, counted from 1.
@@ -36,10 +41,14 @@ func newPass(ctx context.Context, loader *model.Loader, l *lens, draws []draw, s
 	if err != nil {
 		return nil, err
 	}
-	next := uint32(1)
+	var count int64
 	for i := range draws {
-		draws[i].firstID, draws[i].ids = next, uint32(len(draws[i].mesh.Indices)/draws[i].cornerCount())
-		next += draws[i].ids
+		d := &draws[i]
+		d.firstID, d.ids = uint32(count+1), uint32(len(d.mesh.Indices)/d.cornerCount())
+		count += int64(d.ids)
+	}
+	if err := inOneView.Check(count, loader.Name, ""); err != nil {
+		return nil, err
 	}
 	batches := make([][]batch, len(draws))
 	parallel.For(ctx, len(draws), func(i int) { batches[i] = l.setUp(ctx, &draws[i]) })
@@ -63,18 +72,6 @@ func newPass(ctx context.Context, loader *model.Loader, l *lens, draws []draw, s
 			}
 		})
 	})
-}
-
-// load fetches one of a draw's textures. The draw goes without one that cannot be decoded.
-func (d *draw) load(ctx context.Context, loader *model.Loader, slot model.Slot) error {
-	if d.Material.Maps[slot] == nil {
-		return nil
-	}
-	texture, err := loader.Texture(ctx, d.Material.Maps[slot])
-	if err == nil && texture.Problem == nil {
-		d.textures[slot] = texture
-	}
-	return err
 }
 
 // scan visits the spans that each triangle has in some rows.

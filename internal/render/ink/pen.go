@@ -6,9 +6,10 @@ import (
 	"image/color"
 )
 
-// The colours of plain labels.
+// The colours of plain labels, and of lines that must hide what is under them.
 var (
 	Dark  = color.NRGBA{20, 23, 28, 215}
+	Rule  = color.NRGBA{Dark.R, Dark.G, Dark.B, 255}
 	white = color.NRGBA{255, 255, 255, 255}
 )
 
@@ -115,7 +116,7 @@ func (p Pen) Outline(owners []int32, colors map[int32]color.NRGBA) {
 		for _, i := range edges {
 			c, reach := colors[owners[i]], p.weight()+1
 			if rim {
-				c, reach = color.NRGBA{Dark.R, Dark.G, Dark.B, 255}, reach+1
+				c, reach = Rule, reach+1
 			}
 			for y := max(i/size.X-reach, 0); y <= min(i/size.X+reach, size.Y-1); y++ {
 				for x := max(i%size.X-reach, 0); x <= min(i%size.X+reach, size.X-1); x++ {
