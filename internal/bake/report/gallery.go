@@ -3,7 +3,6 @@ package report
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"image"
 	"slices"
@@ -11,10 +10,8 @@ import (
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/format/png"
 	"github.com/thor-world/thorctl/internal/format/soup"
-	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/texture"
-	"github.com/thor-world/thorctl/provenance"
 )
 
 const thumbnailSide = 96
@@ -78,18 +75,9 @@ func (g *gallery) rejected(image *scene.Image) *Picture {
 	return g.picture(image, texture.Role{Coverage: true})
 }
 
-// worn returns the pictures that have thumbnails, and what those in the world add up to.
-func (g *gallery) worn() (shown []*Picture, total Bytes) {
-	for i := range weighed {
-		counted := map[provenance.Digest]bool{} // two roles may give the same bytes, which are stored once
-		for _, p := range g.pictures {
-			if !counted[p.encoded[i].Digest] {
-				*total.of(weighed[i]) += p.encoded[i].Bytes
-			}
-			counted[p.encoded[i].Digest] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(g.pictures), func(p *Picture) bool { return p.thumbnail == nil }), total
+// shown returns the pictures that have thumbnails.
+func (g *gallery) shown() []*Picture {
+	return slices.DeleteFunc(slices.Clone(g.pictures), func(p *Picture) bool { return p.thumbnail == nil })
 }
 
 // override returns as much of a recipe's material as bears on its colour.
@@ -137,39 +125,4 @@ func (p *Picture) look(ctx context.Context, use func(*image.NRGBA)) {
 	if err != nil {
 		p.Problem = err.Error()
 	}
-}
-
-// weighed has the modes that store images, the slowest first.
-var weighed = [...]texture.Mode{texture.KTX2, texture.WebP, texture.Keep}
-
-func (b *Bytes) of(mode texture.Mode) *int {
-	return map[texture.Mode]*int{texture.Keep: &b.Keep, texture.WebP: &b.WebP, texture.KTX2: &b.KTX2}[mode]
-}
-
-// An encoding is what is kept of a picture in one mode.
-type encoding struct {
-	Bytes  int
-	Digest provenance.Digest
-}
-
-// weigh encodes a picture in each mode, as the compiler would.
-func (g *gallery) weigh(ctx context.Context, p *Picture) error {
-	return parallel.Try(ctx, len(weighed), func(i int) error {
-		options, result := g.options, &p.encoded[i]
-		options.Mode = weighed[i]
-		key := provenance.NewKey("texture bytes").Add("revision", g.Revision).Add("image", p.SHA256).Add("role", p.role).Add("options", options)
-		if entry, ok := g.Cache.Get(key); !ok || json.Unmarshal(entry, result) != nil {
-			converted, err := texture.Convert(ctx, p.data, p.role, options)
-			if err != nil {
-				return err
-			}
-			if converted.Solid == nil { // which becomes a factor
-				*result = encoding{len(converted.Data), provenance.Sum(converted.Data)}
-			}
-			entry, _ = json.Marshal(result) // a number and a digest
-			g.Cache.Put(key, entry)
-		}
-		*p.Bytes.of(weighed[i]) = result.Bytes
-		return nil
-	})
 }

@@ -5,7 +5,6 @@ import (
 	"image"
 	"math"
 	"slices"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/thor-world/thorctl/internal/bake"
@@ -218,7 +217,4 @@ func (l *layer) density() float64 {
 }
 
 // significant keeps four digits, which is as much as anyone reads.
-func significant(x float64) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(min(x, math.MaxFloat32), 'g', 4, 64), 64)
-	return rounded
-}
+func significant(x float64) float64 { return geom.Significant(min(x, math.MaxFloat32), 4) }

@@ -121,15 +121,15 @@ func Make(ctx context.Context, s Subject) (r *Report, err error) {
 		return nil, err
 	}
 	g := newGallery(s, options)
-	subjects, err := s.entries(g)
+	entries, err := s.entries(g)
 	if err != nil {
 		return nil, err
 	}
-	m := newMeasurer(g, subjects)
+	m := newMeasurer(g, entries)
 	if err := m.run(ctx); err != nil {
 		return nil, err
 	}
-	r.add(m, subjects)
+	r.add(m)
 	if _, compiled := manifest.AssetOf(s.Outcomes[""].Scene.AssetExtras); compiled {
 		r.Warnings = append(r.Warnings, diag.New("compiled-world", r.Source, "", "is a world file that is read as a scene, so the bakes that failed before it was compiled do not show").
 			WithFix("put its provenance file beside it, or name its scene or its world directory"))
@@ -143,10 +143,10 @@ func Make(ctx context.Context, s Subject) (r *Report, err error) {
 	return r, nil
 }
 
-func (r *Report) add(m *measurer, entries []*entry) {
+func (r *Report) add(m *measurer) {
 	objects := map[string]*Object{}
 	for i, surface := range m.surfaces(r.Mode) {
-		e := entries[i]
+		e := m.entries[i]
 		id := cmp.Or(e.Object, e.ID)
 		if objects[id] == nil {
 			objects[id] = &Object{ID: id}
@@ -159,7 +159,7 @@ func (r *Report) add(m *measurer, entries []*entry) {
 			r.fail(id, f, surface, m.gallery)
 		}
 	}
-	r.pictures, r.Bytes = m.gallery.worn()
+	r.pictures, r.Bytes = m.gallery.shown(), m.gallery.totalBytes()
 }
 
 // fail lists a failure once, however many of the object's materials it touches.
