@@ -61,4 +61,47 @@ var cases = []goldenCase{
 		"demo -o room.glb",
 		"verify room.glb --write-golden room.golden",
 	}},
+	{"textures", []string{"textured.glb"}, []string{
+		"verify textured.glb --texture-size 24 --write-golden keep.golden",
+		"verify textured.glb --textures flat --write-golden flat.golden",
+		"verify textured.glb --textures webp --write-golden webp.golden",
+		"verify textured.glb --textures ktx2 --write-golden ktx2.golden",
+	}},
+	// The qualities on either side of the default take other paths through the UASTC search.
+	{"ktx2", []string{"textured.glb"}, []string{
+		"verify textured.glb --textures ktx2 --texture-quality 40 --write-golden small.golden",
+		"verify textured.glb --textures ktx2 --texture-quality 100 --write-golden fine.golden",
+	}},
+	{"bakes", []string{"unbaked.glb", "flat_colors.json", "textures/ring_base.png"}, []string{
+		"compile unbaked.glb --bakes .",
+		"bake-report -o report",
+	}},
+	{"delta", []string{"features.glb", "ring.glb"}, []string{
+		"compile features.glb --author Ada",
+		"edit --id ring --move 0.1,0,0.7 --rotate-y 33 --scale 1.1 --author Ada --note moved",
+		"delta --since 1 --out deltas",
+		"edit --id sheared --tint 0.2,0.4,0.6 --turn 17 --author Ada",
+		"edit --add ring.glb --as hoop --at 1,2,3 --up z --author Bo",
+		"delta --since 2 --out deltas",
+		"delta --since 4 --to 1 --out deltas",
+	}},
+	{"replay", []string{"features.glb"}, []string{
+		"compile features.glb",
+		"edit --id ring --move 0.1,0,0.7 --rotate-y 33 --scale 1.1 --author Ada",
+		"edit --id sheared --duplicate --turn 17 --move 1,0,0 --author Ada",
+		"compile features.glb --up z --unit-scale 0.3",
+		"revert 2 --author Bo",
+	}},
+	{"simplify", []string{"features.glb", "ring.stl", "ring.obj", "ring.mtl", "ring.png"}, []string{
+		"simplify features.glb --ratio 0.3 -o ratio.glb",
+		"simplify features.glb --error 0.02 --keep-vertices -o error.obj",
+		"simplify ring.stl --triangles 900 -o count.stl",
+		"simplify ring.obj --ratio 0.1 --error 0.05 -o both.glb",
+	}},
+	{"chunk", []string{"features.glb", "ring.stl", "ring.obj", "ring.mtl", "ring.png"}, []string{
+		"chunk features.glb --target 6000 -o glb",
+		"chunk ring.stl --target 2500 --format stl -o stl",
+		"chunk ring.obj --target 700 --format obj -o obj",
+		"simplify glb/piece-001.glb --ratio 0.3 --lock-border -o locked.glb",
+	}},
 }

@@ -25,17 +25,25 @@ var inputs = map[string]func() ([]byte, error){
 	"ring.glb":  func() ([]byte, error) { return gltf.Write(alone(torus.Mesh(96, 32))) },
 	"ring.stl":  coloredSTL,
 	"ring.obj":  func() ([]byte, error) { return ringOBJ(), nil },
-	"ring.mtl":  func() ([]byte, error) { return []byte(ringMTL), nil },
+	"ring.mtl":  verbatim(ringMTL),
 	"ring.png":  func() ([]byte, error) { return scenetest.Texture(3, "").Images[""].Data, nil },
 
 	"textured.glb": texturedGLB,
-	"cell.obj":     func() ([]byte, error) { return []byte(cellOBJ), nil },
+	"cell.obj":     verbatim(cellOBJ),
+
+	"unbaked.glb":            unbakedGLB,
+	"textures/ring_base.png": ringBake,
+	"flat_colors.json":       verbatim(flatColors),
 
 	"archives/procthor-10k-test_test_0.tar.zst": flatArchive,
 	"archives/thor_Common Objects.tar.zst":      prefabArchive,
 
-	"house.xml":           func() ([]byte, error) { return []byte(houseXML), nil },
-	"house_metadata.json": func() ([]byte, error) { return []byte(houseMetadata), nil },
+	"house.xml":           verbatim(houseXML),
+	"house_metadata.json": verbatim(houseMetadata),
+}
+
+func verbatim(contents string) func() ([]byte, error) {
+	return func() ([]byte, error) { return []byte(contents), nil }
 }
 
 var hills, torus scenetest.Surface = scenetest.Hills, scenetest.Torus
