@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -81,17 +80,11 @@ type session struct {
 	head int
 }
 
-func (c config) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(c.thorctl, append(args, "--dir", c.state("world"), "--json")...)
-	cmd.Env = append(os.Environ(), "THORCTL_CACHE="+c.state("cache"), "THORCTL_STREAM_TOKEN=")
-	return cmd
-}
-
 func (c config) serveAndEdit(path string) (r *liveResult, err error) {
 	if _, err := c.cold(path, c.jobs, "--world", "livingroom"); err != nil {
 		return nil, err
 	}
-	server := c.command("stream", "--port", "0")
+	server := c.onWorld("stream", "--port", "0")
 	stdout, err := server.StdoutPipe()
 	if err = cmp.Or(err, server.Start()); err != nil {
 		return nil, err
@@ -162,7 +155,7 @@ func (s *session) edit(clients []*client, withDelta bool) (sample, error) {
 	}
 	time.Sleep(50 * time.Millisecond) // so that the edit finds everything at rest, as a person's would
 	start := time.Now()
-	if _, _, err := timed(s.command("edit", "--id", s.id, "--move", "0.25,0,0", "--author", "Architect", "--note", "moved to open a path")); err != nil {
+	if _, _, err := timed(s.onWorld("edit", "--id", s.id, "--move", "0.25,0,0", "--author", "Architect", "--note", "moved to open a path")); err != nil {
 		return sample{}, err
 	}
 	waiting.Wait()

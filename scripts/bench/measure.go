@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -104,11 +103,6 @@ func (c config) growth(smallPath, largePath string) (small, large samples, err e
 	return small, large, s.err
 }
 
-// state returns a path among those that a cold build starts without.
-func (c config) state(names ...string) string {
-	return filepath.Join(append([]string{c.scratch, "state"}, names...)...)
-}
-
 func (c config) cold(path string, jobs int, flags ...string) (sample, error) {
 	if err := os.RemoveAll(c.state()); err != nil {
 		return sample{}, err
@@ -156,10 +150,7 @@ func (c config) rebuild(source string, version int, edit func(*recipe.Entry)) (s
 }
 
 func (c config) compile(jobs int, args ...string) (sample, error) {
-	cmd := exec.Command(c.thorctl, append([]string{"compile", "--dir", c.state("world"), "--jobs", fmt.Sprint(jobs), "--json", "--explain"}, args...)...)
-	// Or the collector would have the other cores to itself, and flatter one job.
-	cmd.Env = append(os.Environ(), "THORCTL_CACHE="+c.state("cache"), fmt.Sprint("GOMAXPROCS=", jobs))
-	s, stdout, err := timed(cmd)
+	s, stdout, err := timed(withJobs(jobs, c.onWorld(append([]string{"compile", "--explain"}, args...)...)))
 	if err != nil {
 		return s, err
 	}
@@ -195,15 +186,4 @@ func (c config) gltfpack(path, compression string) (total sample, err error) {
 		total.seconds, total.bytes, total.peak = total.seconds+s.seconds, total.bytes+info.Size(), max(total.peak, s.peak)
 	}
 	return total, nil
-}
-
-func timed(cmd *exec.Cmd) (s sample, stdout []byte, err error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	start := time.Now()
-	if stdout, err = cmd.Output(); err != nil {
-		return s, nil, fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, stderr.Bytes())
-	}
-	state := cmd.ProcessState
-	return sample{seconds: time.Since(start).Seconds(), cpu: (state.UserTime() + state.SystemTime()).Seconds(), peak: peakBytes(state)}, stdout, nil
 }

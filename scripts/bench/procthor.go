@@ -91,9 +91,7 @@ func (c config) timeHouses(count int) error {
 
 // stage counts everything that was built as simplified.
 func (c config) stage(args ...string) (sample, error) {
-	cmd := exec.Command(c.thorctl, append([]string{"stage-procthor", "--json", "--jobs", fmt.Sprint(c.jobs)}, args...)...)
-	cmd.Env = append(os.Environ(), "THORCTL_CACHE="+c.state("cache"), fmt.Sprint("GOMAXPROCS=", c.jobs))
-	s, stdout, err := timed(cmd)
+	s, stdout, err := timed(withJobs(c.jobs, c.command(append([]string{"stage-procthor"}, args...)...)))
 	if err != nil {
 		return s, err
 	}
