@@ -9,9 +9,8 @@ import (
 )
 
 // This file, decode.go and encode.go map JSON objects to structs and back.
-// encoding/json would drop unknown members, could not tell absent from zero or
-// null, and would pad or cut an array of the wrong length without a word. And an
-// edit waits for both directions, so neither builds a tree of values.
+// encoding/json would drop unknown members, and could not tell absent from zero
+// or null. And an edit waits for both directions, so neither builds a tree of values.
 
 // written is how an object stood in the text that it was parsed from.
 type written struct {

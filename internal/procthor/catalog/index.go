@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/render"
-	"github.com/thor-world/thorctl/internal/source"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -28,7 +26,7 @@ func (w *work) index(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	camerasText, err := source.ReadFile(ctx, w.tree.Path(procthor.CamerasName))
+	camerasText, err := procthor.ReadDocument(w.tree.Path(procthor.CamerasName))
 	if err != nil {
 		return err
 	}
@@ -68,8 +66,8 @@ func (w *work) portray(ctx context.Context, renderer *render.Renderer, h house, 
 	if err != nil {
 		return p, err
 	}
-	var m manifest.Manifest
-	if err := json.Unmarshal(built.Manifest(), &m); err != nil {
+	m, err := manifest.Parse(w.tree.Path(h.World()), built.Manifest())
+	if err != nil {
 		return p, err
 	}
 	p.Card = procthor.Card{
