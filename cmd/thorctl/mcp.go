@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thor-world/thorctl/internal/core/keyring"
+	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/mcp"
 	"github.com/thor-world/thorctl/internal/table"
@@ -55,28 +55,29 @@ from "thorctl token add". Writes and refusals are logged to stderr.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := f.check(cmd); err != nil {
+			if err := f.check(); err != nil {
 				return err
 			}
-			return a.serveMCP(cmd, &f)
+			return a.serveMCP(cmd.Context(), &f)
 		},
 	}
 	flags := cmd.Flags()
-	f.register(cmd)
+	f.register(cmd, coreToAsk)
 	flags.Float64Var(&f.cameraRange, "camera-range", 96, "how many `metres` a camera may go from the opening viewpoint")
 	flags.BoolVar(&f.stdio, "stdio", false, "serve one client over stdin and stdout (the default)")
 	flags.BoolVar(&f.http, "http", false, "serve any number over HTTP")
 	portFlags(cmd, &f.port, 8808)
 	flags.StringVar(&f.path, "path", "/mcp", "the `path` of the URL")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log every request")
+	a.useCache(cmd)
 	flags.SortFlags = false
 	cmd.MarkFlagsMutuallyExclusive("stdio", "http")
 	return cmd
 }
 
-func (f *mcpFlags) check(cmd *cobra.Command) error {
+func (f *mcpFlags) check() error {
 	for _, name := range []string{"allow-host", "tls-cert"} { // world-mcp lets its own go unused
-		if !f.http && cmd.Flags().Changed(name) {
+		if !f.http && f.given(name) {
 			return usagef("--%s needs --http", name)
 		}
 	}
@@ -89,8 +90,8 @@ func (f *mcpFlags) check(cmd *cobra.Command) error {
 	return checkPortFlags(f.port)
 }
 
-func (a *app) serveMCP(cmd *cobra.Command, f *mcpFlags) error {
-	ctx, stop := context.WithCancel(cmd.Context())
+func (a *app) serveMCP(ctx context.Context, f *mcpFlags) error {
+	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	protocol := a.stdout
 	if !f.http {
@@ -101,7 +102,9 @@ func (a *app) serveMCP(cmd *cobra.Command, f *mcpFlags) error {
 		level = slog.LevelDebug
 	}
 	log := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
-	cores, err := f.open(ctx, cmd, func(problem diag.Message) { log.Warn(problem.Error()) })
+	warn := func(problem diag.Message) { log.Warn(problem.Error()) }
+	a.cache.warnAtOnce(warn)
+	cores, err := f.open(ctx, compiler.Options{Cache: a.cache.steps}, warn)
 	if err != nil {
 		return err
 	}
@@ -119,7 +122,7 @@ func (a *app) serveMCP(cmd *cobra.Command, f *mcpFlags) error {
 }
 
 func (a *app) serveMCPOverHTTP(ctx context.Context, f *mcpFlags, server *mcp.Server) error {
-	keys, err := keyringFor(f.dir, f.address())
+	keys, err := f.keyring()
 	if err != nil {
 		return err
 	}
@@ -127,7 +130,7 @@ func (a *app) serveMCPOverHTTP(ctx context.Context, f *mcpFlags, server *mcp.Ser
 	if err != nil {
 		return err
 	}
-	a.tellOfKeys(keys, f.address() != "")
+	a.tellOfKeys(keys, map[bool]string{false: "--dir", true: "--core"}[f.address() != ""])
 	directions := port.Directions(authorOr(""), "")
 	at := func(root string) string { return strings.TrimSuffix(root, "/") + f.path }
 	started := servingAgents{URL: at(directions.URL)}
@@ -145,15 +148,6 @@ func (a *app) serveMCPOverHTTP(ctx context.Context, f *mcpFlags, server *mcp.Ser
 			http.Error(w, "the MCP server is at "+f.path, http.StatusNotFound)
 		}
 	}))
-}
-
-func (a *app) tellOfKeys(keys keyring.Keyring, remote bool) {
-	if known, err := keys.List(); err != nil {
-		a.tell("warning", diag.From(err))
-	} else if len(known) == 0 {
-		a.tell("note", diag.New("no-tokens", string(keys), "", "no agent has a token yet").
-			WithFix("run `thorctl token add NAME` with the same %s; it works at once", map[bool]string{false: "--dir", true: "--core"}[remote]))
-	}
 }
 
 type servingAgents struct {

@@ -21,16 +21,25 @@ import (
 )
 
 // coreFlags say which core is meant.
-type coreFlags struct{ dir, core string }
-
-func (f *coreFlags) register(cmd *cobra.Command) {
-	dirFlag(cmd, &f.dir)
-	cmd.Flags().StringVar(&f.core, "core", "", "the `URL` of a remote core (default $BUILDER_CORE_URL, or else the embedded core of --dir)")
+type coreFlags struct {
+	dir, core string
+	given     func(flag string) bool
 }
 
-// address is "" for the embedded core.
+const coreToAsk = "the `URL` of a remote core (default $BUILDER_CORE_URL, or else the embedded core of --dir)"
+
+func (f *coreFlags) register(cmd *cobra.Command, coreUsage string) {
+	dirFlag(cmd, &f.dir)
+	cmd.Flags().StringVar(&f.core, "core", "", coreUsage)
+	f.given = cmd.Flags().Changed
+}
+
+// address is "" for the embedded core, which --core= asks for whatever the variable says.
 func (f *coreFlags) address() string {
-	return cmp.Or(f.core, strings.TrimSpace(os.Getenv("BUILDER_CORE_URL")))
+	if f.given("core") {
+		return f.core
+	}
+	return strings.TrimSpace(os.Getenv("BUILDER_CORE_URL"))
 }
 
 // cores are what the MCP server asks.
@@ -40,19 +49,15 @@ type cores struct {
 	close func()
 }
 
-func (f *coreFlags) open(ctx context.Context, cmd *cobra.Command, warn func(diag.Message)) (c cores, err error) {
+func (f *coreFlags) open(ctx context.Context, options compiler.Options, warn func(diag.Message)) (c cores, err error) {
 	c.close = func() {}
 	remote := f.address() != ""
 	if remote {
-		if c.main, err = remoteCore(f.address()); err != nil || !cmd.Flags().Changed("dir") && os.Getenv("THORCTL_DIR") == "" {
+		if c.main, err = remoteCore(f.address()); err != nil || !f.given("dir") && os.Getenv("THORCTL_DIR") == "" {
 			return c, err
 		}
 	}
-	cache, cacheWarnings := openCache(false)
-	for _, warning := range cacheWarnings() {
-		warn(warning)
-	}
-	server, err := embedded.Open(ctx, embedded.Config{Dir: f.dir, Version: versionOf().Version, EyesOnly: remote, Options: compiler.Options{Cache: cache}, Warn: warn})
+	server, err := embedded.Open(ctx, embedded.Config{Dir: f.dir, Version: versionOf().Version, EyesOnly: remote, Options: options, Warn: warn})
 	if err != nil {
 		return c, err
 	}
@@ -96,7 +101,7 @@ func (a *app) mcpCheckCommand() *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cores, err := f.open(cmd.Context(), cmd, func(problem diag.Message) { a.tell("warning", problem) })
+			cores, err := f.open(cmd.Context(), compiler.Options{}, func(problem diag.Message) { a.tell("warning", problem) })
 			if err != nil {
 				return err
 			}
@@ -114,7 +119,7 @@ func (a *app) mcpCheckCommand() *cobra.Command {
 			return a.print(health)
 		},
 	}
-	f.register(cmd)
+	f.register(cmd, coreToAsk)
 	return cmd
 }
 

@@ -59,18 +59,19 @@ the ssh line that is printed, or give a certificate. Ctrl-C stops the server.`,
 	portFlags(cmd, &config.Config, 8787)
 	flags.StringVar(&config.Token, "token", "", "the `token` that clients need, even on loopback (default $THORCTL_STREAM_TOKEN, or a random one off loopback)")
 	flags.BoolVar(&serveCore, "serve-core", false, "also serve the core's API, to agents that have a token")
+	a.useCache(cmd)
 	flags.SortFlags = false
 	return cmd
 }
 
 func (a *app) stream(ctx context.Context, config stream.Config, serveCore bool) error {
-	cache, cacheWarnings := openCache(false)
 	var terminal sync.Mutex
-	config.Options.Cache, config.Warn = cache, func(problem diag.Message) {
+	config.Options.Cache, config.Warn = a.cache.steps, func(problem diag.Message) {
 		terminal.Lock()
 		defer terminal.Unlock()
-		a.tell("warning", append(cacheWarnings(), problem)...)
+		a.tell("warning", problem)
 	}
+	a.cache.warnAtOnce(config.Warn)
 	if serveCore {
 		core, err := embedded.Open(ctx, embedded.Config{Dir: config.Dir, Version: versionOf().Version, Options: config.Options, Warn: config.Warn})
 		if err != nil {
@@ -87,9 +88,7 @@ func (a *app) stream(ctx context.Context, config stream.Config, serveCore bool) 
 	if serveCore {
 		started.Core, _, _ = strings.Cut(started.URL, "?")
 		started.Core = strings.TrimSuffix(started.Core, "/")
-		if keys, _ := keyring.Of(config.Dir).List(); len(keys) == 0 {
-			a.tell("note", diag.New("no-tokens", config.Dir, "", "no agent has a token for the core yet").WithFix("give it one with `thorctl token add NAME`"))
-		}
+		a.tellOfKeys(keyring.Of(config.Dir), "--dir")
 	}
 	if started.Houses, err = server.Houses(); err != nil {
 		a.tell("note", diag.From(err))
@@ -100,7 +99,6 @@ func (a *app) stream(ctx context.Context, config stream.Config, serveCore bool) 
 		a.tell("note", diag.New("viewer-from-cdn", "", "", "this build has no copy of three.js, so the viewer loads it from a public CDN").
 			WithFix("to work with no internet, build with `make` where npm is installed"))
 	}
-	a.tell("warning", cacheWarnings()...)
 	if err := a.printStarted(started); err != nil {
 		return err
 	}

@@ -1,42 +1,33 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/thor-world/thorctl/internal/core"
 	"github.com/thor-world/thorctl/internal/core/keyring"
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/table"
 )
 
-// keyringFlags say whose tokens are meant: a world's, or those that guard a remote core.
-type keyringFlags struct{ dir, core string }
-
-// keyringFor returns the tokens that `thorctl mcp --http` accepts with those two flags.
-func keyringFor(dir, coreURL string) (keyring.Keyring, error) {
-	if coreURL != "" {
+// keyring returns the tokens that `thorctl mcp --http` accepts with the same flags.
+func (f *coreFlags) keyring() (keyring.Keyring, error) {
+	if f.address() != "" {
 		return keyring.OfUser()
 	}
-	return keyring.Of(dir), nil
+	return keyring.Of(f.dir), nil
 }
 
-func (f *keyringFlags) add(cmd *cobra.Command) {
-	dirFlag(cmd, &f.dir)
-	cmd.Flags().StringVar(&f.core, "core", "", "the `URL` of a remote core, if the tokens are for \"thorctl mcp --http\" in front of it (default $BUILDER_CORE_URL)")
-}
+const coreOfTokens = "the `URL` of a remote core, if the tokens are for \"thorctl mcp --http\" in front of it (default $BUILDER_CORE_URL)"
 
-func (f *keyringFlags) open(cmd *cobra.Command) (keyring.Keyring, error) {
-	if !cmd.Flags().Changed("core") {
-		f.core = strings.TrimSpace(os.Getenv("BUILDER_CORE_URL"))
+// tellOfKeys warns a server's owner that no agent can get in, or that one cannot.
+func (a *app) tellOfKeys(keys keyring.Keyring, flag string) {
+	if known, err := keys.List(); err != nil {
+		a.tell("warning", diag.From(err))
+	} else if len(known) == 0 {
+		a.tell("note", diag.New("no-tokens", string(keys), "", "no agent has a token yet").
+			WithFix("run `thorctl token add NAME` with the same %s; it works at once", flag))
 	}
-	return keyringFor(f.dir, f.core)
 }
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -57,112 +48,8 @@ follows each change at once. Over stdio, an agent needs no token.`,
 	return cmd
 }
 
-func (a *app) tokenAddCommand() *cobra.Command {
-	var where keyringFlags
-	var can []string
-	var actor, address string
-	var mapped bool
-	cmd := &cobra.Command{
-		Use:   "add NAME",
-		Short: "Make an agent's token, and show it once",
-		Long: `Make an agent's token, and print the line that sets Claude Code up with it.
-The log and the viewer show NAME as the agent.
-
-Every token can read. "edit" adds edits, renders, tasks and requests for work.
-"confirm" adds answers to confirm lines and questions, tasks and requests.`,
-		Example: `  thorctl token add claude --url http://thor.local:8808/mcp
-  thorctl token add critic --can read
-  WORLD_MCP_OWNER_TOKEN=… thorctl token add ada --core http://127.0.0.1:8000 --core-tokens`,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ring, err := where.open(cmd)
-			if err != nil {
-				return err
-			}
-			caller := core.Caller{Actor: authorOr(actor), Agent: args[0]}
-			if mapped {
-				caller.Tokens = core.TokensFromEnv()
-			}
-			caller.Can, err = core.ParseRights(can)
-			switch parsed, badURL := url.Parse(address); {
-			case err != nil:
-				return usagef("--can: %v", err)
-			case !keyring.ValidName(caller.Agent):
-				return usagef("a name is up to 64 letters, digits or the marks . _ -, and starts with no mark")
-			case badURL != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
-				return usagef("--url must be such as %s", usualMCPURL)
-			case mapped && where.core == "":
-				return usagef("--core-tokens are those of a remote core: name it with --core")
-			case mapped && caller.Tokens == core.Tokens{}:
-				return usagef("--core-tokens needs $WORLD_MCP_OWNER_TOKEN, $WORLD_MCP_CHARACTER_TOKEN or $WORLD_MCP_PANEL_TOKEN")
-			}
-			token, key, err := ring.Add(caller)
-			if err != nil {
-				return err
-			}
-			return a.print(newToken{key, token, where.serveLine(address), fmt.Sprintf(
-				`claude mcp add --transport http world %s --header "Authorization: Bearer %s"`, shellWord(address), token)})
-		},
-	}
-	flags := cmd.Flags()
-	flags.StringSliceVar(&can, "can", core.RightNames, "the token's `rights`, with commas between them")
-	flags.StringVar(&actor, "actor", "", "the `person` for whom it acts (default the user's name)")
-	flags.StringVar(&address, "url", usualMCPURL, "the `URL` at which the agent will reach \"thorctl mcp --http\", for the lines that are printed")
-	where.add(cmd)
-	flags.BoolVar(&mapped, "core-tokens", false, "give the remote core the $WORLD_MCP_*_TOKEN that are set now, in place of the server's, for this agent")
-	flags.SortFlags = false
-	_ = cmd.RegisterFlagCompletionFunc("can", cobra.FixedCompletions([]string{"read", "read,edit", "read,edit,confirm"}, cobra.ShellCompDirectiveNoFileComp))
-	return cmd
-}
-
-const usualMCPURL = "http://127.0.0.1:8808/mcp"
-
-// serveLine returns the command that answers at a valid address, or behind its proxy.
-func (f *keyringFlags) serveLine(address string) string {
-	dir, _ := filepath.Abs(f.dir) // it fails only with no working directory
-	line := "thorctl mcp --http --dir " + shellWord(cmp.Or(dir, f.dir))
-	if f.core != "" {
-		line = "thorctl mcp --http --core " + shellWord(f.core)
-	}
-	at, _ := url.Parse(address)
-	if at.Scheme == "http" && at.Hostname() != "127.0.0.1" && at.Hostname() != "localhost" {
-		line += " --host 0.0.0.0"
-	}
-	if port := cmp.Or(at.Port(), "80"); at.Scheme == "http" && port != "8808" {
-		line += " --port " + port
-	}
-	if at.Path != "/mcp" {
-		line += " --path " + shellWord(cmp.Or(at.Path, "/"))
-	}
-	return line
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-type newToken struct {
-	keyring.Key
-	Token   string `json:"token"`
-	Serve   string `json:"serve"`
-	Connect string `json:"connect"`
-}
-
-func (t newToken) Print(page *table.Page) {
-	page.Line("%s acts for %s, and can %s. Its token is not shown again.", t.Name, t.Actor, strings.Join(t.Can, ", "))
-	page.Field("token", "%s", t.Token)
-	page.Field("serve", "%s", t.Serve)
-	page.Field("connect", "%s", t.Connect)
-}
-
 func (a *app) tokenListCommand() *cobra.Command {
-	var where keyringFlags
+	var where coreFlags
 	cmd := &cobra.Command{
 		Use:               "list",
 		Short:             "List the agents that have a token",
@@ -170,15 +57,15 @@ func (a *app) tokenListCommand() *cobra.Command {
 		Example:           "  thorctl token list --json",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			list, err := where.list(cmd)
+		RunE: func(_ *cobra.Command, _ []string) error {
+			list, err := where.tokens()
 			if err != nil {
 				return err
 			}
 			return a.print(list)
 		},
 	}
-	where.add(cmd)
+	where.register(cmd, coreOfTokens)
 	return cmd
 }
 
@@ -187,8 +74,8 @@ type tokenList struct {
 	Tokens []keyring.Key   `json:"tokens"`
 }
 
-func (f *keyringFlags) list(cmd *cobra.Command) (list tokenList, err error) {
-	if list.Folder, err = f.open(cmd); err == nil {
+func (f *coreFlags) tokens() (list tokenList, err error) {
+	if list.Folder, err = f.keyring(); err == nil {
 		list.Tokens, err = list.Folder.List()
 	}
 	return list, err
@@ -206,23 +93,23 @@ func (l tokenList) Print(page *table.Page) {
 }
 
 func (a *app) tokenRevokeCommand() *cobra.Command {
-	var where keyringFlags
+	var where coreFlags
 	cmd := &cobra.Command{
 		Use:     "revoke NAME",
 		Short:   "Take an agent's token away",
 		Long:    "Take an agent's token away. A server that is running refuses it at once.",
 		Example: "  thorctl token revoke claude",
 		Args:    cobra.ExactArgs(1),
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-			if list, _ := where.list(cmd); len(args) == 0 {
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+			if list, _ := where.tokens(); len(args) == 0 {
 				for _, key := range list.Tokens {
 					names = append(names, key.Name)
 				}
 			}
 			return names, cobra.ShellCompDirectiveNoFileComp
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ring, err := where.open(cmd)
+		RunE: func(_ *cobra.Command, args []string) error {
+			ring, err := where.keyring()
 			if err == nil {
 				err = ring.Revoke(args[0])
 			}
@@ -232,7 +119,7 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 			return a.print(revoked{args[0]})
 		},
 	}
-	where.add(cmd)
+	where.register(cmd, coreOfTokens)
 	return cmd
 }
 
