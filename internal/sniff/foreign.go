@@ -1,6 +1,9 @@
 package sniff
 
-import "regexp"
+import (
+	"regexp"
+	"sync"
+)
 
 // foreign lists formats that people take for ones that thorctl reads.
 var foreign = []struct{ what, start string }{
@@ -19,12 +22,20 @@ var foreign = []struct{ what, start string }{
 	{"SDFormat", firstTag + `sdf[\s>]`},
 }
 
+// foreignStarts is compiled only once a file has been turned down.
+var foreignStarts = sync.OnceValue(func() (starts []*regexp.Regexp) {
+	for _, format := range foreign {
+		starts = append(starts, regexp.MustCompile(format.start))
+	}
+	return starts
+})
+
 // Foreign names the 3D format of a file that thorctl does not read, or returns "".
 func Foreign(data []byte) string {
 	start := Start(data)
-	for _, format := range foreign {
-		if regexp.MustCompile(format.start).Match(start) {
-			return format.what
+	for i, pattern := range foreignStarts() {
+		if pattern.Match(start) {
+			return foreign[i].what
 		}
 	}
 	return ""

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"strconv"
+
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 // The GLB container: a header of magic, version and length, then chunks that
@@ -33,9 +35,9 @@ func (f *File) splitGLB(data []byte) (text []byte, err error) {
 	if length > len(data) {
 		return nil, f.truncated("header", "the file", len(data), length)
 	}
-	if hasCRLFs(data, len(data)-length) {
-		return nil, f.problem("damaged-file", "header", "the file was copied as text, which put a carriage return before each line feed").
-			WithFix("copy it again as binary; for Git, add `*.glb binary` to .gitattributes")
+	if sniff.GainedReturns(data, int64(len(data)-length)) {
+		return nil, f.problem("line-ends", "header", "the file was copied as text, which put a carriage return before each line feed").
+			WithFix("copy it again as binary; in Git, add `*.glb binary` to .gitattributes")
 	}
 	for at, chunk := glbHeaderSize, 0; at+chunkHeaderSize <= length && f.binaryChunk == nil; chunk++ {
 		size, kind, start := word(data, at), word(data, at+4), at+chunkHeaderSize
@@ -54,13 +56,4 @@ func (f *File) splitGLB(data []byte) (text []byte, err error) {
 		return nil, f.invalid("chunk 0", "a GLB must start with a JSON chunk")
 	}
 	return bytes.TrimRight(text, "\x00"), nil // some exporters pad with zeros
-}
-
-// hasCRLFs reports whether a file is too long by just the carriage returns that Windows wants in text.
-func hasCRLFs(data []byte, excess int) bool {
-	if excess == 0 {
-		return false
-	}
-	lineFeeds := bytes.Count(data, []byte("\n"))
-	return excess <= lineFeeds && lineFeeds == bytes.Count(data, []byte("\r\n"))
 }

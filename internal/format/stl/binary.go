@@ -1,7 +1,6 @@
 package stl
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/sniff"
 )
 
 // A binary file is a header of free text, a count, and that many facets.
@@ -27,17 +27,6 @@ func measure(data []byte) (count, spare int64) {
 	return count, int64(len(data)) - facetsStart - count*facetSize
 }
 
-// gainedReturns reports whether the spare bytes are those that Windows line ends
-// added among the facets. Every number after the first would be misread.
-func gainedReturns(facets []byte, spare int64) bool {
-	if spare == 0 {
-		return false
-	}
-	crlf := []byte("\r\n")
-	pairs := bytes.Count(facets, crlf)
-	return spare <= int64(pairs) && pairs == bytes.Count(facets, crlf[1:]) && bytes.Contains(facets[:int64(len(facets))-spare], crlf)
-}
-
 func splitBinary(in scene.Input) (solids []solid, warnings []diag.Message, err error) {
 	const fix = "the file is cut short or is not STL: copy or export it again"
 	count, spare := measure(in.Data)
@@ -48,7 +37,7 @@ func splitBinary(in scene.Input) (solids []solid, warnings []diag.Message, err e
 	case spare < 0:
 		return nil, nil, diag.New("truncated", in.Name, fmt.Sprintf("facet %d", (len(in.Data)-facetsStart)/facetSize+1),
 			"the data ends here, but the header counts %d facets", count).WithFix(fix)
-	case gainedReturns(in.Data[facetsStart:], spare):
+	case sniff.GainedReturns(in.Data[facetsStart:], spare):
 		return nil, nil, diag.New("line-ends", in.Name, "", "is binary, but was copied as text, which put a carriage return before each line feed").
 			WithFix("copy it again as binary; in Git, add `*.stl binary` to .gitattributes")
 	case count == 0 && spare%facetSize == 0:
