@@ -41,15 +41,6 @@ func readStart(data []byte) (*start, error) {
 	return &s, nil
 }
 
-// Size returns the size of the largest level, from the header alone.
-func Size(data []byte) (w, h int, err error) {
-	s, err := readStart(data)
-	if err != nil {
-		return 0, 0, err
-	}
-	return int(s.Header.Width), int(s.Header.Height), nil
-}
-
 // Decode returns the largest level.
 func Decode(data []byte) (*image.NRGBA, error) {
 	s, err := readStart(data)

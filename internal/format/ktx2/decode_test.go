@@ -25,16 +25,6 @@ func patched(file []byte, at int, value uint32) []byte {
 	return file
 }
 
-func TestSize(t *testing.T) {
-	file := encode(t, ktx2test.Picture(12, 8, false), Options{})
-	if w, h, err := Size(patched(file, atWidth, 100000)); w != 100000 || h != 8 || err != nil {
-		t.Error(w, h, err)
-	}
-	if _, _, err := Size(file[:50]); err == nil {
-		t.Error("half a header has a size")
-	}
-}
-
 // plain returns UASTC with no supercompression.
 func plain(t testing.TB, img *image.NRGBA) []byte {
 	file := encode(t, img, Options{})
@@ -70,6 +60,7 @@ func TestDecodeRefuses(t *testing.T) {
 		want string
 	}{
 		{[]byte("\x89PNG"), "not a KTX2 file"},
+		{file[:50], "header is cut short"},
 		{patched(file, atVkFormat, 37), "neither UASTC nor ETC1S (Vulkan format 37"},
 		{patched(file, atWidth, 0), "claims to be 0×16"},
 		{patched(file, atWidth, 1<<32-1), "claims to be 4294967295×16"},
@@ -110,7 +101,10 @@ func checkDamage(t *testing.T, file []byte) {
 
 // checkDecode wants an error, or an image of the size that the header gives.
 func checkDecode(t *testing.T, file []byte) {
-	w, h, _ := Size(file)
+	var w, h int
+	if s, err := readStart(file); err == nil {
+		w, h = int(s.Header.Width), int(s.Header.Height)
+	}
 	if w*h > 1<<20 {
 		return
 	}
