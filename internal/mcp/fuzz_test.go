@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/core"
@@ -59,20 +61,33 @@ func FuzzSession(f *testing.F) {
 	}
 	f.Add("\ufeff"+`{"jsonrpc":"2.0","id":1,"method":`+calls[0]+"} \r", `{"error":{"code":"not_found","message":"m","more":[1]}}`, "", false, true)
 
-	f.Fuzz(func(t *testing.T, line, reply, events string, thorctl, refuses bool) {
-		server := before(t.Context(), func(w http.ResponseWriter, r *http.Request) {
-			switch {
+	// A server is slow to make, so there is one for each kind of core. Neither follows the log.
+	type answers struct {
+		reply, events string
+		refuses       bool
+	}
+	var current atomic.Pointer[answers]
+	over, end := context.WithCancel(f.Context())
+	end()
+	servers := map[bool]*Server{}
+	for thorctl, name := range map[bool]string{false: "", true: core.Thorctl} {
+		servers[thorctl] = before(over, func(w http.ResponseWriter, r *http.Request) {
+			switch now := cmp.Or(current.Load(), new(answers)); {
 			case r.URL.Path == "/healthz":
-				_ = json.NewEncoder(w).Encode(core.Health{Core: map[bool]string{true: core.Thorctl}[thorctl]})
+				_ = json.NewEncoder(w).Encode(core.Health{Core: name})
 			case r.URL.Path == "/v1/events":
-				_, _ = io.WriteString(w, events)
-			case refuses:
-				http.Error(w, reply, http.StatusNotFound)
+				_, _ = io.WriteString(w, now.events)
+			case now.refuses:
+				http.Error(w, now.reply, http.StatusNotFound)
 			default:
-				_, _ = io.WriteString(w, reply)
+				_, _ = io.WriteString(w, now.reply)
 			}
 		})
-		server.Eyes = server.Core
+	}
+
+	f.Fuzz(func(t *testing.T, line, reply, events string, thorctl, refuses bool) {
+		current.Store(&answers{reply, events, refuses})
+		server := servers[thorctl]
 		var out bytes.Buffer
 		if err := server.ServeStdio(t.Context(), "ada", strings.NewReader(greeting+line), &out); err != nil && diag.From(err).Code != "bad-protocol" {
 			t.Errorf("it ended with %v", err)
