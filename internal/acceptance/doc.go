@@ -1,4 +1,5 @@
 // Package acceptance tests the built command from outside: through make, in a
-// real browser, before an outside judge and after go install. The slow tests
-// have the build tag "corpus", and `make corpus` runs them.
+// real browser, before an outside judge, after go install, from a release archive
+// and as the README tells it. The slow tests have the build tag "corpus", and
+// `make corpus` runs them.
 package acceptance

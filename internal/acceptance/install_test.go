@@ -27,10 +27,8 @@ func TestInstall(t *testing.T) {
 
 	// The go command wants a branch and its history, which a CI checkout may lack.
 	remote := filepath.Join(t.TempDir(), "remote")
-	inCheckout(git, "init", "-q", remote)
 	inCheckout(git, "checkout-index", "--all", "--prefix="+remote+"/")
-	inCheckout(git, "-C", remote, "add", "--all", "--force")
-	inCheckout(git, "-C", remote, "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false", "commit", "-qm", "Release")
+	commit := commitAll(t, remote)
 
 	install := exec.CommandContext(t.Context(), "go", "install", module+"/cmd/thorctl@latest")
 	install.Dir = elsewhere
@@ -41,9 +39,7 @@ func TestInstall(t *testing.T) {
 	thorctltest.Output(t, install)
 
 	thorctl := thorctltest.Binary{Path: filepath.Join(elsewhere, "thorctl")}
-	if version := string(thorctl.Run(t, elsewhere, "version")); !strings.Contains(version, inCheckout(git, "-C", remote, "rev-parse", "--short=12", "HEAD")) {
-		t.Errorf("installed %s", version)
-	}
+	wantWords(t, string(thorctl.Run(t, elsewhere, "version")), ", commit "+commit[:12]+", algorithm revision")
 	thorctl.Run(t, elsewhere, "demo", "-o", "room.glb")
 	thorctl.Run(t, elsewhere, "compile", "room.glb")
 	if said := string(thorctl.Run(t, elsewhere, "verify", "--rebuild")); !strings.Contains(said, "to the same bytes") {

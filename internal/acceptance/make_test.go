@@ -12,6 +12,7 @@ import (
 )
 
 // TestMakeWorld runs the real Makefile in a copy of as much as it needs.
+// TestReadme has the demo room.
 func TestMakeWorld(t *testing.T) {
 	maker, dir := testenv.Program(t, "make"), filepath.Join(t.TempDir(), "a checkout")
 	thorctl := thorctltest.Build(t)
@@ -31,17 +32,14 @@ func TestMakeWorld(t *testing.T) {
 			t.Fatalf("make world %q said %q, want %q", variables, said, want)
 		}
 	}
-	expect("world/world@1.glb: committed version 1")
-	expect("world/world@1.glb: version 1")
-	expect("thorctl stream [flags]", "stream", "STREAM_ARGS=--help")
-
 	const source = "Ada's $5 tile.obj"
 	check(t, os.WriteFile(filepath.Join(dir, source), []byte("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"), 0o666))
-	expect(`committed version 2 of "world", 1 template`, "SOURCE="+source)
-	expect(`committed version 3 of "my den", 1 template`, "ARGS=--world 'my den' --up z")
+	expect(`committed version 1 of "world", 1 template`, "SOURCE="+source)
+	expect("thorctl stream [flags]", "stream", "STREAM_ARGS=--help")
+	expect(`committed version 2 of "my den", 1 template`, "ARGS=--world 'my den' --up z")
 	thorctl.Run(t, dir, "recipe", source, "--version", "9", "-o", "my recipe.json")
 	check(t, os.Rename(filepath.Join(dir, source), filepath.Join(dir, "moved away.obj")))
-	expect(`: version 3 of "my den", 1 template`)
+	expect(`: version 2 of "my den", 1 template`)
 	expect("committed version 9", "RECIPE=my recipe.json", "SOURCE=moved away.obj")
 
 	// A directory with anything else in it does not get the demo room.
