@@ -129,12 +129,12 @@ func (r *reader) parseValue(d *definition, keyword string, text []byte, at sourc
 		}
 		n++
 	}
-	switch {
-	case n == 1:
+	switch n {
+	case 1:
 		d.values[keyword] = [3]float64{value[0], value[0], value[0]}
-	case n == 2:
+	case 2:
 		r.warn(at.message("syntax", "ignored %q with two numbers, where it takes one or three", keyword).WithFix("correct it, or export the file again"))
-	case n == 3:
+	case 3:
 		d.values[keyword] = value
 	}
 	return nil

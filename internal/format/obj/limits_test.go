@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/format/soup"
-	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/limit"
 	"github.com/thor-world/thorctl/internal/scene/scenetest"
 )
@@ -63,23 +62,5 @@ func TestAFileIsWorkedOnOnceHoweverItIsNamed(t *testing.T) {
 	})
 	if used > 8<<20 { // each decoding takes a third of a megabyte, and so does each parsing
 		t.Errorf("allocated %d bytes", used)
-	}
-}
-
-func TestAnEarIsComparedWithFewPointsWhicheverWayACombLies(t *testing.T) {
-	for _, turned := range []bool{false, true} {
-		comb := []geom.Vec3{{X: -1, Y: 2000}, {X: -1}}
-		for i := range 2000 {
-			comb = append(comb, geom.V(float64(i%2*50), float64(i), 0))
-		}
-		for i := 0; turned && i < len(comb); i++ {
-			comb[i].X, comb[i].Y = comb[i].Y, comb[i].X
-		}
-		checkCover(t, comb)
-		var c clipper
-		c.triangulate(t.Context(), comb)
-		if near := c.near(c.ring[100].point, c.ring[101].point, c.ring[102].point); len(near) != 3 {
-			t.Errorf("a tooth is compared with %d points", len(near))
-		}
 	}
 }

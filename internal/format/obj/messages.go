@@ -13,7 +13,7 @@ import (
 var (
 	maxElements = limit.Limit{Most: limit.Triangles.Most, Of: "triangles, lines and points", Fix: limit.Triangles.Fix}
 	maxVertices = limit.Limit{Most: 1 << 28, Of: "vertices", Fix: limit.Triangles.Fix}
-	// Cutting up a face can take time that grows with the square of its corners.
+	// At worst, cutting up a face takes time that grows with the square of its corners.
 	maxCorners = limit.Limit{Most: 100_000, Of: "corners of one face", Fix: "export the file again as triangles"}
 	maxFiles   = limit.Limit{Most: 100_000, Of: "MTL files and textures", Fix: limit.Triangles.Fix}
 )

@@ -1,11 +1,8 @@
 package obj
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"slices"
-	"sort"
 
 	"github.com/thor-world/thorctl/internal/geom"
 )
@@ -15,27 +12,21 @@ import (
 // and reach its holes by bridges. Whatever it is, n points give n-2 triangles.
 type clipper struct {
 	ring      []ringPoint
-	sorted    [2][]int // the ring's points, along X and along Y
-	first     int      // the earliest point that is not clipped
-	queue     []int    // points that may be ears
-	left      int      // points not yet clipped
+	tree      pointTree
+	first     int   // the earliest point that is not clipped
+	queue     []int // points that may be ears
+	left      int   // points not yet clipped
 	triangles []int
 }
 
 type point struct{ x, y float64 }
-
-func (p point) along(axis int) float64 {
-	if axis == 0 {
-		return p.x
-	}
-	return p.y
-}
 
 type ringPoint struct {
 	point
 	prev, next int
 	clipped    bool
 	queued     int // its latest place in the queue
+	leaf       int // of the tree
 }
 
 // turn is positive if a, b, c run anticlockwise.
@@ -54,14 +45,7 @@ func (c *clipper) triangulate(ctx context.Context, outline []geom.Vec3) []int {
 		}
 		return c.triangles
 	}
-	for axis, order := range c.sorted {
-		order = order[:0]
-		for i := range c.ring {
-			order = append(order, i)
-		}
-		slices.SortFunc(order, func(i, j int) int { return cmp.Compare(c.ring[i].along(axis), c.ring[j].along(axis)) })
-		c.sorted[axis] = order
-	}
+	c.tree.grow(c.ring)
 
 	// A simple polygon takes one sweep. One that crosses itself runs out of
 	// ears again and again, and is not worth a new search each time.
@@ -145,32 +129,7 @@ func (c *clipper) isEar(i int) bool {
 		// stay, since a neighbouring face may meet it.
 		return area == 0 && float64((a.x-b.x)*(d.x-b.x))+float64((a.y-b.y)*(d.y-b.y)) >= 0
 	}
-	for _, j := range c.near(a, b, d) {
-		p := c.ring[j].point
-		// The far side of a bridge repeats the ear's own points.
-		if !c.ring[j].clipped && turn(d, a, p) >= 0 && turn(a, b, p) >= 0 && turn(b, d, p) >= 0 && p != a && p != b && p != d {
-			return false
-		}
-	}
-	return true
-}
-
-// near returns the points within a triangle's span, along the axis that has fewer.
-func (c *clipper) near(a, b, d point) []int {
-	const few = 16
-	points := c.sorted[0]
-	for axis, order := range c.sorted {
-		if len(points) <= few {
-			break
-		}
-		low, high := min(a.along(axis), b.along(axis), d.along(axis)), max(a.along(axis), b.along(axis), d.along(axis))
-		from := sort.Search(len(order), func(i int) bool { return c.ring[order[i]].along(axis) >= low })
-		to := sort.Search(len(order), func(i int) bool { return c.ring[order[i]].along(axis) > high })
-		if to-from < len(points) {
-			points = order[from:to]
-		}
-	}
-	return points
+	return !c.tree.anyWithin(1, a, b, d)
 }
 
 // leastHarmful picks the smallest corner, and one that faces forwards if it can.
@@ -191,6 +150,7 @@ func (c *clipper) clip(i int) {
 	p := &c.ring[i]
 	c.triangles = append(c.triangles, p.prev, i, p.next)
 	c.ring[p.prev].next, c.ring[p.next].prev, p.clipped = p.next, p.prev, true
+	c.tree.remove(i)
 	if c.left--; i == c.first {
 		c.first = p.next
 	}

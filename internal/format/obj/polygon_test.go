@@ -107,3 +107,21 @@ func TestTangledOutlinesStillFinish(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEarIsHeldAgainstFewPoints(t *testing.T) {
+	const n = 4000
+	random := rand.New(rand.NewPCG(7, 8))
+	for name, at := range map[string]func(i float64) (x, y float64){
+		"comb":   func(i float64) (x, y float64) { return math.Mod(i, 2) * 50, i },
+		"tangle": func(float64) (x, y float64) { return random.Float64(), random.Float64() },
+	} {
+		outline := outlineOf(-1, n, -1, 0)
+		for i := range n {
+			outline = append(outline, outlineOf(at(float64(i)))...)
+		}
+		var c clipper
+		if c.triangulate(t.Context(), outline); c.tree.visits > n*n/10 {
+			t.Errorf("%s: %d visits for each point", name, c.tree.visits/n)
+		}
+	}
+}
