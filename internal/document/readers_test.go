@@ -48,8 +48,8 @@ var readers = map[string]func(data []byte) (any, error){
 	},
 	"poses": func(data []byte) (any, error) {
 		records, err := poses.Parse("f", data)
-		model, _ := labelled([]byte("{}"))
 		for _, r := range records {
+			model, _ := labelled([]byte("{}"))
 			r.CompareScene(model)
 		}
 		return records, err
@@ -64,7 +64,7 @@ var readers = map[string]func(data []byte) (any, error){
 }
 
 func labelled(metadata []byte) (*scene.Scene, error) {
-	const model = `<mujoco><worldbody><body name="door"><joint name="hinge"/><geom name="leaf" size="1"/></body></worldbody></mujoco>`
+	const model = `<mujoco><worldbody><body name="door"><joint name="hinge"/><geom name="leaf" type="box" size="1 1 1"/></body></worldbody></mujoco>`
 	return mjcf.Read(context.Background(), scene.Input{Name: "m.xml", Data: []byte(model), Open: func(name string) ([]byte, error) {
 		if name != mjcf.MetadataName("m.xml") {
 			return nil, fs.ErrNotExist
