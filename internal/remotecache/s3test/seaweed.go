@@ -27,8 +27,6 @@ const identities = `{"identities": [
 func Seaweed(t testing.TB) string {
 	weed, dir := testenv.Program(t, "weed"), t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
-	// A new server pauses for 15 seconds, and takes no upload, before it makes a second volume.
-	must(t, os.WriteFile(filepath.Join(dir, "master.toml"), []byte("[master.volume_growth]\ncopy_1 = 1\n"), 0o600))
 	args := []string{
 		"-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
 		"-master.volumeSizeLimitMB=16", "-volume.max=32", "-volume.minFreeSpace=1MiB", "-volume.preStopSeconds=0",
@@ -70,7 +68,8 @@ func freePorts(t testing.TB, n int) []int {
 	return ports
 }
 
-// makeBucket returns once the server has stored an object, which is later than it first answers.
+// makeBucket returns once the server has stored two objects. After its first, it
+// takes none until it has run for 15 seconds.
 func makeBucket(ctx context.Context, host string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
@@ -78,13 +77,13 @@ func makeBucket(ctx context.Context, host string) error {
 	if err != nil {
 		return err
 	}
-	for {
+	for stored := 0; stored < 2; time.Sleep(100 * time.Millisecond) {
 		_ = client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{}) // the upload tells
-		const size = 1 << 16                                          // too large to be kept with its name
-		_, err := client.PutObject(ctx, Bucket, "ready", strings.NewReader(strings.Repeat(".", size)), size, minio.PutObjectOptions{})
-		if err == nil || ctx.Err() != nil {
+		if _, err := client.PutObject(ctx, Bucket, "ready", strings.NewReader("."), 1, minio.PutObjectOptions{}); err == nil {
+			stored++
+		} else if ctx.Err() != nil {
 			return err
 		}
-		time.Sleep(100 * time.Millisecond)
 	}
+	return nil
 }
