@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -48,6 +49,8 @@ type app struct {
 	jobs    int
 	cache   stepCache
 	started bool // whether the command line was accepted
+
+	saidInterrupted atomic.Bool
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -125,7 +128,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		a.printError(diag.Message{Code: "usage", Text: text}.WithFix("see `%s --help`", cmd.CommandPath()))
 		return exitUsage
 	case errors.Is(err, context.Canceled):
-		a.printError(interrupted)
+		a.sayInterrupted("")
 	default:
 		a.printError(diag.From(err))
 	}

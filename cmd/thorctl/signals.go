@@ -54,19 +54,27 @@ func (a *app) runUntilSignal(args []string) {
 
 func (a *app) halt() {
 	signal.Reset() // so that one more ends even a step that a dead disk holds up
-	message := interrupted
-	if warning := halt.Now(timeToUndo); warning != "" {
-		message.Text += ", but " + warning
-		message.Fix = "`thorctl log` shows whether it was"
-	}
+	warning := halt.Now(timeToUndo)
 	told := make(chan struct{})
 	go func() {
 		defer close(told)
-		a.printError(message)
+		a.sayInterrupted(warning)
 	}()
 	select {
 	case <-told:
 	case <-time.After(timeToTell):
+	}
+}
+
+// sayInterrupted is called by the command or by the halt, and now and then by both.
+func (a *app) sayInterrupted(warning string) {
+	message := interrupted
+	if warning != "" {
+		message.Text += ", but " + warning
+		message.Fix = "`thorctl log` shows whether it was"
+	}
+	if !a.saidInterrupted.Swap(true) {
+		a.printError(message)
 	}
 }
 
