@@ -56,8 +56,10 @@ func FuzzSession(f *testing.F) {
 		tool, arguments, _ := strings.Cut(call, " ")
 		calls = append(calls, fmt.Sprintf(`"tools/call","params":{"name":%q,"arguments":%s}`, tool, arguments))
 	}
-	for i, call := range calls {
-		f.Add(`{"jsonrpc":"2.0","id":1,"method":`+call+`}`, reply, events, i%2 == 0, false)
+	for _, call := range calls {
+		for _, thorctl := range []bool{false, true} {
+			f.Add(`{"jsonrpc":"2.0","id":1,"method":`+call+`}`, reply, events, thorctl, false)
+		}
 	}
 	f.Add("\ufeff"+`{"jsonrpc":"2.0","id":1,"method":`+calls[0]+"} \r", `{"error":{"code":"not_found","message":"m","more":[1]}}`, "", false, true)
 
