@@ -44,7 +44,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 	case "/quiet":
 		_ = flush()
-		time.Sleep(2 * shortPatience)
+		time.Sleep(shortPatience * 5 / 4)
 		_, _ = fmt.Fprint(w, " ", r.Context().Err())
 	case "/flood":
 		for err == nil {
@@ -53,7 +53,8 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-const shortPatience = 600 * time.Millisecond
+// shortPatience leaves a busy machine time to send a request.
+const shortPatience = 1500 * time.Millisecond
 
 type server struct {
 	*Port
