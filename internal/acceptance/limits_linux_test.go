@@ -73,7 +73,7 @@ func TestOversizedInputIsRefusedUnderAMemoryCap(t *testing.T) {
 	}
 	// The cap leaves room for a sound scene, and does stop what is allowed to be read but does not fit.
 	expect(0, "1 instance", os.DevNull, "compile", "a.gltf", "-o", "out.glb")
-	expect(2, "fatal error", os.DevNull, "compile", "large.glb")
+	expect(2, "goroutine ", os.DevNull, "compile", "large.glb") // the runtime's words depend on which allocation fails
 
 	const fileLimit, expansion = "5368709120 bytes are more than the limit", "would expand to more than the limit"
 	for input, want := range map[string]string{
