@@ -36,7 +36,7 @@ func (k *killer) strike(s *site, c *call) bool {
 	if unknown := slices.Index(k.spans[:], 0); unknown >= 0 {
 		clock = unknown
 	} else {
-		moment = k.random.Int64N(k.spans[clock]*9/8 + 1) // a little beyond, to notice lives growing longer
+		moment = k.random.Int64N(k.spans[clock]*9/8 + 6) // a little beyond, to notice lives growing longer
 	}
 	span := &k.spans[clock]
 	lived, killed, err := clocks[clock](c, moment)
