@@ -75,7 +75,7 @@ func FuzzParseKeepsTheText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		r, err := Parse("r.json", text)
 		if err != nil {
-			documenttest.Worded(t, err)
+			_ = documenttest.Worded(t, err)
 			return
 		}
 		got, err := r.Canonical()

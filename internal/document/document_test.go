@@ -182,7 +182,7 @@ func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
 		}
 		var got, want room
 		if err := doc.Decode(&got); err != nil {
-			documenttest.Worded(t, err)
+			_ = documenttest.Worded(t, err)
 			return
 		}
 		doc.Misspelt()

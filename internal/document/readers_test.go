@@ -166,7 +166,7 @@ func FuzzReaders(f *testing.F) {
 		for name, read := range readers {
 			got, err := read(data)
 			if err != nil {
-				documenttest.Worded(t, err)
+				_ = documenttest.Worded(t, err)
 				continue
 			}
 			switch name {

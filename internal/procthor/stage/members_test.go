@@ -141,13 +141,13 @@ func FuzzArchives(f *testing.F) {
 			return err
 		}
 		if err := walkBytes(data, visit); err != nil {
-			documenttest.Worded(t, err)
+			_ = documenttest.Worded(t, err)
 		}
 		seen = nil
 		_ = walkTar(&bounded{from: bytes.NewReader(data), limit: unpackedLimit(int64(len(data)))}, visit) // walk words its errors
 		lock, err := parseForeign("old.json", data)
 		if err != nil {
-			documenttest.Worded(t, err)
+			_ = documenttest.Worded(t, err)
 			return
 		}
 		for _, claims := range lock.byBase {
