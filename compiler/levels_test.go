@@ -72,24 +72,6 @@ func TestAChainThatStopsSaysWhy(t *testing.T) {
 	same(t, "the manifest's warnings", w.manifest.Warnings, w.Warnings)
 }
 
-func TestAChainThatStopsToLittleEffectIsOnlyInTheManifest(t *testing.T) {
-	flat := hillSurface.Mesh(160, 160)
-	for v := range flat.VertexCount() {
-		flat.Positions()[3*v+1] = 0
-		geom.V[float32](0, 1, 0).Put(flat.Attribute(scene.Normal).Values, v)
-	}
-	for name, nodes := range map[string][]scene.Node{
-		"tiny":                {place("ring", at(0, 0, 0), torusSurface.Mesh(12, 8))},
-		"a sliver of a world": {place("ring", at(0, 0, 0), torusSurface.Mesh(16, 16)), place("floor", at(0, 0, 0), flat)},
-	} {
-		p := projectOf(t, nodes...)
-		p.recipe.LODPolicy.Errors = []float64{0, 1e-4, 1e-4, 1e-4}
-		if w := p.build(Options{}); w.template("ring").Stopped != "error limit" || len(w.Warnings) > 0 {
-			t.Errorf("%s: stopped by %q, with warnings %v", name, w.template("ring").Stopped, w.Warnings)
-		}
-	}
-}
-
 func TestMaterialsOfAMeshKeepTheirBorderAtEveryLevel(t *testing.T) {
 	whole := hillSurface.Mesh(24, 48)
 	half := len(whole.Indices) / 2

@@ -35,9 +35,11 @@ func (b *build) reviewShapes() {
 	slices.Sort(b.dropped)
 	b.warnAbout(b.dropped, "dropped", "dropped, since no triangle has an area on the position lattice", "if it is tiny beside the rest of its mesh, lower --precision")
 
+	stopped := map[lod.Obstacle][]string{}
 	var thinned, coarsened []string
 	degenerate := 0
 	for _, s := range b.shapes {
+		stopped[s.built.Stopped] = append(stopped[s.built.Stopped], s.name)
 		if s.built.Degenerate > 0 && len(s.built.Levels) > 0 {
 			thinned, degenerate = append(thinned, s.name), degenerate+s.built.Degenerate
 		}
@@ -47,34 +49,6 @@ func (b *build) reviewShapes() {
 	}
 	b.warnAbout(thinned, "degenerate-triangles", fmt.Sprintf("dropped %d triangles that have two corners at one lattice point", degenerate), "")
 	b.warnAbout(coarsened, "precision-too-fine", "the precision asked for is finer than a 32-bit float can hold at this size, so a coarser one is used", "")
-	b.reviewChains()
-}
-
-// Most scenes have a box or a few books that cannot lose nine tenths of their
-// triangles, and nothing is gained by mending those.
-const (
-	trivialSurplus   = 256 // triangles above the target, in one mesh
-	tolerableSurplus = 0.1 // of all the targets together
-)
-
-// reviewChains warns of the chains that stop early, if they leave the world's coarsest level much heavier than was asked.
-func (b *build) reviewChains() {
-	stopped := map[lod.Obstacle][]string{}
-	var asked, surplus int
-	for _, s := range b.shapes {
-		levels := s.built.Levels
-		if len(levels) == 0 {
-			continue
-		}
-		target := s.policy.Target(len(s.policy.Ratios)-1, levels[0].Triangles)
-		asked += target
-		if above := levels[len(levels)-1].Triangles - target; above > trivialSurplus {
-			stopped[s.built.Stopped], surplus = append(stopped[s.built.Stopped], s.name), surplus+above
-		}
-	}
-	if float64(surplus) <= tolerableSurplus*float64(asked) {
-		return
-	}
 	for _, stall := range stalls {
 		b.warnAbout(stopped[stall.obstacle], "chain-stops-early", "the chain of levels stops early: "+stall.reason, stall.fix)
 	}

@@ -119,8 +119,8 @@ func take[T any](from *T) (value T) {
 func (w *Welded) simplify(ctx context.Context, mesh *lod.Mesh, policy Policy, hooks Hooks) (kept []lod.Level, stopped lod.Obstacle, err error) {
 	var targets []lod.Target
 	count := w.triangles
-	for level := range policy.Ratios {
-		wanted := policy.Target(level, w.triangles)
+	for level, ratio := range policy.Ratios {
+		wanted := max(int(float64(ratio*float64(w.triangles))), policy.MinTriangles, 1)
 		if wanted < count {
 			limit := policy.Errors[level] * w.spec.Lattice.Side / w.spec.Lattice.Step
 			targets, count = append(targets, lod.Target{Triangles: wanted, MaxError: limit, Fit: w.triangles <= tinyMesh}), wanted

@@ -31,11 +31,6 @@ type Policy struct {
 	VertexCodec    int // version
 }
 
-// Target returns how many triangles a level aims for, in a mesh of so many.
-func (p Policy) Target(level, triangles int) int {
-	return max(int(float64(p.Ratios[level]*float64(triangles))), p.MinTriangles, 1)
-}
-
 // Geometry is a primitive's levels, finest first. It has none if the primitive
 // draws nothing once it is on the lattice.
 type Geometry struct {
