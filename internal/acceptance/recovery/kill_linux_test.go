@@ -27,11 +27,11 @@ func TestKills(t *testing.T) {
 		kills   int
 		torment func(s *site, k *killer, command string, kills int)
 	}{
-		{"stage-procthor --all", 12, tormentTree},
+		{"stage-procthor --all", 8, tormentTree},
 		{"compile", 180, tormentWorld},
 		{"edit", 140, tormentWorld},
 		{"gc", 90, tormentWorld},
-		{"stage-procthor", 78, tormentTree},
+		{"stage-procthor", 82, tormentTree},
 	} {
 		t.Run(test.command, func(t *testing.T) {
 			t.Parallel()
@@ -81,7 +81,7 @@ func tormentWorld(s *site, k *killer, command string, kills int) {
 
 // race strikes at a command among other writers, and verifies while they may still run.
 func (l *ledger) race(k *killer, command string) {
-	victim, rivals := l.writer(command), make([]*call, 1+l.random.IntN(2))
+	victim, rivals := l.writer(command), make([]*call, 1+l.random.IntN(4)/3) // mostly one, since each costs as much as the kill
 	for i := range rivals {
 		rivals[i] = l.writer([]string{"compile", "edit", "revert", "gc"}[l.random.IntN(4)])
 		l.check(rivals[i].Start())
