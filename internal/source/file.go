@@ -58,7 +58,7 @@ func (f *file) compare(found provenance.Digests) error {
 	switch {
 	case f.stored && found != *f.digests:
 		return diag.New("damaged-object", f.path, "", "the stored copy of %s is damaged", f.name).
-			WithFix("delete it and compile the original file again")
+			WithFix("run `thorctl verify --repair` on its world")
 	case f.pin != "" && found.SHA256 != f.pin:
 		return diag.New("wrong-source", cmp.Or(f.path, f.name), "", "does not match the recipe: its sha256 is %s, not %s", found.SHA256, f.pin).
 			WithFix("give the right file with --source, or compile this one to derive a new recipe")
