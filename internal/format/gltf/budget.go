@@ -16,6 +16,10 @@ const (
 	bytesPerByte = 256
 )
 
+// GPU instances have an allowance of their own for each byte as well, since a
+// grid of them compresses to less than a byte each.
+const instanceBytesPerByte = 4096
+
 // What things cost that are no arrays, roughly, in bytes.
 const (
 	partBytes      = 512 // a primitive's record, or its entry in a recipe and a manifest
@@ -30,6 +34,7 @@ const (
 type budget struct {
 	file           *File
 	backing, spent int64
+	onInstances    int64 // spent from their own allowance
 	counted        map[any]bool
 	unread         error // the first buffer that could not be read
 
@@ -70,6 +75,12 @@ func (b *budget) spend(at place, bytes int64) error {
 			WithFix("if it is sound, export it without compression, with instances in place of copies, or as several files"))
 	}
 	return nil
+}
+
+func (b *budget) spendOnInstances(at place, bytes int64) error {
+	covered := min(bytes, instanceBytesPerByte*b.backing-b.onInstances)
+	b.onInstances += covered
+	return b.spend(at, bytes-covered)
 }
 
 // view charges for decompressing a buffer view, and credits its buffer. Here
@@ -187,7 +198,7 @@ func (b *budget) instances(node item, attributes map[string]int) error {
 	if err := b.check(drawnParts, most, node); err != nil {
 		return err
 	}
-	return cmp.Or(b.accessors(accessors...), b.spend(node, most*placementBytes))
+	return cmp.Or(b.accessors(accessors...), b.spendOnInstances(node, most*placementBytes))
 }
 
 // A lineage is a node with its ancestors, all of which each of its entries names.
@@ -197,11 +208,15 @@ func (l lineage) with(name string) lineage {
 	return lineage{l.depth + 1, l.bytes + idBytes + int64(len(name))}
 }
 
-// node charges for the entries of a node that draws so many parts.
-func (b *budget) node(at item, of lineage, parts int) error {
-	b.parts += int64(parts)
+// node charges for the entries of a node that draws so many primitives, once or as GPU instances.
+func (b *budget) node(at item, of lineage, primitives, instances int) error {
+	parts := int64(primitives) * int64(max(instances, 1))
+	b.parts += parts
 	if err := cmp.Or(b.check(nodeDepth, of.depth, at), b.check(drawnParts, b.parts, at)); err != nil {
 		return err
 	}
-	return b.spend(at, int64(parts)*(partBytes+of.bytes))
+	if instances > 0 {
+		return cmp.Or(b.spendOnInstances(at, parts*partBytes), b.spend(at, parts*of.bytes))
+	}
+	return b.spend(at, parts*(partBytes+of.bytes))
 }

@@ -45,6 +45,30 @@ func packedZeros(t *testing.T, views int) *fixture {
 		with(`"meshes":[{"primitives":` + list(views, `{"attributes":{"POSITION":#}}`) + `}]`)
 }
 
+// planted returns a file that draws four primitives at each of many translations, which are compressed.
+func planted(t *testing.T, translations []float32) *fixture {
+	f, count := triangle(), len(translations)/3
+	packed := meshopt.EncodeVertices(t.Context(), pack(translations), 12, 1)
+	f.accessors = append(f.accessors, Accessor{BufferView: new(1), ComponentType: Float32, Type: "VEC3", Count: count})
+	f.views = append(f.views, BufferView{Extensions: underMeshopt(KHRMeshopt, Compression{
+		Buffer: 1, ByteLength: len(packed), ByteStride: 12, Count: count, Mode: "ATTRIBUTES",
+	})})
+	return f.file("a.bin", string(packed)).
+		with(fmt.Sprintf(`"buffers":[{"uri":%q,"byteLength":%d},{"uri":"a.bin","byteLength":%d}]`, dataURI(f.bin), len(f.bin), len(packed))).
+		with(`"meshes":[{"primitives":` + list(4, `{"attributes":{"POSITION":0}}`) + `}]`).
+		with(`"nodes":[{"mesh":0,"extensions":{"EXT_mesh_gpu_instancing":{"attributes":{"TRANSLATION":1}}}}]`)
+}
+
+func TestACompressedGridOfInstancesIsRead(t *testing.T) {
+	const side = 500
+	var grid []float32
+	for i := range side * side {
+		grid = append(grid, float32(i%side), 0, float32(i/side))
+	}
+	same(t, len(planted(t, grid).read(t).Nodes[0].Instances), side*side)
+	checkRefusal(t, "as many in one place", planted(t, make([]float32, len(grid))).input(), "would expand", 64<<20)
+}
+
 func TestWhatIsTooLargeIsRefusedUnallocated(t *testing.T) {
 	const expands = "would expand to more than the limit"
 	const zeros = `{"componentType":5126,"type":"VEC3","count":65536}`

@@ -49,11 +49,11 @@ func (r *reader) readNodes(ctx context.Context) error {
 		if err := r.fillNode(ctx, &node, hidden[index]); err != nil {
 			return err
 		}
-		parts := 0
+		primitives := 0
 		if lineages[index] = lineages[index].with(source.Name); node.Mesh != nil {
-			parts = max(len(node.Instances), 1) * len(r.Meshes[*source.Mesh].Primitives)
+			primitives = len(r.Meshes[*source.Mesh].Primitives)
 		}
-		if err := r.budget.node(item{"nodes", index}, lineages[index], parts); err != nil {
+		if err := r.budget.node(item{"nodes", index}, lineages[index], primitives, len(node.Instances)); err != nil {
 			return err
 		}
 		numbers[index] = number
