@@ -49,7 +49,7 @@ var (
 	pngFormat  = &format{"PNG", "image/png", "", 0, png.Signature, png.Size, png.Decode}
 	jpegFormat = &format{"JPEG", "image/jpeg", "", 0, "\xff\xd8\xff", jpegSize, decodeJPEG}
 	webpFormat = &format{"WebP", "image/webp", "EXT_texture_webp", 8, "WEBP", webpSize, decodeWebP}
-	ktx2Format = &format{"KTX2", "image/ktx2", "KHR_texture_basisu", 0, ktx2.Magic, ktx2Size, decodeKTX2}
+	ktx2Format = &format{"KTX2", "image/ktx2", "KHR_texture_basisu", 0, ktx2.Magic, ktx2.Size, decodeKTX2}
 	avifFormat = &format{"AVIF", "image/avif", "EXT_texture_avif", 4, "ftypavi", nil, nil}
 
 	// formats has the truest encodings first.

@@ -3,7 +3,6 @@ package texture
 import (
 	"bytes"
 	"encoding/binary"
-	"math"
 
 	"golang.org/x/image/webp"
 )
@@ -63,25 +62,4 @@ func webpSize(data []byte) (width, height int, err error) {
 func isAnimatedWebP(data []byte) bool {
 	const animation = 2 // among the flags of the extended header
 	return len(data) > 20 && string(data[12:16]) == "VP8X" && data[20]&animation != 0
-}
-
-// ktx2Size serves any payload, and checks that every level lies within the file.
-func ktx2Size(data []byte) (width, height int, err error) {
-	const levelIndex, levelEntry = 80, 24
-	if len(data) < levelIndex {
-		return 0, 0, ErrBroken
-	}
-	word := func(at int) int { return int(min(binary.LittleEndian.Uint32(data[at:]), math.MaxInt32)) }
-	width, height = word(20), word(24)
-	for level := range max(word(40), 1) {
-		entry := data[min(levelIndex+level*levelEntry, len(data)):]
-		if len(entry) < levelEntry {
-			return width, height, ErrBroken
-		}
-		start, length := binary.LittleEndian.Uint64(entry), binary.LittleEndian.Uint64(entry[8:])
-		if size := uint64(len(data)); start > size || length > size-start {
-			return width, height, ErrBroken
-		}
-	}
-	return width, height, nil
 }

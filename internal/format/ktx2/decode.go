@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"math"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -15,6 +16,8 @@ import (
 
 // maxSide is the largest texture that GPUs commonly take. A few bytes can claim any size.
 const maxSide = 1 << 14
+
+var errCutShort = errors.New("the KTX2 file is cut short")
 
 // start is what every file begins with.
 type start struct {
@@ -41,6 +44,26 @@ func readStart(data []byte) (*start, error) {
 	return &s, nil
 }
 
+// Size returns the size that a file of any payload declares, even with an error,
+// and checks that every level lies within the file.
+func Size(data []byte) (width, height int, err error) {
+	var h header
+	at, err := binary.Decode(data, binary.LittleEndian, &h)
+	if err != nil {
+		return 0, 0, errCutShort
+	}
+	width, height = int(min(h.Width, math.MaxInt32)), int(min(h.Height, math.MaxInt32))
+	for range max(h.Levels, 1) {
+		var level levelEntry
+		n, err := binary.Decode(data[at:], binary.LittleEndian, &level)
+		if _, whole := level.Stored.in(data); err != nil || !whole {
+			return width, height, errCutShort
+		}
+		at += n
+	}
+	return width, height, nil
+}
+
 // Decode returns the largest level.
 func Decode(data []byte) (*image.NRGBA, error) {
 	s, err := readStart(data)
@@ -60,7 +83,7 @@ func Decode(data []byte) (*image.NRGBA, error) {
 	level, hasLevel := s.Largest.Stored.in(data)
 	global, hasGlobal := h.Global.in(data)
 	if !hasLevel || !hasGlobal {
-		return nil, errors.New("the KTX2 file is cut short")
+		return nil, errCutShort
 	}
 	switch {
 	case h.VkFormat != 0 || d.Model != modelUASTC && d.Model != modelETC1S:
