@@ -50,7 +50,7 @@ func cachedSteps(t testing.TB, cache *provenance.Cache) (steps []cachedStep) {
 		}
 		must(build())
 		b := must(startBuild(ctx, r, sources, options, nil))
-		add("survey", surveyKey(sources[0], groupsOf(r.Source), 0, map[string][]bake{}))
+		add("survey", surveyKey(sources[0], groupsOf(r.Source), 0, map[string][]warp{}))
 		if add("geometry", b.shapes[0].key); b.isFlat() {
 			add("flat survey", b.inputs[""].flatKey())
 		}

@@ -97,7 +97,7 @@ func keepsTemplates(from, to *recipe.Recipe) bool {
 		now := &to.Entries[i]
 		was := before[now.ID]
 		if was == nil || was.Src != now.Src || !samePin(from.SourceNamed(was.Source), to.SourceNamed(now.Source)) ||
-			!reflect.DeepEqual(was.Material, now.Material) || bakeOf(was) != bakeOf(now) {
+			!reflect.DeepEqual(was.Material, now.Material) || warpOf(was) != warpOf(now) {
 			return false
 		}
 	}

@@ -30,28 +30,28 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 	if err := source.matches(ctx, pin); err != nil {
 		return err
 	}
-	bakes := map[string][]bake{}
+	warps := map[string][]warp{}
 	for i := range b.recipe.Entries {
 		entry := &b.recipe.Entries[i]
-		if needed := bakeOf(entry); entry.Source == name && needed != noBake && !slices.Contains(bakes[entry.Src], needed) {
-			bakes[entry.Src] = append(bakes[entry.Src], needed)
+		if needed := warpOf(entry); entry.Source == name && needed != noWarp && !slices.Contains(warps[entry.Src], needed) {
+			warps[entry.Src] = append(warps[entry.Src], needed)
 		}
 	}
-	key := surveyKey(source, groupsOf(pin), b.recipe.Precision, bakes)
+	key := surveyKey(source, groupsOf(pin), b.recipe.Precision, warps)
 
 	var v *survey
 	pinned := true
 	if lent := earlier.input(name); lent != nil && lent.source == source && lent.surveyID == key.ID() {
 		v, pinned = lent.survey, lent.pinned
 	} else {
-		v = loadSurvey(ctx, b.options.Cache, key, bakes)
+		v = loadSurvey(ctx, b.options.Cache, key, warps)
 	}
 	if v == nil {
 		parsed, err := source.scene(ctx, groupsOf(pin)...)
 		if err != nil {
 			return err
 		}
-		v = takeSurvey(ctx, parsed, bakes, b.recipe.Precision)
+		v = takeSurvey(ctx, parsed, warps, b.recipe.Precision)
 		if _, pinned = source.pins(); pinned {
 			saveSurvey(b.options.Cache, key, v)
 		}

@@ -3,8 +3,6 @@ package compiler
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/lod"
@@ -56,20 +54,7 @@ func (b *build) reviewShapes() {
 
 // warnAbout adds a warning that names the first few entries, if there are any.
 func (b *build) warnAbout(ids []string, code, text, fix string) {
-	if len(ids) == 0 {
-		return
+	if len(ids) > 0 {
+		b.warnings = append(b.warnings, diag.Message{Code: code, File: b.recipe.Source.File, Place: diag.QuoteFew(ids), Text: text, Fix: fix})
 	}
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = strconv.Quote(id)
-	}
-	b.warnings = append(b.warnings, diag.Message{Code: code, File: b.recipe.Source.File, Place: firstFew(names), Text: text, Fix: fix})
-}
-
-func firstFew(names []string) string {
-	const few = 3
-	if len(names) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-	}
-	return strings.Join(names, ", ")
 }

@@ -94,6 +94,6 @@ func (b *build) isDropped(id string) bool {
 }
 
 func affineOf(params *recipe.Params) geom.Affine {
-	place, baked := split(params)
-	return place.affine().Mul(geom.Affine{Linear: geom.Mat3FromArray(baked)})
+	place, warped := split(params)
+	return place.affine().Mul(geom.Affine{Linear: geom.Mat3FromArray(warped)})
 }

@@ -33,10 +33,10 @@ type shape struct {
 type origin struct {
 	input           *input
 	mesh, primitive int
-	bake            bake
+	warp            warp
 }
 
-func (o origin) form() *form { return o.input.Meshes[o.mesh].form(o.bake) }
+func (o origin) form() *form { return o.input.Meshes[o.mesh].form(o.warp) }
 
 func newShape(name string, from origin, spec *geometry.Spec, r *recipe.Recipe) *shape {
 	levels := r.LODPolicy.Effective()
@@ -134,7 +134,7 @@ func (b *build) buildShapes(ctx context.Context) error {
 }
 
 // weld reads the shapes' vertices, one form of a mesh at a time, since its
-// primitives share a bake and their borders.
+// primitives share a warp and their borders.
 func weld(ctx context.Context, shapes []*shape) error {
 	var groups [][]*shape
 	groupOf := map[origin]int{}
@@ -155,7 +155,7 @@ func weld(ctx context.Context, shapes []*shape) error {
 	return parallel.Try(ctx, len(groups), func(i int) error {
 		group := groups[i]
 		from := group[0].origin
-		primitives := primitivesOf(meshes[from.input][from.mesh], from.bake)
+		primitives := primitivesOf(meshes[from.input][from.mesh], from.warp)
 		shared := group[0].spec.Lattice.SharedVertices(ctx, primitives)
 		parallel.For(ctx, len(group), func(k int) {
 			s := group[k]

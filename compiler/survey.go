@@ -15,7 +15,7 @@ import (
 )
 
 // surveyFormat rises when a survey gains a member that cached ones lack.
-const surveyFormat = 5
+const surveyFormat = 6
 
 // A survey is everything that a build needs to know about a source, short of
 // its vertices. It is cached, so that a rebuild after an edit parses nothing.
@@ -44,7 +44,7 @@ type surveyedMesh struct {
 	Name       string          `json:",omitempty"`
 	Extras     json.RawMessage `json:",omitempty"`
 	Primitives []surveyedPrimitive
-	Forms      []form // as it stands, then with each bake that the recipe needs
+	Forms      []form // as it stands, then with each warp that the recipe needs
 }
 
 type surveyedPrimitive struct {
@@ -62,15 +62,15 @@ type variant struct {
 	Material int
 }
 
-// A form is a mesh with a bake applied.
+// A form is a mesh with a warp applied.
 type form struct {
-	Bake      bake
+	Warp      warp
 	Specs     []geometry.Spec // by primitive
 	Collapsed []int           `json:",omitempty"` // the primitives that draw nothing on their lattice
 }
 
-// takeSurvey describes a scene. bakes lists, by src, those that entries need.
-func takeSurvey(ctx context.Context, s *scene.Scene, bakes map[string][]bake, precision float64) *survey {
+// takeSurvey describes a scene. warps lists, by src, those that entries need.
+func takeSurvey(ctx context.Context, s *scene.Scene, warps map[string][]warp, precision float64) *survey {
 	v := &survey{
 		Parts: map[string]surveyedPart{}, Groups: map[string]manifest.Group{}, Rig: s.Rig,
 		Name: s.Name, Copyright: s.Copyright, Extras: s.Extras, AssetExtras: s.AssetExtras, Warnings: s.Warnings,
@@ -91,12 +91,17 @@ func takeSurvey(ctx context.Context, s *scene.Scene, bakes map[string][]bake, pr
 		v.Meshes = append(v.Meshes, v.describeMesh(mesh, materials))
 	}
 	v.digestMaterials(ctx)
-	for _, p := range s.PartsOf(ids) {
-		number := numbers[p.Node.Mesh]
-		v.Parts[p.ID] = surveyedPart{number, p.Primitive, p.Node.Name, p.Node.Extras, p.Node.Member}
-		for _, b := range bakes[p.ID] {
-			if mesh := &v.Meshes[number]; mesh.form(b) == nil {
-				mesh.Forms = append(mesh.Forms, form{Bake: b})
+	parts := s.PartsOf(ids)
+	repeatable := extrasFitEveryEntry(parts)
+	for _, p := range parts {
+		number, extras := numbers[p.Node.Mesh], p.Node.Extras
+		if nodeID := ids[p.NodeNumber]; !repeatable && extras != nil && p.ID != nodeID {
+			v.Groups[nodeID], extras = manifest.Group{Extras: extras}, nil
+		}
+		v.Parts[p.ID] = surveyedPart{number, p.Primitive, p.Node.Name, extras, p.Node.Member}
+		for _, w := range warps[p.ID] {
+			if mesh := &v.Meshes[number]; mesh.form(w) == nil {
+				mesh.Forms = append(mesh.Forms, form{Warp: w})
 			}
 		}
 	}
@@ -107,6 +112,16 @@ func takeSurvey(ctx context.Context, s *scene.Scene, bakes map[string][]bake, pr
 	})
 	v.setPrecisionOfUVs(meshes)
 	return v
+}
+
+// extrasFitEveryEntry reports whether a manifest has room for each entry to repeat its node's
+// extras. Those of a world file's node list its instances, so they grow as the square.
+func extrasFitEveryEntry(parts []scene.Part) bool {
+	var total int64
+	for i := range parts {
+		total += int64(len(parts[i].Node.Extras))
+	}
+	return total <= quotedBytes.Most
 }
 
 // meshesOf lists a scene's meshes in the order of first use.
@@ -129,7 +144,7 @@ func (v *survey) describeMesh(mesh *scene.Mesh, materials map[*scene.Material]in
 		}
 		return materials[m]
 	}
-	described := surveyedMesh{Name: mesh.Name, Extras: mesh.Extras, Forms: []form{{Bake: noBake}}}
+	described := surveyedMesh{Name: mesh.Name, Extras: mesh.Extras, Forms: []form{{Warp: noWarp}}}
 	for _, p := range mesh.Primitives {
 		primitive := surveyedPrimitive{Material: number(p.Material), UVSets: p.WithAllSets().Sets(scene.TexCoord), Extras: p.Extras}
 		primitive.Tangents = p.Attribute(scene.Tangent).Width > 0
@@ -141,24 +156,24 @@ func (v *survey) describeMesh(mesh *scene.Mesh, materials map[*scene.Material]in
 	return described
 }
 
-func (m *surveyedMesh) form(b bake) *form {
-	if i := slices.IndexFunc(m.Forms, func(f form) bool { return f.Bake == b }); i >= 0 {
+func (m *surveyedMesh) form(w warp) *form {
+	if i := slices.IndexFunc(m.Forms, func(f form) bool { return f.Warp == w }); i >= 0 {
 		return &m.Forms[i]
 	}
 	return nil
 }
 
 // primitivesOf returns a mesh's primitives as they are to be built, and then its neighbours.
-func primitivesOf(mesh *scene.Mesh, b bake) []*scene.Primitive {
+func primitivesOf(mesh *scene.Mesh, w warp) []*scene.Primitive {
 	primitives := slices.Concat(mesh.Primitives, mesh.Neighbors)
 	for k, p := range primitives {
-		primitives[k] = p.WithAllSets().Transformed(geom.Affine{Linear: geom.Mat3FromArray(b)})
+		primitives[k] = p.WithAllSets().Transformed(geom.Affine{Linear: geom.Mat3FromArray(w)})
 	}
 	return primitives
 }
 
 func (f *form) describe(ctx context.Context, mesh *scene.Mesh, precision float64) {
-	primitives := primitivesOf(mesh, f.Bake)
+	primitives := primitivesOf(mesh, f.Warp)
 	f.Specs = specsOf(ctx, primitives, len(mesh.Primitives), precision)
 	for k, p := range primitives[:len(f.Specs)] {
 		if f.Specs[k].Lattice.Collapses(ctx, p) {

@@ -1,21 +1,21 @@
 package compiler
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/format/gltf"
 	"github.com/thor-world/thorctl/internal/geometry"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/texture"
 	"github.com/thor-world/thorctl/provenance"
 )
 
-func surveyKey(source *Source, groups []int, precision float64, bakes map[string][]bake) *provenance.Key {
+func surveyKey(source *Source, groups []int, precision float64, warps map[string][]warp) *provenance.Key {
 	pins, _ := source.pins()
 	return provenance.NewKey("survey").Add("revision", Revision).Add("format", surveyFormat).
-		Add("files", pins).Add("groups", groups).Add("precision", precision).Add("bakes", bakes)
+		Add("files", pins).Add("groups", groups).Add("precision", precision).Add("warps", warps)
 }
 
 func imageKey(digest provenance.Digest) *provenance.Key {
@@ -35,18 +35,15 @@ func saveSurvey(cache *provenance.Cache, key *provenance.Key, v *survey) {
 			}
 		}
 	}
-	var entry bytes.Buffer
-	encoder := json.NewEncoder(&entry)
-	encoder.SetEscapeHTML(false) // extras reach the world file as they are spelt
-	if encoder.Encode(v) == nil {
-		cache.Put(key, entry.Bytes())
+	if entry, err := gltf.Marshal(v); err == nil { // extras reach the world file as they are spelt
+		cache.Put(key, entry)
 	}
 }
 
 // loadSurvey returns nil unless the cache has a sound survey and all its images.
-func loadSurvey(ctx context.Context, cache *provenance.Cache, key *provenance.Key, bakes map[string][]bake) *survey {
+func loadSurvey(ctx context.Context, cache *provenance.Cache, key *provenance.Key, warps map[string][]warp) *survey {
 	v := new(survey)
-	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, v) != nil || !v.sound(bakes) {
+	if entry, ok := cache.Get(key); !ok || json.Unmarshal(entry, v) != nil || !v.sound(warps) {
 		return nil
 	}
 	var keys []*provenance.Key
@@ -71,7 +68,7 @@ func loadSurvey(ctx context.Context, cache *provenance.Cache, key *provenance.Ke
 
 // sound reports whether every reference in a survey can be followed. A shared
 // cache holds what other machines wrote, and a hash vouches only for the bytes.
-func (v *survey) sound(bakes map[string][]bake) bool {
+func (v *survey) sound(warps map[string][]warp) bool {
 	if !every(v.Materials, (*material).sound) || !every(v.Meshes, v.soundMesh) || v.Rig != nil && !v.Rig.Sound() {
 		return false
 	}
@@ -80,7 +77,7 @@ func (v *survey) sound(bakes map[string][]bake) bool {
 			return false
 		}
 		mesh := &v.Meshes[part.Mesh]
-		if !within(part.Primitive, mesh.Primitives) || !every(bakes[src], func(b bake) bool { return mesh.form(b) != nil }) {
+		if !within(part.Primitive, mesh.Primitives) || !every(warps[src], func(w warp) bool { return mesh.form(w) != nil }) {
 			return false
 		}
 	}
@@ -95,7 +92,7 @@ func (v *survey) soundMesh(mesh surveyedMesh) bool {
 		return (p.Material == noMaterial || within(p.Material, v.Materials)) &&
 			every(p.Variants, func(each variant) bool { return within(each.Material, v.Materials) })
 	}
-	return mesh.form(noBake) != nil && every(mesh.Forms, soundForm) && every(mesh.Primitives, soundPrimitive)
+	return mesh.form(noWarp) != nil && every(mesh.Forms, soundForm) && every(mesh.Primitives, soundPrimitive)
 }
 
 func (m *material) sound() bool {

@@ -71,7 +71,7 @@ func (f *templateFinder) add(entry *recipe.Entry) error {
 	}
 	mesh := &in.Meshes[part.Mesh]
 	primitive := &mesh.Primitives[part.Primitive]
-	place, baked := split(&entry.Params)
+	place, warped := split(&entry.Params)
 	names := manifest.SourceNames{Node: part.Node, Mesh: mesh.Name, Extras: part.Extras, MeshExtras: mesh.Extras, PrimitiveExtras: primitive.Extras}
 	if names.Member = part.Member; part.Member != nil {
 		names.Label = in.Rig.Bodies[part.Member.Body].Label
@@ -84,12 +84,12 @@ func (f *templateFinder) add(entry *recipe.Entry) error {
 		return err
 	}
 
-	if !mesh.form(baked).Specs[part.Primitive].Lattice.Storable() {
+	if !mesh.form(warped).Specs[part.Primitive].Lattice.Storable() {
 		return diag.New("too-large", in.file, entryPlace(entry.ID), "its mesh, after any shear, is too large to store").
 			WithFix("check its shear and the mesh's coordinates")
 	}
-	from := origin{in, part.Mesh, part.Primitive, baked}
-	if in.twins != nil && baked == noBake { // a twin has only the forms that its own entries need
+	from := origin{in, part.Mesh, part.Primitive, warped}
+	if in.twins != nil && warped == noWarp { // a twin has only the forms that its own entries need
 		from.mesh = in.twins[part.Mesh]
 	}
 	outfit, err := f.dress(entry, in, part)

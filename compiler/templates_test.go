@@ -6,10 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/geom"
 	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/scene/scenetest"
+	"github.com/thor-world/thorctl/provenance"
 )
 
 func TestTemplatesAreFoundByContent(t *testing.T) {
@@ -150,9 +152,23 @@ func TestWhatDrawsNothingIsDroppedByName(t *testing.T) {
 
 func TestExtrasThatEveryInstanceWouldRepeatAreBounded(t *testing.T) {
 	grass := place("grass", at(0, 0, 0), hillSurface.Mesh(1, 1))
-	grass.Extras, grass.Instances = []byte(`"`+strings.Repeat("x", 1<<20)+`"`), slices.Repeat([]geom.Affine{at(0, 0, 0)}, 1000)
+	grass.Mesh.Extras, grass.Instances = []byte(`"`+strings.Repeat("x", 1<<20)+`"`), slices.Repeat([]geom.Affine{at(0, 0, 0)}, 1000)
 	p := projectOf(t, grass)
 	if _, err := Build(t.Context(), p.recipe, []*Source{p.source()}, Options{}); err == nil || !strings.Contains(err.Error(), "bytes of names and extras") {
 		t.Error(err)
 	}
+}
+
+func TestAWorldOfManyInstancesCompilesAgain(t *testing.T) {
+	const count = 10_000
+	grass := place("grass", at(0, 0, 0), hillSurface.Mesh(1, 1))
+	grass.Instances = slices.Repeat([]geom.Affine{at(0, 0, 0)}, count)
+	first := projectOf(t, grass).build(Options{})
+
+	again := &project{t: t, glb: first.GLB}
+	again.recipe = must(Derive(t.Context(), again.source(), recipe.Recipe{}))
+	w, node := again.build(Options{}), first.file.Nodes[0]
+	same(t, "instances", w.Instances, count)
+	same(t, "an entry's extras", len(w.manifest.Entries[node.Name+".i0"].Extras), 0)
+	same(t, "the node's extras", string(w.manifest.Groups[node.Name].Extras), string(must(provenance.Canonical(node.Extras))))
 }

@@ -7,7 +7,6 @@ package blend
 
 import (
 	"bytes"
-
 	"embed"
 	"io"
 	"io/fs"

@@ -8,3 +8,10 @@ func TestMessageIsOneSafeLine(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestOnlyAFewNamesAreSpeltOut(t *testing.T) {
+	names := []string{"a", "b", "c", "d", "e"}
+	if got := FirstFew(names[:3]) + "; " + QuoteFew(names); got != `a, b, c; "a", "b", "c" and 2 more` {
+		t.Error(got)
+	}
+}

@@ -2,14 +2,11 @@ package edit
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-)
 
-// listed is how many ids a message spells out.
-const listed = 3
+	"github.com/thor-world/thorctl/internal/diag"
+)
 
 // nearest returns the few ids that are most like a mistaken one: those that
 // hold it or something close to it, and among those the closest as a whole.
@@ -32,7 +29,7 @@ func nearest(wanted string, ids map[string]bool) []string {
 	}
 	slices.SortFunc(all, func(a, b candidate) int { return cmp.Or(a.part-b.part, a.whole-b.whole, cmp.Compare(a.id, b.id)) })
 	var names []string
-	for _, c := range all[:min(len(all), listed)] {
+	for _, c := range all[:min(len(all), diag.Few)] {
 		names = append(names, c.id)
 	}
 	return names
@@ -59,16 +56,4 @@ func distance(word, text []rune, margin int) int {
 		row[j] += (len(text) - j) * margin
 	}
 	return slices.Min(row)
-}
-
-// quoteAll spells out the first few ids, and counts the rest.
-func quoteAll(ids []string) string {
-	var quoted []string
-	for _, id := range ids[:min(len(ids), listed)] {
-		quoted = append(quoted, strconv.Quote(id))
-	}
-	if len(ids) > listed {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(ids)-listed)
-	}
-	return strings.Join(quoted, ", ")
 }

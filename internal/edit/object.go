@@ -105,7 +105,7 @@ func Only(r *recipe.Recipe, id string) *recipe.Recipe {
 func Unknown(r *recipe.Recipe, id string) diag.Message {
 	problem := diag.New("unknown-id", "", "", "nothing is called %q", id)
 	if names := nearest(id, idsOf(r)); len(names) > 0 {
-		return problem.WithFix("the nearest ids are %s", quoteAll(names))
+		return problem.WithFix("the nearest ids are %s", diag.QuoteFew(names))
 	}
 	return problem.WithFix("it holds no object at all")
 }

@@ -45,7 +45,7 @@ func (m *merge) findLosses(layers []*layer) {
 func (r *Report) Warnings(file string, version int) (warnings []diag.Message) {
 	add := func(ids []string, code, text, fix string, args ...any) {
 		if len(ids) > 0 {
-			warnings = append(warnings, diag.New(code, file, quoteAll(ids), "%s", text).WithFix(fix, args...))
+			warnings = append(warnings, diag.New(code, file, diag.QuoteFew(ids), "%s", text).WithFix(fix, args...))
 		}
 	}
 	add(r.Gone, "edit-gone", "no longer in the scene, so the edits are dropped",

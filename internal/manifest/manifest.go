@@ -123,7 +123,7 @@ type SourceNames struct {
 	Label       *rig.Label `json:"label,omitempty"`
 }
 
-// Group is a source node that draws nothing itself, but has extras.
+// Group is a source node with extras that no entry gives, as when it draws nothing itself.
 type Group struct {
 	Extras json.RawMessage `json:"extras"`
 }
