@@ -9,6 +9,7 @@ import (
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/texture"
 )
 
 // absent is what some C++ exporters write in place of leaving an index out.
@@ -21,29 +22,6 @@ const (
 )
 
 var imageExtensions = []string{textureWebP, textureAVIF, textureBasisu}
-
-// imageFormats tells formats apart by their first bytes, where ? is any byte.
-var imageFormats = []struct{ magic, mime, extension string }{
-	{"\x89PNG\r\n\x1a\n", "image/png", ""},
-	{"\xff\xd8\xff", "image/jpeg", ""},
-	{"RIFF????WEBP", "image/webp", textureWebP},
-	{"????ftypavi", "image/avif", textureAVIF},
-	{"\xabKTX 20\xbb\r\n\x1a\n", "image/ktx2", textureBasisu},
-}
-
-// imageType returns an image's MIME type, or "", and the extension that carries it.
-func imageType(data []byte) (mime, extension string) {
-	for _, format := range imageFormats {
-		matches := len(data) >= len(format.magic)
-		for i := 0; matches && i < len(format.magic); i++ {
-			matches = format.magic[i] == '?' || format.magic[i] == data[i]
-		}
-		if matches {
-			return format.mime, format.extension
-		}
-	}
-	return "", ""
-}
 
 // material returns a material with its own list of textures. References to
 // textures that have no picture are removed.
@@ -82,23 +60,23 @@ func (r *reader) adopt(material *scene.Material, numbers map[int]int, here item,
 		return nil
 	}
 	if _, known := numbers[index]; !known {
-		texture, err := r.texture(here, index)
-		if err != nil || len(texture.Images) == 0 {
+		found, err := r.texture(here, index)
+		if err != nil || len(found.Images) == 0 {
 			if clear(ref); err == nil && key == "baseColorTexture" {
 				material.LostColor = r.whyLost(index)
 			}
 			return err
 		}
-		numbers[index] = Append(&material.Textures, texture)
+		numbers[index] = Append(&material.Textures, found)
 	}
 	ref["index"] = float64(numbers[index])
 	return nil
 }
 
 // whyLost returns the warning that a texture with no image has earned.
-func (r *reader) whyLost(texture int) *diag.Message {
-	source := &r.Textures[texture]
-	places := []string{item{"textures", texture}.String(), item{"images", valueOr(source.Source, absent)}.String()}
+func (r *reader) whyLost(index int) *diag.Message {
+	source := &r.Textures[index]
+	places := []string{item{"textures", index}.String(), item{"images", valueOr(source.Source, absent)}.String()}
 	for _, extension := range imageExtensions {
 		places = append(places, item{"images", valueOr(source.Extensions[extension].Source, absent)}.String())
 	}
@@ -142,7 +120,7 @@ func (r *reader) texture(from item, index int) (out scene.Texture, err error) {
 		if image == nil {
 			continue
 		}
-		if _, extension := imageType(image.Data); out.Images[extension] == nil {
+		if _, extension := texture.Type(image.Data); out.Images[extension] == nil {
 			out.Images[extension] = image
 		}
 	}
@@ -169,7 +147,7 @@ func (r *reader) image(from item, index int) (*scene.Image, error) {
 		data, err = r.resolve(here.String(), source.URI)
 	}
 	var image *scene.Image
-	switch mime, _ := imageType(data); {
+	switch mime, _ := texture.Type(data); {
 	case errors.Is(err, fs.ErrNotExist):
 		r.warnings = append(r.warnings, r.problem("missing-texture", here.String(), "cannot find %q, so materials go without it", source.URI).
 			WithFix("copy it along with %s", r.in.Name))
