@@ -4,6 +4,8 @@
 //
 // The same recipe gives the same bytes on every machine, for any number of jobs
 // and whatever the cache holds.
+//
+// An error that says what to fix in a file or a recipe is a [Warning], which errors.As can find.
 package compiler
 
 import (
@@ -14,7 +16,6 @@ import (
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
-	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/texture"
 	"github.com/thor-world/thorctl/provenance"
@@ -34,8 +35,9 @@ type Options struct {
 	Stages bool
 }
 
-// Warning is something that a build dropped, or did less well than it was asked to.
-type Warning = diag.Message
+// Warning is something that a build dropped, or did less well than it was asked
+// to. [recipe.Warning] lists its fields.
+type Warning = recipe.Warning
 
 // World is a built version.
 type World struct {
@@ -44,12 +46,12 @@ type World struct {
 	Manifest []byte             // canonical JSON and a newline
 	Warnings []Warning
 
-	Templates, Instances int
+	Templates, Instances int // as the world file has them, so without entries that were dropped
 	// Triangles counts each template once at each level; a shorter chain counts with its last.
 	Triangles []int
 
-	Steps  []Step
-	Stages []Stage
+	Steps  []Step  // one for each distinct geometry
+	Stages []Stage // nil unless Options.Stages is set
 }
 
 // Step is the making of one geometry's levels.
@@ -82,7 +84,7 @@ type build struct {
 }
 
 // Build compiles a recipe. sources holds its main source, then its further ones
-// in the order of their names.
+// in the order of their names. It changes neither the recipe nor the files.
 func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Options) (*World, error) {
 	if options.Stages {
 		options.Cache = nil
@@ -111,12 +113,15 @@ func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Opt
 // startBuild goes as far as finding the templates, which builds no geometry and reads no texture.
 // An earlier build, if there is one, lends what it has read of the same sources.
 func startBuild(ctx context.Context, r *recipe.Recipe, sources []*Source, options Options, earlier *build) (*build, error) {
+	if r == nil {
+		return nil, errors.New("compiler: the recipe is nil")
+	}
 	if err := r.Validate(); err != nil {
 		return nil, err
 	}
 	names := append([]string{""}, slices.Sorted(maps.Keys(r.Sources))...)
 	if len(sources) != len(names) || slices.Contains(sources, nil) {
-		return nil, errors.New("compiler: Build needs one Source for each that the recipe pins")
+		return nil, errors.New("compiler: there must be one Source for each that the recipe pins")
 	}
 	b := &build{
 		recipe: r, options: options, textures: textureOptions(r), progress: progress{report: options.Progress},

@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -21,9 +22,9 @@ type Version struct {
 
 // Difference is what one world has that another lacks, beyond placements.
 type Difference struct {
-	// Templates has the hash of each entry's template, where that is new for the entry.
+	// Templates has, by entry id, the hash of each template that is new for its entry.
 	Templates map[string]string
-	// Added lists the templates that the older world lacks, by hash.
+	// Added lists the templates that the older world lacks, in the order of their hashes.
 	Added []AddedTemplate
 	// FixturesChanged reports whether the lights or cameras differ.
 	FixturesChanged bool
@@ -33,7 +34,7 @@ type Difference struct {
 
 // AddedTemplate is a template that the older world lacks.
 type AddedTemplate struct {
-	Hash, Geometry string // worldTemplate and worldGeometry
+	Hash, Geometry string // the worldTemplate and worldGeometry in the extras of its node
 	// InFragment is false if the older world has the geometry, and the recipe's
 	// entries spell out the whole material.
 	InFragment bool
@@ -41,10 +42,17 @@ type AddedTemplate struct {
 
 // Compare works out how the worlds of two recipes would differ, and builds no
 // geometry. If entries have only been moved or removed, it asks for no source.
+// "Older" and "newer" mean from and to, whatever their version numbers.
 func Compare(ctx context.Context, from, to Version, options Options) (*Difference, error) {
+	if from.Recipe == nil || to.Recipe == nil {
+		return nil, errors.New("compiler: a Version has no Recipe")
+	}
 	d := &Difference{Templates: map[string]string{}}
 	if keepsTemplates(from.Recipe, to.Recipe) {
 		return d, nil
+	}
+	if from.Sources == nil || to.Sources == nil {
+		return nil, errors.New("compiler: a Version has no Sources, and more than placements may differ")
 	}
 	ctx = parallel.WithJobs(ctx, options.Jobs)
 	options.Stages = false

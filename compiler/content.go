@@ -10,7 +10,8 @@ import (
 )
 
 // Content identifies what a primitive draws, whatever it is called and wherever
-// it stands. Compare only those from one Revision.
+// it stands. Only those of one [Revision] may be compared. Material is zero for
+// glTF's default.
 type Content struct{ Geometry, Material provenance.Digest }
 
 // Contents returns the content of each primitive, by the src of its entry.

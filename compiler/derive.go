@@ -3,6 +3,7 @@ package compiler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -18,8 +19,12 @@ import (
 
 // Derive returns the recipe that draws a source as it stands, and pins every
 // file that reading it touched. The name, version and options are those of
-// settings; its zero value gives version 1 of "world", with the defaults.
+// settings; its zero value gives version 1 of "world", with the defaults. Its
+// entries, origins and further sources are ignored.
 func Derive(ctx context.Context, s *Source, settings recipe.Recipe) (*recipe.Recipe, error) {
+	if s == nil {
+		return nil, errors.New("compiler: the source is nil")
+	}
 	parsed, kind, err := s.files().Parse(ctx, groupsOf(settings.Source)...)
 	if err != nil {
 		return nil, err

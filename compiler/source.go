@@ -16,7 +16,8 @@ import (
 
 // Source is a glTF, GLB, STL, OBJ or MJCF file with the files that it refers to.
 // It is parsed only when needed, which for a build that the cache serves is never.
-// It is safe for concurrent use.
+// It is safe for concurrent use. Only [OpenSource], [NewSource] and [FindSource]
+// make one that can be used.
 type Source source.Set
 
 func (s *Source) files() *source.Set { return (*source.Set)(s) }
@@ -39,15 +40,17 @@ func OpenSource(ctx context.Context, path string, opts SourceOptions) (*Source, 
 	return NewSource(ctx, path, nil, opts)
 }
 
-// NewSource returns a scene whose bytes have been read from path. If path is
-// empty the scene is called "stdin", and refers to files in the working directory.
+// NewSource returns a scene whose bytes have been read from path, and must not
+// change afterwards. The file must still be there. If path is empty the scene is
+// called "stdin", and refers to files in the working directory.
 func NewSource(ctx context.Context, path string, data []byte, opts SourceOptions) (*Source, error) {
 	return newSource(source.Open(ctx, path, data, source.Options(opts)))
 }
 
 // FindSource returns the source that a recipe pins: the file at sourcePath, or
 // else the one beside recipePath, or else the stored copy. Either path may be
-// empty. A file with the wrong SHA-256 is refused when it is read; see Files.
+// empty. A file with the wrong SHA-256 is refused when it is read; see
+// [Source.Files].
 func FindSource(ctx context.Context, pin recipe.Source, recipePath, sourcePath string, opts SourceOptions) (*Source, error) {
 	return newSource(source.Find(ctx, pin, recipePath, sourcePath, source.Options(opts)))
 }

@@ -8,5 +8,8 @@
 //
 // The same input gives the same bytes on every machine and for any number of
 // jobs. Decoding distrusts its input and returns errors; the other functions
-// panic on arguments that break their documented rules.
+// panic on arguments that break their documented rules. For an index that is out
+// of range that may be on another goroutine, so check those from a file first.
+//
+// Functions that take a context work on every core. Cancelling it stops none of them.
 package meshopt

@@ -50,7 +50,8 @@ func (f Filter) check(stride int) error {
 }
 
 // Apply decodes packed elements in place, giving what a loader will see. The
-// filter must be known and allow the stride.
+// filter must be known and allow the stride: 4 or 8 for Octahedral and Color, 8
+// for Quaternion, and a multiple of 4 for Exponential.
 func (f Filter) Apply(data []byte, stride int) {
 	if err := f.check(stride); err != nil {
 		panic("meshopt: " + err.Error())
@@ -104,7 +105,9 @@ func unpackOctahedral(element []byte) {
 // PackQuaternion writes the unit quaternion q to the 8 bytes of dst, with 4 to
 // 16 bits of precision. It may decode as -q, which is the same rotation.
 func PackQuaternion(dst []byte, q [4]float32, bits int) {
-	dst = dst[:8]
+	if len(dst) != 8 {
+		panic(fmt.Sprintf("meshopt: cannot pack a quaternion into %d bytes", len(dst)))
+	}
 	checkBits(dst, bits, 4)
 	largest := 0
 	for i := range q {
@@ -129,8 +132,8 @@ func unpackQuaternion(element []byte) {
 	store(element, q[0], q[1], q[2], q[3])
 }
 
-// PackExponential writes the multiple of 2^exponent nearest to value to the 4
-// bytes of dst, raising the exponent until 24 bits hold the multiple. The format
+// PackExponential writes the multiple of 2^exponent nearest to value to the first
+// 4 bytes of dst, raising the exponent until 24 bits hold the multiple. The format
 // keeps exponents within ±100, so values saturate near 10³⁷. NaN becomes 0.
 func PackExponential(dst []byte, value float32, exponent int) {
 	exponent = min(max(exponent, -maxExponent), maxExponent)

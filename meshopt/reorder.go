@@ -11,9 +11,9 @@ import (
 // for each new vertex the old one. Vertices are numbered by first use, and unused
 // ones are dropped. Triangles keep their winding but may start at another corner.
 //
-// Any triangles will do, but it does best when they come in a spatial order such
-// as Morton's: it works on long runs of them in parallel, and takes pieces that
-// share no edge in the order given.
+// Every index must be below vertexCount. Any order will do, but it does best with
+// a spatial one such as Morton's: it works on long runs of triangles in parallel,
+// and takes pieces that share no edge in the order given.
 func Reorder(ctx context.Context, indices []uint32, vertexCount int) (reordered, order []uint32) {
 	size := patchLength(indices)
 	reordered = make([]uint32, len(indices))

@@ -96,10 +96,14 @@ func EncodeTriangles(indices []uint32) []byte {
 	return append(append(out, e.extra...), pairTable[:]...)
 }
 
-func triangleCount(indices []uint32) int {
+func checkTriangles(indices []uint32) {
 	if len(indices)%3 != 0 {
 		panic("meshopt: the number of indices is not a multiple of 3")
 	}
+}
+
+func triangleCount(indices []uint32) int {
+	checkTriangles(indices)
 	return len(indices) / 3
 }
 

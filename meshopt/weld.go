@@ -3,6 +3,7 @@ package meshopt
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/memory"
@@ -11,13 +12,18 @@ import (
 )
 
 // Weld merges the vertices of a triangle list that agree in their position and
-// in their row of attributes, stride bytes each. Quantize both first, so that
+// in their row of attributes. Each vertex has a finite x, y and z in positions,
+// and stride bytes of attributes, which may be none. Quantize both first, so that
 // rounding noise keeps no vertices apart.
 //
 // It returns the triangles, less those with two corners at one position, and
 // for each new vertex the first old one that became it. Both are in spatial
 // order, as Reorder wants them.
 func Weld(ctx context.Context, indices []uint32, positions []float32, attributes []byte, stride int) (welded, kept []uint32) {
+	checkTriangles(indices)
+	if len(positions)%3 != 0 || stride < 0 || len(attributes) != len(positions)/3*stride {
+		panic(fmt.Sprintf("meshopt: %d coordinates do not go with %d bytes of attributes at a stride of %d", len(positions), len(attributes), stride))
+	}
 	order, starts := spatial.Vertices(ctx, positions)
 	compare := func(a, b uint32) int {
 		return bytes.Compare(attributes[int(a)*stride:][:stride], attributes[int(b)*stride:][:stride])

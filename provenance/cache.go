@@ -13,7 +13,8 @@ import (
 )
 
 // Cache maps the keys of build steps to their outputs, in a folder that any
-// number of goroutines and processes may share. A nil *Cache holds nothing.
+// number of goroutines and processes may share. [NewCache] makes one; a nil
+// *Cache holds nothing.
 //
 // An entry is a file of the key's ID, the output's digest and the output. One
 // that fails either check is a miss, so entries are never synced to disk and

@@ -12,7 +12,8 @@ import (
 )
 
 // Canonical returns v as encoding/json sees it, in the one form that RFC 8785
-// allows: sorted keys, no spaces, and JavaScript's numbers and strings.
+// allows: sorted keys, no spaces, and JavaScript's numbers and strings. As
+// there, an integer beyond 2⁵³ is rounded.
 func Canonical(v any) ([]byte, error) {
 	text, err := json.Marshal(v)
 	if err != nil {

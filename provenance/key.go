@@ -24,13 +24,14 @@ func NewKey(step string) *Key { return new(Key).Add("step", step) }
 
 // Add appends the line "label value" to k, and returns k. The whole value
 // counts, through pointers and unexported fields; a []byte is given by its
-// digest. Add panics on a function or a channel, which has no content.
+// digest. Add panics on a function or a channel, which has no content. The value
+// must hold no cycle, and the label no line break.
 func (k *Key) Add(label string, value any) *Key {
 	k.lines = append(k.lines, label+" "+describe(reflect.ValueOf(value)))
 	return k
 }
 
-// Lines returns the key's text.
+// Lines returns the key's text, a line for each Add.
 func (k *Key) Lines() []string { return slices.Clone(k.lines) }
 
 // ID returns the hash of the key's text.

@@ -22,7 +22,7 @@ type Statement struct {
 	Revision int             // of the algorithms
 	Options  json.RawMessage // an object of everything else that shaped the outputs
 	Inputs   []File
-	Outputs  []File
+	Outputs  []File // at least one
 }
 
 const (

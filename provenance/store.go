@@ -26,7 +26,8 @@ func NewStore(dir string) *Store { return &Store{dir} }
 // Path returns where the object lies, if the store holds it.
 func (s *Store) Path(d Digest) string { return filepath.Join(s.dir, d.String()) }
 
-// Get returns an object, checked against its digest.
+// Get returns an object, checked against its digest. The error wraps
+// fs.ErrNotExist if the store lacks it, and [ErrDamaged] if it fails the check.
 func (s *Store) Get(d Digest) ([]byte, error) {
 	data, err := os.ReadFile(s.Path(d))
 	if err != nil {
@@ -39,7 +40,7 @@ func (s *Store) Get(d Digest) ([]byte, error) {
 }
 
 // Batch is a set of objects on their way into a store. They are written in the
-// background, and appear only if it is committed.
+// background, and appear only if it is committed. [Store.Begin] makes one.
 type Batch struct {
 	store     *Store
 	files     save.Batch

@@ -32,9 +32,22 @@ func Parse(name string, text []byte) (*Recipe, error) {
 	return r, nil
 }
 
+// Warning says what is wrong, where, and what to do about it. The errors of
+// [Parse] and [Recipe.Validate] have this type too. Its fields are strings:
+//
+//	Code   a stable name for the kind, such as "misspelt-key"
+//	File   the file at fault, if known
+//	Place  where in it, such as "line 12", if known
+//	Text   what is wrong
+//	Fix    what to do, if anything
+//
+// Its Error method gives them as one line that is safe to print, and
+// WithFix returns a copy with another Fix, formatted as by fmt.Sprintf.
+type Warning = diag.Message
+
 // Warnings names the keys that Parse took for misspellings. Like all unknown
 // members they are kept, and have no effect.
-func (r *Recipe) Warnings() []diag.Message { return slices.Clone(r.warnings) }
+func (r *Recipe) Warnings() []Warning { return slices.Clone(r.warnings) }
 
 // fault is what is wrong at a place such as ".entries[3].params.t".
 type fault struct{ place, text, fix string }

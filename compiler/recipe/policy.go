@@ -30,7 +30,8 @@ var (
 	defaultErrors = []float64{0, 0.01, 0.025, 0.06}
 )
 
-// Effective returns the policy with its defaults filled in.
+// Effective returns the policy with its defaults filled in. A MinTriangles of 0
+// stays only if Parse read it; 1 asks for the same levels.
 func (p LODPolicy) Effective() LODPolicy {
 	if len(p.Ratios) == 0 {
 		p.Ratios = slices.Clone(defaultRatios)

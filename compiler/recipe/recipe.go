@@ -4,7 +4,8 @@
 // A recipe is known by the hash of its canonical text, so reading and writing
 // one must not change it. Every object in a parsed recipe remembers how it was
 // written: members that this package does not know are kept, and a default
-// that Parse filled in is left out again for as long as it is unchanged.
+// that Parse filled in is left out again for as long as it is unchanged. So
+// use [Parse] and [Recipe.Canonical]: encoding/json knows none of that.
 package recipe
 
 import (
@@ -12,7 +13,6 @@ import (
 	"encoding/hex"
 	"reflect"
 
-	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/document"
 )
 
@@ -47,7 +47,7 @@ type Recipe struct {
 	Origins map[string]Params `json:"origins,omitempty"`
 	Edits   []Edit            `json:"edits"`
 
-	warnings []diag.Message
+	warnings []Warning
 }
 
 // Source pins a scene file.
@@ -91,7 +91,8 @@ type Entry struct {
 }
 
 // Params is a placement in the world, in metres with Y up: shear, then scale,
-// rotation and translation.
+// rotation and translation. One that moves nothing has Q {0, 0, 0, 1} and S
+// {1, 1, 1}, which is what Parse fills in; the zero value is not valid.
 type Params struct {
 	written
 	T     [3]float64  `json:"t"`
@@ -129,6 +130,7 @@ var defaults = map[reflect.Type]any{
 }
 
 // SourceNamed returns the source of that name, as an entry gives it: "" is the main one.
+// For a name that the recipe lacks it returns the zero Source.
 func (r *Recipe) SourceNamed(name string) Source {
 	if name == "" {
 		return r.Source
@@ -137,6 +139,7 @@ func (r *Recipe) SourceNamed(name string) Source {
 }
 
 // Canonical returns the recipe as RFC 8785 JSON. A recipe file is this and a newline.
+// It fails on NaN, an infinity or a text too long for Parse, but does not validate.
 func (r *Recipe) Canonical() ([]byte, error) {
 	const bytesPerEntry = 192 // a guess, to spare the text most of its growing
 	whole := *r

@@ -1,0 +1,35 @@
+package compiler
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/thor-world/thorctl/compiler/recipe"
+)
+
+func TestMissingArgumentsAreErrors(t *testing.T) {
+	ctx, p := t.Context(), projectOf(t, place("rug", at(0, 0, 0), hillSurface.Mesh(1, 1)))
+	finer := *p.recipe
+	finer.Precision = 0.001
+	errorOf := func(_ any, err error) error { return err }
+	for name, err := range map[string]error{
+		"Derive with no source":   errorOf(Derive(ctx, nil, recipe.Recipe{})),
+		"Build with no recipe":    errorOf(Build(ctx, nil, []*Source{p.source()}, Options{})),
+		"Build with no source":    errorOf(Build(ctx, p.recipe, []*Source{nil}, Options{})),
+		"Rig with no sources":     errorOf(Rig(ctx, p.recipe, nil, Options{})),
+		"Compare with no recipe":  errorOf(Compare(ctx, Version{Recipe: p.recipe}, Version{}, Options{})),
+		"Compare with no sources": errorOf(Compare(ctx, Version{Recipe: p.recipe}, Version{Recipe: &finer}, Options{})),
+	} {
+		if err == nil || !strings.HasPrefix(err.Error(), "compiler: ") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestAnErrorAboutAFileIsAWarning(t *testing.T) {
+	_, err := OpenSource(t.Context(), "absent.glb", SourceOptions{})
+	if problem, _ := errors.AsType[Warning](err); problem.Code != "cannot-read" || problem.File != "absent.glb" {
+		t.Error(err)
+	}
+}
