@@ -117,11 +117,12 @@ func takeSurvey(ctx context.Context, s *scene.Scene, warps map[string][]warp, pr
 // extrasFitEveryEntry reports whether a manifest has room for each entry to repeat its node's
 // extras. Those of a world file's node list its instances, so they grow as the square.
 func extrasFitEveryEntry(parts []scene.Part) bool {
+	const room = 16 << 20
 	var total int64
 	for i := range parts {
 		total += int64(len(parts[i].Node.Extras))
 	}
-	return total <= quotedBytes.Most
+	return total <= room
 }
 
 // meshesOf lists a scene's meshes in the order of first use.
