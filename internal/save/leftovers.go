@@ -15,7 +15,8 @@ const abandonedAfter = 24 * time.Hour
 //
 // A batch holds a shared lock on each folder where it has such files, and the
 // system releases that however the process ends. So if there is a moment with no
-// lock, the files seen before it are nobody's. Otherwise only their age tells.
+// lock, the files seen before it are nobody's. Otherwise only their age tells,
+// as it does for those of another machine, since NFS keeps a folder's lock to one.
 func Leftovers(dir string) []fs.FileInfo {
 	return slices.DeleteFunc(abandoned(dir), func(info fs.FileInfo) bool { return !info.Mode().IsRegular() })
 }
@@ -26,7 +27,7 @@ func abandoned(dir string) (leftovers []fs.FileInfo) {
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), TempPrefix) })
 	unused := len(entries) > 0 && isUnclaimed(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && (unused || time.Since(info.ModTime()) > abandonedAfter) {
+		if info, err := entry.Info(); err == nil && (unused && !isOtherMachines(entry.Name()) || time.Since(info.ModTime()) > abandonedAfter) {
 			leftovers = append(leftovers, info)
 		}
 	}

@@ -1,6 +1,7 @@
 package save
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -29,6 +30,23 @@ func TestLeftoversAreOnlyThoseOfDeadWriters(t *testing.T) {
 	}
 	if found := Leftovers(dir); len(found) != 2 && runtime.GOOS != "windows" {
 		t.Errorf("with no writer, found %v", found)
+	}
+}
+
+func TestAnotherMachinesFileIsKnownByItsAgeAlone(t *testing.T) {
+	dir, longAgo := t.TempDir(), time.Now().Add(-2*abandonedAfter)
+	theirs, ours := filepath.Join(dir, TempPrefix+"0123456789abcdef-01234567"), filepath.Join(dir, tempName())
+	if err := errors.Join(File(theirs, nil), File(ours, nil)); err != nil {
+		t.Fatal(err)
+	}
+	if found := Leftovers(dir); runtime.GOOS != "windows" && (len(found) != 1 || found[0].Name() != filepath.Base(ours)) {
+		t.Errorf("found %v", found)
+	}
+	if err := errors.Join(os.Chtimes(theirs, longAgo, longAgo), os.Remove(ours)); err != nil {
+		t.Fatal(err)
+	}
+	if Sweep(dir); len(tree(t, dir)) > 0 {
+		t.Error("it stays for ever")
 	}
 }
 

@@ -4,14 +4,10 @@
 package save
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
-	"syscall"
 
 	"github.com/thor-world/thorctl/internal/halt"
 )
@@ -93,41 +89,6 @@ func (b *Batch) open(f *staged) (file *os.File, err error) {
 	}
 	err = halt.Step(func() error { return b.inFolder(dir, create) })
 	return file, err
-}
-
-// inFolder claims a folder, making it if need be, and creates something in it.
-func (b *Batch) inFolder(dir string, create func() error) error {
-	// Another process that gives up may take a new folder away again.
-	for attempt := 0; ; attempt++ {
-		_, err := os.Stat(dir) // one that appeared only after the claim would have none
-		if err == nil {
-			b.claim(dir)
-			err = create()
-		}
-		if !errors.Is(err, fs.ErrNotExist) || attempt == 3 {
-			return err
-		}
-		if err := b.makeFolder(dir); err != nil {
-			return err
-		}
-	}
-}
-
-func (b *Batch) makeFolder(dir string) error {
-	err := os.Mkdir(dir, 0o777)
-	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err = b.makeFolder(parent); err == nil {
-			err = os.Mkdir(dir, 0o777)
-		}
-	}
-	if err == nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.created = append(b.created, dir)
-	} else if !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
 }
 
 // Wait returns once every file is written, with the last one's error if any.
@@ -214,20 +175,4 @@ func (b *Batch) remove() {
 	for _, dir := range slices.Backward(b.created) {
 		_ = os.Remove(dir) // fails, as it should, if someone else has put a file there
 	}
-}
-
-// syncFolder makes new names in a folder durable.
-func syncFolder(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // which has no such call, and journals renames
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(folder.Sync(), folder.Close())
-	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
-		return nil // as some network file systems answer
-	}
-	return err
 }

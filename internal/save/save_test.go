@@ -70,3 +70,20 @@ func TestBatch(t *testing.T) {
 		})
 	}
 }
+
+func TestAFolderThatTwoBatchesFilledGoesWithThem(t *testing.T) {
+	top := t.TempDir()
+	dir := filepath.Join(top, "new", "newer")
+	tidy := NoteMissing(dir)
+	var batches [2]Batch
+	for i := range batches {
+		if batches[i].Add(filepath.Join(dir, "a")); batches[i].Wait() != nil {
+			t.Fatal(batches[i].Wait())
+		}
+	}
+	batches[0].Discard()
+	batches[1].Discard()
+	if tidy(); len(tree(t, top)) > 0 {
+		t.Errorf("left %v", tree(t, top))
+	}
+}

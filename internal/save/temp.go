@@ -2,10 +2,12 @@ package save
 
 import (
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/thor-world/thorctl/internal/halt"
@@ -14,9 +16,23 @@ import (
 // TempPrefix starts the name of a file or folder that is still being written.
 const TempPrefix = ".thorctl-"
 
-func tempName() string { return fmt.Sprintf("%s%016x", TempPrefix, rand.Uint64()) }
+func tempName() string { return fmt.Sprintf("%s%016x%s", TempPrefix, rand.Uint64(), thisMachine()) }
 
-var tempPattern = regexp.MustCompile(`^` + regexp.QuoteMeta(TempPrefix) + `[0-9a-f]{16}$`)
+var tempPattern = regexp.MustCompile(`^` + regexp.QuoteMeta(TempPrefix) + `[0-9a-f]{16}(-[0-9a-f]{8})?$`)
+
+// thisMachine ends a temporary name. It is empty on a machine that has no name.
+var thisMachine = sync.OnceValue(func() string {
+	host, err := os.Hostname()
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(host)))
+})
+
+func isOtherMachines(name string) bool {
+	parts := tempPattern.FindStringSubmatch(name)
+	return parts != nil && parts[1] != "" && parts[1] != thisMachine()
+}
 
 // Sweep removes from a folder, but not from those within it, the temporary files
 // and folders of writers that were killed. The folder may be the user's own.
