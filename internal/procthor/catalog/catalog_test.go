@@ -15,6 +15,7 @@ import (
 	"github.com/thor-world/thorctl/internal/manifest"
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/procthor/procthortest"
+	"github.com/thor-world/thorctl/internal/remotecache/s3test"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -196,4 +197,17 @@ func TestWritesThroughNoLink(t *testing.T) {
 	}
 	s.check(os.Remove(s.Path(procthortest.Scenes + "/test_0.json")))
 	s.refuses(Cameras, "missing-file", "test_0.json")
+}
+
+func TestRecordsOfTheTreeAreNeitherFetchedNorShared(t *testing.T) {
+	remote, w := new(s3test.Spy), &work{Catalog: new(Catalog)}
+	w.Cache = provenance.NewCache(t.TempDir(), nil).WithRemote(remote)
+	for range 2 { // a miss, and a hit
+		if _, err := remembered(w, keyOf("camera"), func(int) bool { return true }, func() (int, error) { return 1, nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if w.result.Built != 1 || remote.Count() > 0 {
+		t.Errorf("it was built %d times, and %d steps reached the store", w.result.Built, remote.Count())
+	}
 }
