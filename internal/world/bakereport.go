@@ -21,7 +21,7 @@ type BakeReport struct {
 
 // ReportBakes reports on the world that Build would make of a request, and
 // builds no geometry. A world file stands for the recipe that it was built from.
-func (d *Dir) ReportBakes(ctx context.Context, req *Request) (_ *BakeReport, err error) {
+func (d *Dir) ReportBakes(ctx context.Context, req *Request) (*BakeReport, error) {
 	p, err := d.planReport(ctx, req)
 	if err != nil {
 		return nil, err

@@ -133,8 +133,16 @@ func (d *Dir) Build(ctx context.Context, req *Request) (*Result, error) {
 		return nil, err
 	}
 	result, err := p.build(ctx, req.Options, nil)
-	if err == nil && p.file != "" {
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range p.sources {
+		if err := (*source.Set)(s).Spare(req.Output); err != nil {
+			return nil, err
+		}
+	}
+	if p.file != "" {
 		result.Statement.Inputs[0].Name = filepath.Base(p.file)
 	}
-	return result, err
+	return result, nil
 }

@@ -23,7 +23,7 @@ var schema string
 var errOvertaken = errors.New("another process committed that version")
 
 // errCollected says that gc removed a new object before the log could name it.
-// The writer starts again, and this time names its objects during its turn.
+// The writer starts again, and this time finds it missing and stores it.
 var errCollected = diag.New("collected", "", "", "a new object was removed before it could be committed").
 	WithFix("let nothing but thorctl change the folder objects")
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"github.com/thor-world/thorctl/internal/diag"
@@ -13,37 +12,36 @@ import (
 	"github.com/thor-world/thorctl/provenance"
 )
 
-func recipeName(version int) string   { return fmt.Sprintf("recipe@%d.json", version) }
-func worldName(version int) string    { return fmt.Sprintf("world@%d.glb", version) }
-func manifestName(version int) string { return fmt.Sprintf("manifest@%d.json", version) }
-
-// newestManifest is a copy of the manifest of the highest version that is built.
-const newestManifest = "manifest.json"
-
 // Compile builds a request into the directory. That commits a version unless
 // the source and options are the head's, or the recipe is stored already.
 func (d *Dir) Compile(ctx context.Context, req *Request) (*Result, error) {
 	turn := &turn{dir: d}
 	defer turn.end()
-	for {
-		hadTurn := turn.tx != nil
-		result, err := d.tryCompile(ctx, req, turn)
-		collected := errors.Is(err, errCollected) && !hadTurn
-		if !collected && !errors.Is(err, errOvertaken) {
-			return result, err
-		}
-		// A world file holds its version's number, so the loser of a race for one
-		// builds again. With its meshes in the cache that is brief, so it holds the
-		// turn meanwhile, and a stream of edits cannot overtake it for ever.
-		if req.Options.Cache != nil || collected {
-			if err := turn.take(ctx); err != nil {
-				return nil, err
-			}
+	result, err := d.tryCompile(ctx, req, turn)
+
+	// A world file holds its version's number, so the loser of a race for one
+	// builds again. It holds the turn for its last try, or a stream of edits could
+	// overtake it for ever. To make that brief, it needs its meshes in some cache.
+	if errors.Is(err, errOvertaken) && req.Options.Cache == nil {
+		if scratch, remove, failure := save.Scratch(); failure == nil {
+			defer remove()
+			req = new(*req)
+			req.Options.Cache = provenance.NewCache(scratch, nil)
+			result, err = d.tryCompile(ctx, req, turn)
 		}
 	}
+	if !errors.Is(err, errOvertaken) && !errors.Is(err, errCollected) {
+		return result, err
+	}
+	if err := turn.take(ctx); err != nil {
+		return nil, err
+	}
+	result, err = d.tryCompile(ctx, req, turn)
+	return result, d.failureInTurn(err)
 }
 
 func (d *Dir) tryCompile(ctx context.Context, req *Request, turn *turn) (*Result, error) {
+	defer save.NoteMissing(d.path)()
 	objects := d.objects.Begin()
 	defer objects.Discard()
 	p, err := planner{req, d, objects}.plan(ctx)
@@ -128,38 +126,4 @@ func (d *Dir) store(ctx context.Context, result *Result, stored *Version, object
 		result.Warnings, err = append(result.Warnings, d.lostCopy(err)), nil
 	}
 	return err
-}
-
-// showNewest mends manifest.json, which shows the given version, if another
-// process has built a later one meanwhile. Every writer looks again after it
-// writes, so whichever writes last leaves it right.
-func (d *Dir) showNewest(ctx context.Context, shown int) error {
-	newest, err := d.newestBuilt(ctx)
-	if err != nil || newest == shown {
-		return err
-	}
-	v, err := d.Version(ctx, newest)
-	if err != nil {
-		return err
-	}
-	how, err := d.statement(v)
-	if err != nil {
-		return err
-	}
-	manifest, err := d.Manifest(v)
-	if err != nil {
-		return err
-	}
-	if err := output.WriteCopy(how, output.File{Path: filepath.Join(d.path, newestManifest), Data: manifest, Digests: v.Build.Manifest}); err != nil {
-		return err
-	}
-	return d.showNewest(ctx, newest)
-}
-
-func (d *Dir) statement(v *Version) (provenance.Statement, error) {
-	r, err := d.Recipe(v)
-	if err != nil {
-		return provenance.Statement{}, err
-	}
-	return v.statement(r)
 }

@@ -145,7 +145,7 @@ func (d *Dir) advance(ctx context.Context, p Proposal, objects *provenance.Batch
 		turn.lastly = func(j *Journal) error { return p.Witness.After(j, v.story.change(v), before, r) }
 	}
 	if _, err := turn.publish(ctx, objects, v, true); err != nil {
-		return nil, err
+		return nil, d.failureInTurn(err)
 	}
 
 	file.Path = filepath.Join(d.path, file.Path)

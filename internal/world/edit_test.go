@@ -1,11 +1,13 @@
 package world
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/edit"
@@ -80,6 +82,45 @@ func TestACompileThatAnEditOvertakesReplaysIt(t *testing.T) {
 		check(t, err)
 		if r := result.Recipe; r.Version != 3 || r.Entries[0].Params.T[0] != 1 {
 			t.Errorf("version %d has the wedge at %v", r.Version, r.Entries[0].Params.T)
+		}
+	}
+}
+
+// An edit lands during every build that leaves the log free.
+func TestACompileWithNoCacheLandsAmongEndlessEdits(t *testing.T) {
+	d, req, edits := withWedge(t), wedge(2), 0
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	req.Options.Progress = func(_, _ int64) {
+		if edits == 50 {
+			giveUp()
+		} else if d.writers.Stats().InUse == 0 {
+			if _, err := d.Edit(t.Context(), nudge("wedge")); err != nil {
+				t.Error(err)
+			}
+			edits++
+		}
+	}
+	result, err := d.Compile(ctx, req)
+	check(t, err)
+	if r := result.Recipe; edits < 2 || r.Version != edits+2 || r.Entries[0].Params.T[0] != float64(edits) || req.Options.Cache != nil {
+		t.Errorf("after %d edits, version %d has the wedge at %v", edits, r.Version, r.Entries[0].Params.T)
+	}
+}
+
+func TestAHeadThatIsBehindIsNoRaceToBeWon(t *testing.T) {
+	d := withWedge(t)
+	_, err := d.Edit(t.Context(), nudge("wedge"))
+	check(t, err)
+	_, err = d.log.Exec(`UPDATE head SET version = 1`)
+	check(t, err)
+	ctx, giveUp := context.WithTimeout(t.Context(), 20*time.Second)
+	defer giveUp()
+	_, compiling := d.Compile(ctx, wedge(2))
+	_, editing := d.Edit(t.Context(), &EditRequest{Edits: []edit.Edit{{ID: "wedge", Remove: true}}})
+	for _, err := range []error{compiling, editing} {
+		if err == nil || diag.From(err).Code != "bad-log" {
+			t.Errorf("got %v", err)
 		}
 	}
 }

@@ -3,6 +3,8 @@ package world
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -91,17 +93,13 @@ func (d *Dir) rebuildable(ctx context.Context, keep int) ([]*Version, error) {
 	}), ctx.Err()
 }
 
-// drop tells the log first, so that a crash leaves no file missing that it counts on.
+// drop removes the copies first, since on a full disk that makes room for the log's
+// journal. The objects go last, so that a crash leaves none missing that the log counts on.
 func (d *Dir) drop(ctx context.Context, old []*Version, bin *reclaim.Bin) error {
-	if !bin.DryRun {
-		if err := d.markDropped(ctx, old); err != nil {
-			return err
-		}
-	}
 	for _, v := range old {
 		named := filepath.Join(d.path, worldName(v.Number))
-		if found, _ := sumFile(named); found == v.Build.World { // other bytes may be the user's
-			if err := cmp.Or(bin.Remove(reclaim.Copy, named), bin.Remove(reclaim.Copy, named+output.StatementSuffix)); err != nil {
+		if found, err := sumFile(named); found == v.Build.World || errors.Is(err, fs.ErrNotExist) { // other bytes may be the user's
+			if err := cmp.Or(ctx.Err(), bin.Remove(reclaim.Copy, named), bin.Remove(reclaim.Copy, named+output.StatementSuffix)); err != nil {
 				return err
 			}
 		}
@@ -111,6 +109,9 @@ func (d *Dir) drop(ctx context.Context, old []*Version, bin *reclaim.Bin) error 
 	}
 	if bin.DryRun {
 		return nil
+	}
+	if err := d.markDropped(ctx, old); err != nil {
+		return err
 	}
 	return d.sweep(ctx, bin)
 }

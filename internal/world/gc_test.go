@@ -1,6 +1,7 @@
 package world
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -122,5 +123,25 @@ func TestAWriterStoresAgainWhatWasCollectedUnderIt(t *testing.T) {
 		if report := verified(t, d); len(bin.Files) != 1 || len(report.Problems) > 0 {
 			t.Errorf("%s: removed %v, and then found %v", command, bin.Files, report.Problems)
 		}
+	}
+}
+
+// Its next try would count on them, and could lose them to gc in turn.
+func TestAWriterThatLostOneObjectLeavesNoOthers(t *testing.T) {
+	d, ctx := withWedge(t), t.Context()
+	before, objects := contents(t, d), d.objects.Begin()
+	kept, lost := provenance.SumBoth(ctx, []byte("kept")), provenance.SumBoth(ctx, []byte("lost"))
+	objects.Put(kept.BLAKE3, []byte("kept"))
+	v := &Version{Number: 2, Recipe: kept, Inputs: []Input{{File: provenance.File{Digests: lost}}}}
+	if _, err := (&turn{dir: d}).publish(ctx, objects, v, true); !errors.Is(err, errCollected) || !maps.Equal(contents(t, d), before) {
+		t.Errorf("got %v, and %d objects", err, len(d.listObjects()))
+	}
+}
+
+func TestAStatementGoesThoughAKilledRunTookItsFile(t *testing.T) {
+	d := history(t)
+	check(t, os.Remove(filepath.Join(d.path, worldName(1))))
+	if removed := collected(t, d, 1); len(removed) != 5 {
+		t.Errorf("removed %v", removed)
 	}
 }

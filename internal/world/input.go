@@ -22,6 +22,7 @@ type Request struct {
 	Root    string    // a further folder that references may reach into
 	Bakes   string    // a folder of bakes, NoBakes, or "" to keep those of the recipe or the head
 	Blend   Blending
+	Output  string // the file that the caller is going to write, if any, which must not be a source
 
 	Settings     Settings
 	DropEdits    bool // take the entries from the scene, and replay no edit on them

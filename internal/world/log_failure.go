@@ -41,3 +41,12 @@ func (d *Dir) logFailure(err error) error {
 	return diag.New("bad-log", path, "", "%v", err).
 		WithFix("check its permissions and the free space; if it is damaged, restore it or compile into a new directory")
 }
+
+// failureInTurn words the error of a writer that read the head during its turn.
+// Nobody can have overtaken that one, so a version in its way is damage.
+func (d *Dir) failureInTurn(err error) error {
+	if errors.Is(err, errOvertaken) {
+		return d.logFailure(errors.New("the head is not the last version"))
+	}
+	return err
+}

@@ -74,7 +74,13 @@ func (d *Dir) Stored(v *Version, o Output) (file provenance.File, ok bool) {
 }
 
 // OutputStatement says how a version's outputs are made.
-func (d *Dir) OutputStatement(v *Version) (provenance.Statement, error) { return d.statement(v) }
+func (d *Dir) OutputStatement(v *Version) (provenance.Statement, error) {
+	r, err := d.Recipe(v)
+	if err != nil {
+		return provenance.Statement{}, err
+	}
+	return v.statement(r)
+}
 
 // OutputByDigest returns the output with that BLAKE3 or SHA-256. Sources are
 // objects too, but are never found here.

@@ -6,12 +6,12 @@ import (
 	"os"
 	"slices"
 
-	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/provenance"
 )
 
 // publish waits for the turn, names a version's objects, and commits it. Once it
-// has the turn it is brief, and is not cancelled. If it fails, the objects go again.
+// has the turn it is brief, and is not cancelled. If it fails, the objects go again,
+// unless it was overtaken: its next try holds the turn, and is quicker with them there.
 func (t *turn) publish(ctx context.Context, objects *provenance.Batch, v *Version, asHead bool) (added bool, err error) {
 	if err := t.take(ctx); err != nil {
 		return false, err
@@ -24,7 +24,7 @@ func (t *turn) publish(ctx context.Context, objects *provenance.Batch, v *Versio
 	if err = objects.Commit(); err == nil {
 		added, err = t.commit(ctx, v, asHead)
 	}
-	if again := errors.Is(err, errOvertaken) || errors.Is(err, errCollected); err != nil && !again && len(fresh) > 0 {
+	if err != nil && !errors.Is(err, errOvertaken) && len(fresh) > 0 {
 		t.withdraw(ctx, fresh)
 	}
 	return added, err
@@ -58,10 +58,4 @@ func (t *turn) withdraw(ctx context.Context, objects []provenance.Digest) {
 	for _, digest := range objects {
 		_ = os.Remove(t.dir.objects.Path(digest))
 	}
-}
-
-// lostCopy is the warning for a named copy that could not follow its commit. The
-// version stands by then, and to fail would invite the same change a second time.
-func (d *Dir) lostCopy(err error) diag.Message {
-	return diag.From(err).WithFix("it is only a copy; %s", d.repairHint())
 }

@@ -38,6 +38,9 @@ func Derive(ctx context.Context, req *Request, seed recipe.Recipe) (*RecipeFile,
 	}
 	req.noteOrigin(&seed)
 	r, err := req.Settings.derive(ctx, scene, seed)
+	if err == nil {
+		err = (*source.Set)(scene).Spare(req.Output)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +102,7 @@ func (d *Dir) Export(ctx context.Context, number int, to string) (paths []string
 	}
 	home := strings.Repeat("scene/", depth)
 
-	how, err := d.statement(v)
+	how, err := d.OutputStatement(v)
 	if err != nil {
 		return nil, err
 	}

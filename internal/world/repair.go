@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -183,6 +184,8 @@ func (r *repair) mendOutput(ctx context.Context, path string) (how string, err e
 		aside := fmt.Sprintf("%s.changed-%.8s", path, provenance.Sum(changed))
 		files.Add(aside, changed)
 		how += "; what was there is now " + aside
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return "", diag.New("cannot-read", path, "", "it cannot be read, and so cannot be kept: %v", errors.Unwrap(err)).WithFix("make it readable, or move it away")
 	}
 	files.Add(path, again.Data)
 	return how, files.Commit()

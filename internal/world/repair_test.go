@@ -103,7 +103,7 @@ func TestEveryByteOfAStatementCounts(t *testing.T) {
 	check(t, err)
 	v, err := d.Head(t.Context())
 	check(t, err)
-	how, err := d.statement(v)
+	how, err := d.OutputStatement(v)
 	check(t, err)
 	for _, c := range d.copiesOf(v, true) {
 		c.how = how
@@ -145,6 +145,18 @@ func TestWhatCannotBeRepairedIsLeftAndNamed(t *testing.T) {
 	}
 }
 
+func TestAFileThatCannotBeSetAsideIsNotReplaced(t *testing.T) {
+	d := history(t)
+	path := filepath.Join(d.path, "world@4.since1.json")
+	if check(t, os.Remove(path)); os.Symlink(path, path) != nil { // which not even root can read
+		t.Skip("needs symbolic links")
+	}
+	report := repaired(t, d)
+	if _, err := os.Readlink(path); err != nil || len(report.Problems) != 1 || !strings.Contains(report.Problems[0].Text, "cannot be kept") {
+		t.Errorf("%+v: %v", report, err)
+	}
+}
+
 func TestANewVersionIsNotBuiltOnADamagedObject(t *testing.T) {
 	d, req := openEmpty(t), triangle()
 	result, err := d.Compile(t.Context(), req)
@@ -164,7 +176,7 @@ func TestCopiesOfAnEarlierBuildAreNoDamage(t *testing.T) {
 	sound, newest := contents(t, d), filepath.Join(d.path, newestManifest)
 	first, err := d.Version(t.Context(), 1)
 	check(t, err)
-	how, err := d.statement(first)
+	how, err := d.OutputStatement(first)
 	check(t, err)
 	for _, current := range []string{"", newest, newest + output.StatementSuffix} {
 		check(t, d.writeCopy(namedCopy{output.File{Path: newest, Digests: first.Build.Manifest}, ManifestOf(1), how}))
@@ -177,6 +189,20 @@ func TestCopiesOfAnEarlierBuildAreNoDamage(t *testing.T) {
 		if repaired(t, d); !maps.Equal(contents(t, d), sound) {
 			t.Error("it was not brought up to date")
 		}
+	}
+}
+
+func TestARepairDoesNotTakeTheNewestManifestBack(t *testing.T) {
+	d := history(t)
+	check(t, os.Remove(filepath.Join(d.path, newestManifest)))
+	a, err := d.audit(t.Context())
+	check(t, err)
+	_, err = d.Compile(t.Context(), &Request{}) // by another, between the look and the repair
+	check(t, err)
+	_, err = a.flaws[0].mend(t.Context(), nil)
+	check(t, err)
+	if report := verified(t, d); len(report.Notes)+len(report.Problems) > 0 {
+		t.Errorf("%+v", report)
 	}
 }
 

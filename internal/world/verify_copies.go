@@ -17,13 +17,6 @@ import (
 	"github.com/thor-world/thorctl/provenance"
 )
 
-// A namedCopy is what should lie under a name, with its statement.
-type namedCopy struct {
-	output.File // without its data
-	of          Output
-	how         provenance.Statement
-}
-
 // checkCopies returns how many named copies are there.
 func (a *audit) checkCopies(ctx context.Context) (count int) {
 	newest := 0
@@ -40,7 +33,7 @@ func (a *audit) checkCopies(ctx context.Context) (count int) {
 		if a.damaged[v.Recipe] || ctx.Err() != nil {
 			continue
 		}
-		how, err := a.dir.statement(v)
+		how, err := a.dir.OutputStatement(v)
 		if err != nil {
 			a.fail(err)
 			continue
@@ -52,21 +45,6 @@ func (a *audit) checkCopies(ctx context.Context) (count int) {
 		}
 	}
 	return count
-}
-
-func (d *Dir) copiesOf(v *Version, isNewestBuilt bool) (copies []namedCopy) {
-	add := func(name string, of Output, digests provenance.Digests) {
-		copies = append(copies, namedCopy{File: output.File{Path: filepath.Join(d.path, name), Digests: digests}, of: of})
-	}
-	add(recipeName(v.Number), Output{v.Number, "recipe"}, v.Recipe)
-	if v.Build != nil {
-		add(worldName(v.Number), FileOf(v.Number), v.Build.World)
-		add(manifestName(v.Number), ManifestOf(v.Number), v.Build.Manifest)
-	}
-	if isNewestBuilt {
-		add(newestManifest, ManifestOf(v.Number), v.Build.Manifest)
-	}
-	return copies
 }
 
 // checkCopy reports whether the copy is there. Copies are named one by one after
@@ -95,7 +73,9 @@ func (a *audit) checkCopy(ctx context.Context, c namedCopy) (there bool) {
 	default:
 		note("stale-copy", c.Path, "or its statement shows another build, as after an interrupted compile")
 	}
-	a.flaws = append(a.flaws, flaw{c.Path, func(context.Context, *repair) (string, error) { return "from the log", a.dir.writeCopy(c) }})
+	a.flaws = append(a.flaws, flaw{c.Path, func(ctx context.Context, _ *repair) (string, error) {
+		return "from the log", a.dir.restoreCopy(ctx, c)
+	}})
 	return there
 }
 
@@ -122,7 +102,7 @@ func (a *audit) isOtherStatement(ctx context.Context, c namedCopy, statement []b
 		if err != nil {
 			return false
 		}
-		how, err := a.dir.statement(v)
+		how, err := a.dir.OutputStatement(v)
 		if u.output.kind != "recipe" {
 			how.Revision = u.revision
 		} else if told.Revision >= 1 { // which the log has only for a build
@@ -130,13 +110,6 @@ func (a *audit) isOtherStatement(ctx context.Context, c namedCopy, statement []b
 		}
 		return err == nil && describes(statement, output.File{Path: c.Path, Digests: u.Digests}, how)
 	})
-}
-
-func (d *Dir) writeCopy(c namedCopy) (err error) {
-	if c.Data, err = d.object(c.Digests.BLAKE3, c.of.Name()); err != nil {
-		return err
-	}
-	return output.WriteCopy(c.how, c.File)
 }
 
 // checkOthers checks the outputs of which the log knows nothing, such as deltas

@@ -126,6 +126,9 @@ func TestFullDisk(t *testing.T) {
 		s.leave(0, unit)
 		last := s.run(gc...)
 		s.same(before, s.list("disk"), last)
+
+		s.leave(0, unit)
+		s.run("gc", "disk/world", "--keep-builds", "1") // which must write to the log
 	}
 }
 
