@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/thor-world/thorctl/internal/delta"
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/memo"
 	"github.com/thor-world/thorctl/internal/output"
 	"github.com/thor-world/thorctl/internal/world"
@@ -57,14 +58,23 @@ func (s *Server) object(w http.ResponseWriter, r *http.Request, now *world.Momen
 }
 
 func (s *Server) sendOutput(w http.ResponseWriter, r *http.Request, now *world.Moment, o world.Output) error {
-	file, err := s.library.output(r.Context(), now, o)
-	switch {
-	case err != nil:
-		return err
-	case file.data != nil:
-		return s.sendMade(w, r, &madeFile{File: file.File, data: file.data})
+	for {
+		file, err := s.library.output(r.Context(), now, o)
+		switch {
+		case err != nil:
+			return err
+		case file.data != nil:
+			return s.sendMade(w, r, &madeFile{File: file.File, data: file.data})
+		}
+		err = s.sendStored(w, r, now, file.File, revalidate)
+		if err == nil || diag.From(err).Code != "damaged-object" || r.Context().Err() != nil {
+			return err
+		}
+		if _, there := now.Dir.Stored(file.version, o); there {
+			return err
+		}
+		// gc took it since it was found, so it is built again.
 	}
-	return s.sendStored(w, r, now, file.File, revalidate)
 }
 
 func (s *Server) sendStored(w http.ResponseWriter, r *http.Request, now *world.Moment, file provenance.File, caching string) error {
