@@ -116,6 +116,7 @@ func (f *compileFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 		}
 		f.dir, f.out = f.out, ""
 	}
+	req.Output = f.out
 	req.Settings, err = f.settings(cmd)
 	return err
 }

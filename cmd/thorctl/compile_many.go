@@ -78,14 +78,14 @@ func (a *app) inputsOf(ctx context.Context, f *compileFlags, paths []string) ([]
 		return nil, usageError{err}
 	}
 	for _, in := range inputs {
-		if f.worldOf(in) == in.Path {
+		if f.dirOf(in) == in.Path {
 			return nil, usagef("the world of %s would have the path of that file: name another folder with --dir", in.Path)
 		}
 	}
 	return inputs, nil
 }
 
-func (f *compileFlags) worldOf(in batch.Input) string {
+func (f *compileFlags) dirOf(in batch.Input) string {
 	return filepath.Join(f.dir, filepath.FromSlash(in.Name))
 }
 
@@ -105,9 +105,10 @@ func (a *app) compileMany(cmd *cobra.Command, f *compileFlags, args []string) er
 	inputs = f.many.shard.Of(inputs)
 	f.request.Author, f.request.Options.Cache, f.request.Blend.Threads = authorOr(f.request.Author), a.cache.steps, a.jobs
 
+	outliveReaders() // since some inputs commit while others are printed
 	report := &manyReport{app: a, manySummary: manySummary{Dir: f.dir, Shard: f.many.shard.String()}}
 	batch.Run(ctx, inputs, func(in batch.Input) batch.Outcome {
-		result := inputResult{Input: in.Path, Dir: f.worldOf(in)}
+		result := inputResult{Input: in.Path, Dir: f.dirOf(in)}
 		var err error
 		result.summary, err = f.compileOne(ctx, in)
 		switch {
@@ -125,7 +126,7 @@ func (a *app) compileMany(cmd *cobra.Command, f *compileFlags, args []string) er
 // compileOne keeps nothing of the world but its summary.
 func (f *compileFlags) compileOne(ctx context.Context, in batch.Input) (*summary, error) {
 	start, req := time.Now(), f.request
-	dir, err := world.Open(ctx, f.worldOf(in))
+	dir, err := world.Open(ctx, f.dirOf(in))
 	if err != nil {
 		return nil, err
 	}

@@ -72,18 +72,19 @@ func (a *app) delta(ctx context.Context, f *deltaFlags) error {
 	report, finish := a.progress("compiling")
 	f.request.Options.Cache, f.request.Options.Progress = a.cache.steps, report
 	d, err := f.find(ctx, dir)
-	if err != nil {
+	printing := f.out == "" || f.out == "-"
+	var files []output.File
+	if err == nil && !printing {
+		files, err = d.Files(ctx, f.out)
+	}
+	if finish(); err != nil {
 		return err
 	}
 	if f.since == 0 { // a stored recipe had its warnings when it was compiled
 		a.tell("warning", d.Warnings()...)
 	}
-	if f.out == "" || f.out == "-" {
+	if printing {
 		return a.printDelta(d)
-	}
-	files, err := d.Files(ctx, f.out)
-	if finish(); err != nil {
-		return err
 	}
 	how, err := d.Statement(ctx)
 	if err != nil {
@@ -137,7 +138,7 @@ type deltaSummary struct {
 }
 
 type deltaFile struct {
-	Path   string `json:"path"`
+	Path   string `json:"file"`
 	Bytes  int    `json:"bytes"`
 	SHA256 string `json:"sha256"`
 }

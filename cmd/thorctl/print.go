@@ -30,21 +30,29 @@ func (a *app) print(result printable) error {
 	return err
 }
 
-// report writes a command's warnings and result. If it has committed a version,
-// not being heard is no failure, which would invite the same change a second time.
+// report writes a command's warnings and result.
 func (a *app) report(result printable, warnings []diag.Message, version int, committed bool) error {
 	if committed {
-		broken := make(chan os.Signal, 1)
-		signal.Notify(broken, syscall.SIGPIPE) // which would be fatal
-		defer signal.Stop(broken)
+		outliveReaders()
 	}
 	a.tell("warning", warnings...)
 	err := a.print(result)
-	if err == nil || !committed {
-		return err
+	if err != nil && committed {
+		return a.unheard(fmt.Sprintf("version %d is committed", version), err)
 	}
-	a.tell("warning", diag.New("cannot-write", "", "", "version %d is committed, but the result could not be printed: %v", version, err).
-		WithFix("`thorctl log` shows it"))
+	return err
+}
+
+// outliveReaders makes a write to a closed pipe an error, where it would be fatal.
+// Ignoring the signal instead would have Blender and browsers ignore it too.
+func outliveReaders() { signal.Notify(brokenPipes, syscall.SIGPIPE) }
+
+var brokenPipes = make(chan os.Signal, 1)
+
+// unheard ends a command that has committed something, and could not print its
+// result. That is no failure, which would invite the same change a second time.
+func (a *app) unheard(done string, err error) error {
+	a.tell("warning", diag.New("cannot-write", "", "", "%s, but the result could not be printed: %v", done, err).WithFix("`thorctl log` shows it"))
 	return nil
 }
 

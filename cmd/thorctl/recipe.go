@@ -88,7 +88,7 @@ func (f *recipeFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 
 func (a *app) deriveRecipe(ctx context.Context, f *recipeFlags) error {
 	req := &f.request
-	req.Stdin, req.Options.Cache = a.stdin, a.cache.steps
+	req.Stdin, req.Output, req.Options.Cache = a.stdin, f.out, a.cache.steps
 	stopBaking := a.watchBaking(req)
 	derived, err := world.Derive(ctx, req, f.seed)
 	if stopBaking(); err != nil {

@@ -91,7 +91,7 @@ var pictureFormats = map[string]string{".png": "png", ".jpg": "jpeg", ".jpeg": "
 
 func (f *renderFlags) resolve(cmd *cobra.Command, args []string) (err error) {
 	j, req := &f.job, &f.request
-	if len(args) > 0 {
+	if req.Output = f.out; len(args) > 0 {
 		req.Input = args[0]
 	}
 	if info, err := os.Stat(req.Input); err == nil && info.IsDir() {

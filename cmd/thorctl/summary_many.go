@@ -107,6 +107,8 @@ func (r *manyReport) finish(ctx context.Context, inputs int, start time.Time) er
 	case len(r.Failed) > 0:
 		r.app.tell("error", diag.New("inputs-failed", "", "", "%s of %s failed", table.Number(len(r.Failed)), table.Count(inputs, "input")).
 			WithFix("each is named above; mend them and run this again"))
+	case r.lost != nil && r.Committed > 0:
+		return r.app.unheard("every input is compiled", r.lost)
 	default:
 		return r.lost
 	}

@@ -25,7 +25,7 @@ const (
 // File is one that was removed, or in a dry run would be.
 type File struct {
 	Kind  Kind   `json:"kind"`
-	Path  string `json:"path"`
+	Path  string `json:"file"`
 	Bytes int64  `json:"bytes"`
 }
 

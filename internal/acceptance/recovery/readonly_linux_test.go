@@ -119,6 +119,10 @@ func TestACommitThatCannotBePrintedIsNoFailure(t *testing.T) {
 				t.Error(c)
 			}
 		}
+		many := s.call("compile", s.scene(0), s.scene(1), "--dir", fmt.Sprint("worlds", n))
+		if many.Stdout = stdout; many.Run() != nil || !strings.Contains(many.stderr.String(), "every input is compiled") {
+			t.Error(many)
+		}
 		s.check(stdout.Close())
 	}
 }
