@@ -41,7 +41,7 @@ func openFolder(ctx context.Context, path string, in *input) (*folder, error) {
 		return err == nil && how.Command == "chunk" && how.Outputs[0].Name == filepath.Base(f.found[i])
 	}) {
 		f.earlier[f.found[i]] = true
-		if err := in.spare(f.found[i]); err != nil {
+		if err := in.paths.Spare(f.found[i]); err != nil {
 			return nil, err
 		}
 	}

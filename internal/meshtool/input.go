@@ -8,8 +8,6 @@ import (
 	"context"
 	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler"
@@ -38,7 +36,7 @@ func (r Reading) groups() []int { return r.Groups }
 // An input is a scene, and the files that it was read from.
 type input struct {
 	*scene.Scene
-	path    string            // "" for stdin
+	paths   source.Paths
 	files   []provenance.File // the scene file first
 	missing []string          // those that it refers to in vain
 }
@@ -56,11 +54,11 @@ func (r *Request) open(ctx context.Context, groups []int) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(ctx, set, request.Path(), groups)
+	return parse(ctx, set, groups)
 }
 
-func parse(ctx context.Context, set *source.Set, path string, groups []int) (in *input, err error) {
-	in = &input{path: path}
+func parse(ctx context.Context, set *source.Set, groups []int) (in *input, err error) {
+	in = new(input)
 	if in.Scene, _, err = set.Parse(ctx, groups...); err != nil {
 		return nil, err
 	}
@@ -70,6 +68,7 @@ func parse(ctx context.Context, set *source.Set, path string, groups []int) (in 
 	set.PinAll()
 	_, referred, _ := set.Pins(ctx)
 	in.missing = slices.DeleteFunc(slices.Sorted(maps.Keys(referred)), func(name string) bool { return referred[name] != "" })
+	in.paths = set.Paths()
 	in.files, err = set.Files(ctx)
 	return in, err
 }
@@ -83,24 +82,6 @@ func (in *input) blame(err error) error {
 		return problem
 	}
 	return err
-}
-
-// spare refuses a path that is one of the input's files.
-func (in *input) spare(path string) error {
-	there, err := os.Stat(path)
-	if err != nil {
-		return nil
-	}
-	for i, f := range in.files {
-		own := in.path
-		if i > 0 {
-			own = filepath.Join(filepath.Dir(in.path), filepath.FromSlash(f.Name))
-		}
-		if info, err := os.Stat(own); err == nil && os.SameFile(info, there) {
-			return diag.New("would-overwrite", path, "", "is part of the input, and would be lost").WithFix("give the output another name or folder")
-		}
-	}
-	return nil
 }
 
 // recorded are a statement's options. They hold the missing files, since a

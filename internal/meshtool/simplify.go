@@ -103,7 +103,7 @@ func Simplify(ctx context.Context, req *Request, options SimplifyOptions, stdout
 		return result, err
 	}
 	for _, f := range files {
-		if err := in.spare(f.Path); err != nil {
+		if err := in.paths.Spare(f.Path); err != nil {
 			return nil, err
 		}
 	}

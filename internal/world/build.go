@@ -137,7 +137,7 @@ func (d *Dir) Build(ctx context.Context, req *Request) (*Result, error) {
 		return nil, err
 	}
 	for _, s := range p.sources {
-		if err := (*source.Set)(s).Spare(req.Output); err != nil {
+		if err := (*source.Set)(s).Paths().Spare(req.Output); err != nil {
 			return nil, err
 		}
 	}

@@ -39,7 +39,7 @@ func Derive(ctx context.Context, req *Request, seed recipe.Recipe) (*RecipeFile,
 	req.noteOrigin(&seed)
 	r, err := req.Settings.derive(ctx, scene, seed)
 	if err == nil {
-		err = (*source.Set)(scene).Spare(req.Output)
+		err = (*source.Set)(scene).Paths().Spare(req.Output)
 	}
 	if err != nil {
 		return nil, err
