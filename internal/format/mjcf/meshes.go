@@ -137,4 +137,3 @@ func (r *meshReading) readSTL(ctx context.Context, in scene.Input) error {
 }
 
 func isColor(a scene.Attribute) bool { return strings.HasPrefix(a.Name, scene.Color) }
-
