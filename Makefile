@@ -5,6 +5,7 @@
 #               ARGS="--dir world" has it work where `make stream` shows it
 # make test     the quick tests; those that lack Node or Chromium skip
 # make corpus   the slow tests: real files before an outside judge, go install and dist
+# make fuzz     each fuzz target for five minutes; ONLY= is a pattern, TIME= a duration
 # make golden   record the golden hashes again
 # make cross    check that other processors and job counts give the same bytes;
 #               SOURCE= or RECIPE= checks that world in place of the golden ones
@@ -26,7 +27,7 @@ override SOURCE := $(value SOURCE)
 override RECIPE := $(value RECIPE)
 export SOURCE RECIPE
 
-.PHONY: build three viewer world stream agent-demo test corpus golden guard cross bench pgo dist reference lint clean
+.PHONY: build three viewer world stream agent-demo test corpus fuzz golden guard cross bench pgo dist reference lint clean
 
 # Without the tag, the WebP module would link the command against the C library.
 build: three
@@ -59,6 +60,9 @@ test:
 
 corpus:
 	go test -tags corpus -count=1 -timeout 30m -run 'TestCorpus|TestInstall|TestDist' ./internal/acceptance
+
+fuzz:
+	@scripts/fuzz.sh
 
 golden:
 	go test -count=1 ./golden -update
