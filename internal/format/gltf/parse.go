@@ -63,6 +63,8 @@ func (f *File) badJSON(text []byte, place, cause string) error {
 	return cmp.Or(err, f.invalid(place, "not valid JSON: %s", cause))
 }
 
+const quietNaN = 0x7FF8 << 48
+
 // restoreNaNs finds the nulls in placements. JavaScript writes NaN so, and
 // encoding/json reads it as 0, which would move or flatten the node unnoticed.
 func (f *File) restoreNaNs(text []byte) {
@@ -75,7 +77,7 @@ func (f *File) restoreNaNs(text []byte) {
 	restore := func(values []float64, written []*float64) {
 		for i := range values {
 			if written[i] == nil {
-				values[i] = math.NaN()
+				values[i] = math.Float64frombits(quietNaN)
 			}
 		}
 	}
