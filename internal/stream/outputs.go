@@ -58,6 +58,7 @@ func (s *Server) object(w http.ResponseWriter, r *http.Request, now *world.Momen
 }
 
 func (s *Server) sendOutput(w http.ResponseWriter, r *http.Request, now *world.Moment, o world.Output) error {
+	wasThere := false
 	for {
 		file, err := s.library.output(r.Context(), now, o)
 		switch {
@@ -70,10 +71,13 @@ func (s *Server) sendOutput(w http.ResponseWriter, r *http.Request, now *world.M
 		if err == nil || diag.From(err).Code != "damaged-object" || r.Context().Err() != nil {
 			return err
 		}
-		if _, there := now.Dir.Stored(file.version, o); there {
+		// If gc took it since it was found, it is built again. Another request may
+		// just have done that, so one that is there gets a second try.
+		_, there := now.Dir.Stored(file.version, o)
+		if there && wasThere {
 			return err
 		}
-		// gc took it since it was found, so it is built again.
+		wasThere = there
 	}
 }
 

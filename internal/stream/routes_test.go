@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/thor-world/thorctl/internal/manifest"
+	"github.com/thor-world/thorctl/internal/reclaim"
 	"github.com/thor-world/thorctl/internal/testenv/jsontest"
 	"github.com/thor-world/thorctl/internal/world"
 	"github.com/thor-world/thorctl/provenance"
@@ -94,6 +96,35 @@ func TestAWorldFileIsAssembledOnceForAll(t *testing.T) {
 	// An object that has gone is made again.
 	must(0, os.Remove(s.path("objects/"+provenance.Sum(bodies[0]).String())))
 	same(t, "the world file", s.get("/build/world@2.glb").body, bodies[0])
+}
+
+func TestAWorldFileIsServedWhileGCKeepsDroppingIt(t *testing.T) {
+	s := serve(t)
+	want := s.file("world@1.glb")
+	s.move("")
+	s.get("/build/world@2.glb")
+
+	var clients sync.WaitGroup
+	var dropped atomic.Int64
+	for range 4 {
+		clients.Go(func() {
+			for dropped.Load() < 40 && !t.Failed() {
+				if r := s.get("/build/world@1.glb"); !bytes.Equal(r.body, want) {
+					t.Errorf("%s: %.200q", r.Status, r.body)
+				}
+			}
+		})
+	}
+	defer clients.Wait()
+	s.withDir(func(dir *world.Dir) {
+		for dropped.Load() < 40 && !t.Failed() {
+			bin := new(reclaim.Bin)
+			if err := dir.Collect(t.Context(), 1, bin); err != nil {
+				t.Error(err)
+			}
+			dropped.Add(int64(min(len(bin.Files), 1)))
+		}
+	})
 }
 
 func TestNamedOutputsAreWhatTheCommandsWrite(t *testing.T) {
