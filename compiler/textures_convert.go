@@ -3,9 +3,11 @@ package compiler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/texture"
@@ -16,6 +18,7 @@ import (
 type conversion struct {
 	conversionKey
 	source *scene.Image
+	file   string // of the first scene that has it
 
 	texture.Converted
 	digest provenance.Digest // of Data
@@ -44,7 +47,7 @@ func (b *build) convertMaterials(ctx context.Context, worn []*wornMaterial, trou
 		for _, use := range m.uses {
 			for _, image := range b.textures.Sources(use) {
 				if key := b.conversionKey(m, use, image); b.conversions[key] == nil {
-					b.conversions[key] = &conversion{conversionKey: key, source: image}
+					b.conversions[key] = &conversion{conversionKey: key, source: image, file: m.file}
 					pending = append(pending, b.conversions[key])
 				}
 			}
@@ -122,7 +125,7 @@ func (b *build) convertImages(ctx context.Context, conversions []*conversion) er
 	return parallel.Try(ctx, len(missing), func(i int) (err error) {
 		c := missing[i]
 		if c.Converted, err = texture.Convert(ctx, c.source.Data, c.role, c.options); err != nil {
-			return err
+			return c.located(err)
 		}
 		if c.settle(); reports[i] != nil {
 			c.Save(b.options.Cache, c.key())
@@ -130,6 +133,14 @@ func (b *build) convertImages(ctx context.Context, conversions []*conversion) er
 		}
 		return nil
 	})
+}
+
+func (c *conversion) located(err error) error {
+	if failure, ok := errors.AsType[diag.Message](err); ok {
+		failure.File, failure.Place = c.file, "image "+nameOf(c.source)
+		return failure
+	}
+	return err
 }
 
 // isCostly reports whether the image must be decoded. Anything less is quicker than the cache.

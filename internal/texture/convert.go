@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/thor-world/thorctl/internal/format/png"
+	"github.com/thor-world/thorctl/internal/texture/webp"
 )
 
 // Mode is what becomes of a world's images.
@@ -98,7 +99,8 @@ func With(data []byte, use func(*image.NRGBA)) error {
 }
 
 // Convert stores an image as the options ask, in any mode but Flat. What is
-// wrong with the image is in the result; the error is the context's.
+// wrong with the image is in the result; an error is the context's or the
+// machine's, and must end the build, which would go otherwise elsewhere.
 func Convert(ctx context.Context, data []byte, role Role, o Options) (out Converted, err error) {
 	var unread error
 	if o.Leaves(data) {
@@ -113,8 +115,8 @@ func Convert(ctx context.Context, data []byte, role Role, o Options) (out Conver
 		return Converted{Data: data, Kept: true, Problem: unread.Error()}, nil
 	case unread != nil:
 		return Converted{Problem: unread.Error()}, nil
-	case err != nil && ctx.Err() == nil: // libwebp has limits on memory, and on the size of a file's parts
-		return Converted{Data: data, Kept: true, Problem: "too large for the encoder"}, nil
+	case errors.Is(err, webp.ErrTooLarge):
+		return Converted{Data: data, Kept: true, Problem: err.Error()}, nil
 	case out.Kept && isCMYK(data):
 		out.Problem = "a CMYK JPEG, whose colours differ from one loader to the next"
 	}

@@ -2,10 +2,11 @@ package texture
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"image"
 	"math"
 
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/texture/webp"
 )
 
@@ -33,7 +34,7 @@ func encodeWebPData(ctx context.Context, picture *image.NRGBA, role Role, qualit
 	}
 	decoded, err := Decode(lossy)
 	if err != nil {
-		return nil, fmt.Errorf("the WebP encoder's output is %w", err)
+		return nil, webp.ErrTooLarge // for Decode's limits
 	}
 	tolerated := float64(lossless-quality) / 3 // in steps of 255
 	excess := worstChannelError(picture, decoded) / tolerated
@@ -55,10 +56,11 @@ func runLibwebp(ctx context.Context, picture *image.NRGBA, role Role, quality in
 		options = webp.Options{Lossless: true, Quality: 25, Method: 2, Exact: true}
 	}
 	file, err := webp.Encode(ctx, picture, options)
-	if err != nil {
-		return nil, fmt.Errorf("encoding WebP: %w", err)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, webp.ErrTooLarge) {
+		return nil, diag.New("encoder-failed", "", "", "the WebP encoder failed: %v", err).
+			WithFix("if memory ran out, try again with fewer --jobs")
 	}
-	return file, nil
+	return file, err
 }
 
 // worstChannelError returns the largest root mean square difference of any channel.

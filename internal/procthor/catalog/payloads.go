@@ -3,6 +3,7 @@ package catalog
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"path"
 	"regexp"
@@ -126,7 +127,10 @@ func (w *work) preview(ctx context.Context, f procthor.File) (p procthor.Preview
 	if data, err = texture.Preview(ctx, w.Cache, compiler.Revision, data, images); err == nil {
 		p.Width, p.Height, err = texture.Size(data)
 	}
-	if err != nil {
+	if failure, ok := errors.AsType[diag.Message](err); ok {
+		failure.File = w.tree.Path(f.Path)
+		return p, failure
+	} else if err != nil {
 		return p, diag.New("bad-image", w.tree.Path(f.Path), "", "the image is %v", err).WithFix("leave the houses that use it out of the lock with --houses")
 	}
 	p.Source, p.SourceSHA256 = f.Path, f.SHA256

@@ -8,6 +8,7 @@ package webp
 import (
 	"bytes"
 	"context"
+	"errors"
 	"image"
 
 	// It starts its WebAssembly runtime on the first call.
@@ -19,6 +20,10 @@ type Options = libwebp.Options
 
 // briefPixels take about a tenth of a second, which is less than starting a worker does.
 const briefPixels = 512 * 512
+
+// ErrTooLarge says that a picture passes libwebp's limits on its memory or on a
+// file's parts, which are the same everywhere. Any other error is the machine's.
+var ErrTooLarge = errors.New("too large for the encoder")
 
 // Encode returns a WebP file.
 func Encode(ctx context.Context, picture *image.NRGBA, o Options) ([]byte, error) {
@@ -33,5 +38,8 @@ func Encode(ctx context.Context, picture *image.NRGBA, o Options) ([]byte, error
 func encode(picture *image.NRGBA, o Options) ([]byte, error) {
 	var file bytes.Buffer
 	err := libwebp.Encode(&file, picture, o)
+	if errors.Is(err, libwebp.ErrEncode) || errors.Is(err, libwebp.ErrMemWrite) {
+		err = ErrTooLarge
+	}
 	return file.Bytes(), err
 }

@@ -26,6 +26,11 @@ func TestAWorkerGivesTheSameBytes(t *testing.T) {
 		}
 	}
 
+	wide := image.NewNRGBA(image.Rect(0, 0, 1<<14, 1))
+	if _, err := hire().encode(t.Context(), wide, Options{}); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("past libwebp's limit: %v", err)
+	}
+
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := hire().encode(ctx, picture, Options{}); !errors.Is(err, context.Canceled) {
@@ -33,7 +38,7 @@ func TestAWorkerGivesTheSameBytes(t *testing.T) {
 	}
 	dead := hire()
 	dead.group.Kill()
-	if _, err := dead.encode(t.Context(), picture, Options{}); err == nil {
-		t.Error("a dead worker gave a file")
+	if _, err := dead.encode(t.Context(), picture, Options{}); err == nil || errors.Is(err, ErrTooLarge) {
+		t.Errorf("from a dead worker: %v", err)
 	}
 }

@@ -120,13 +120,16 @@ func (w *worker) encode(ctx context.Context, picture *image.NRGBA, o Options) ([
 	}
 	if !spare() || err != nil {
 		ending := w.dismiss()
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the encoder's process ended early (%w), perhaps for lack of memory", cmp.Or(ending, err)))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("its process ended early (%w)", cmp.Or(ending, err)))
 	}
 	w.rest()
-	if r.Failure != "" {
-		return nil, errors.New(r.Failure)
+	switch r.Failure {
+	case "":
+		return r.File, nil
+	case ErrTooLarge.Error():
+		return nil, ErrTooLarge
 	}
-	return r.File, nil
+	return nil, errors.New(r.Failure)
 }
 
 // rest offers the worker to the next picture.
