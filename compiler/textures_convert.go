@@ -3,7 +3,6 @@ package compiler
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -125,7 +124,7 @@ func (b *build) convertImages(ctx context.Context, conversions []*conversion) er
 	return parallel.Try(ctx, len(missing), func(i int) (err error) {
 		c := missing[i]
 		if c.Converted, err = texture.Convert(ctx, c.source.Data, c.role, c.options); err != nil {
-			return c.located(err)
+			return diag.In(c.file, "image "+nameOf(c.source), err)
 		}
 		if c.settle(); reports[i] != nil {
 			c.Save(b.options.Cache, c.key())
@@ -133,14 +132,6 @@ func (b *build) convertImages(ctx context.Context, conversions []*conversion) er
 		}
 		return nil
 	})
-}
-
-func (c *conversion) located(err error) error {
-	if failure, ok := errors.AsType[diag.Message](err); ok {
-		failure.File, failure.Place = c.file, "image "+nameOf(c.source)
-		return failure
-	}
-	return err
 }
 
 // isCostly reports whether the image must be decoded. Anything less is quicker than the cache.

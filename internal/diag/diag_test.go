@@ -1,6 +1,10 @@
 package diag
 
-import "testing"
+import (
+	"errors"
+	"io"
+	"testing"
+)
 
 func TestMessageIsOneSafeLine(t *testing.T) {
 	got := New("bad-name", "a.obj", "line 3", "no material %s", "\x1b[2Jé\n").WithFix("add it to %s", "a.mtl").Error()
@@ -13,5 +17,20 @@ func TestOnlyAFewNamesAreSpeltOut(t *testing.T) {
 	names := []string{"a", "b", "c", "d", "e"}
 	if got := FirstFew(names[:3]) + "; " + QuoteFew(names); got != `a, b, c; "a", "b", "c" and 2 more` {
 		t.Error(got)
+	}
+}
+
+func TestInFillsOnlyWhatIsMissing(t *testing.T) {
+	for want, err := range map[string]error{
+		"a.obj: line 1: bad": New("", "", "", "bad"),
+		"a.obj: line 2: bad": New("", "", "line 2", "bad"),
+		"b.obj: bad":         New("", "b.obj", "", "bad"),
+	} {
+		if got := In("a.obj", "line 1", err).Error(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	if got := In("a.obj", "line 1", io.EOF); !errors.Is(got, io.EOF) {
+		t.Errorf("a plain error became %v", got)
 	}
 }

@@ -100,7 +100,7 @@ func With(data []byte, use func(*image.NRGBA)) error {
 
 // Convert stores an image as the options ask, in any mode but Flat. What is
 // wrong with the image is in the result; an error is the context's or the
-// machine's, and must end the build, which would go otherwise elsewhere.
+// machine's, and must end the build, or its bytes would depend on the machine.
 func Convert(ctx context.Context, data []byte, role Role, o Options) (out Converted, err error) {
 	var unread error
 	if o.Leaves(data) {

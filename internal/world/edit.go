@@ -76,7 +76,7 @@ func (d *Dir) tryEdit(ctx context.Context, req *EditRequest) (*Commit, error) {
 	commit, err := d.advance(ctx, req.Proposal, objects, func(head *Version, r *recipe.Recipe) (*Version, *recipe.Recipe, error) {
 		out, err := edit.Apply(r, added.edits, req.Signature)
 		if err != nil {
-			return nil, nil, inFile(cmp.Or(req.List, d.path), err)
+			return nil, nil, diag.In(cmp.Or(req.List, d.path), "", err)
 		}
 		told := story{Kind: "edit", Summary: out.Summary, Entries: out.Targets}
 		return &Version{Inputs: added.inputs(head, r, out.Recipe), base: head.base, story: told}, out.Recipe, nil
@@ -162,13 +162,4 @@ func (p Proposal) check(file string, head int) error {
 	}
 	return diag.New("stale-version", file, "", "is at version %d, not %d", head, p.Expect).
 		WithFix("look at what has changed, then try again with --expect %d", head)
-}
-
-// inFile names the file in an error that names none.
-func inFile(file string, err error) error {
-	if problem, ok := errors.AsType[diag.Message](err); ok && problem.File == "" {
-		problem.File = file
-		return problem
-	}
-	return err
 }

@@ -53,7 +53,7 @@ func EditFile(ctx context.Context, in *Request, out string, req *EditRequest) (*
 	}
 	f, err := editRecipe(ctx, r, added.edits, req.Signature)
 	if err != nil {
-		return nil, inFile(cmp.Or(req.List, name), err)
+		return nil, diag.In(cmp.Or(req.List, name), "", err)
 	}
 	f.Statement.Inputs = []provenance.File{{Name: filepath.Base(name), Digests: provenance.SumBoth(ctx, text)}}
 	f.Path, f.Warnings = out, append(r.Warnings(), added.warnings...)
@@ -119,7 +119,7 @@ func ReplayEdit(ctx context.Context, r *Replay) ([]output.File, error) {
 	}
 	again, err := editRecipe(ctx, before, options.Edits, edit.Signature{Author: options.Author, Note: options.Note})
 	if err != nil {
-		return nil, inFile(r.Path+output.StatementSuffix, err)
+		return nil, diag.In(r.Path+output.StatementSuffix, "", err)
 	}
 	return []output.File{again.File}, nil
 }

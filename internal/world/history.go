@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/edit"
 )
 
@@ -116,7 +117,7 @@ func (d *Dir) History(ctx context.Context, id string) ([]Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		return nil, inFile(d.path, edit.Unknown(head, id))
+		return nil, diag.In(d.path, "", edit.Unknown(head, id))
 	}
 	slices.Reverse(changes)
 	return changes, nil

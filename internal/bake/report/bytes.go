@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/thor-world/thorctl/internal/diag"
 	"github.com/thor-world/thorctl/internal/parallel"
 	"github.com/thor-world/thorctl/internal/texture"
 	"github.com/thor-world/thorctl/provenance"
@@ -31,7 +32,7 @@ func (g *gallery) weigh(ctx context.Context, p *Picture) error {
 		if entry, ok := g.Cache.Get(key); !ok || json.Unmarshal(entry, result) != nil {
 			converted, err := texture.Convert(ctx, p.data, p.role, options)
 			if err != nil {
-				return err
+				return diag.In(g.Recipe.Source.File, p.File, err)
 			}
 			if converted.Solid == nil { // which becomes a factor
 				*result = encoding{len(converted.Data), provenance.Sum(converted.Data)}

@@ -127,9 +127,8 @@ func (w *work) preview(ctx context.Context, f procthor.File) (p procthor.Preview
 	if data, err = texture.Preview(ctx, w.Cache, compiler.Revision, data, images); err == nil {
 		p.Width, p.Height, err = texture.Size(data)
 	}
-	if failure, ok := errors.AsType[diag.Message](err); ok {
-		failure.File = w.tree.Path(f.Path)
-		return p, failure
+	if _, worded := errors.AsType[diag.Message](err); worded {
+		return p, diag.In(w.tree.Path(f.Path), "", err)
 	} else if err != nil {
 		return p, diag.New("bad-image", w.tree.Path(f.Path), "", "the image is %v", err).WithFix("leave the houses that use it out of the lock with --houses")
 	}
