@@ -347,17 +347,23 @@ test('says so after 45 s with no data, and goes on when there is some', async ()
   await tab.close();
 });
 
-test('loads three.js from the CDN under its hashes, on a phone, by touch', async () => {
+test('runs nothing from the CDN that fails its hash', async () => {
   await world.start('--dir', 'before-zoo');
   world.intercept = (request, reply) => /^\/($|viewer\/)/.test(request.url) && forward(options.unbundled, request, reply);
-  tab = await Tab.open(browser, { viewport: { width: 360, height: 640 }, isMobile: true, hasTouch: true });
+  tab = await Tab.open(browser);
   tab.tampering = 'window.ran = true';
-  await tab.page.goto(world.url);
+  // The page gives up at the first bad file, while others are still on their way.
+  await tab.page.goto(world.url, { waitUntil: 'networkidle' });
   await tab.shows('#problems', 'did not load');
-  assert.match(tab.errors.splice(0).join(), /integrity/);
   assert.equal(await tab.page.evaluate(() => window.ran), undefined);
+  await tab.page.close();
+  const errors = tab.errors.splice(0);
+  assert.ok(errors.length > 0);
+  for (const error of errors) assert.match(error, /integrity/);
+});
 
-  tab.tampering = '';
+test('loads three.js from the CDN under its hashes, on a phone, by touch', async () => {
+  tab = await Tab.open(browser, { viewport: { width: 360, height: 640 }, isMobile: true, hasTouch: true });
   await tab.goto(world.url);
   assert.equal((await tab.settled()).backend, backend);
   await tab.page.fill('#slider', '2');
