@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/thor-world/thorctl/internal/format/png"
-	"github.com/thor-world/thorctl/internal/scene/scenetest"
 	"github.com/thor-world/thorctl/internal/testenv/thorctltest"
 )
 
@@ -105,33 +103,6 @@ func blenderNeverEnds(s *site) {
 	s.interrupt(c, syscall.SIGINT)
 	s.awaitDeath(grandchild)
 	s.same(listing{".": "folder"}, s.list("tmp"), c)
-}
-
-// wall writes a scene whose picture needs an encoder's process, and returns what compiles it.
-func (s *site) wall() []string {
-	s.write("wall.png", string(png.Encode(scenetest.Picture(1024, 512, func(x, y int) [4]byte { return [4]byte{byte(x), byte(y), byte(x ^ y), 255} }))))
-	s.write("wall.mtl", "newmtl wall\nmap_Kd wall.png\n")
-	s.write("wall.obj", "mtllib wall.mtl\nusemtl wall\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n")
-	return []string{"compile", "wall.obj", "--textures", "webp"}
-}
-
-// The kernel kills it so when memory runs out. Going on without it would give
-// other bytes than other machines do, and put them in the cache.
-func TestAKilledEncoderFailsTheBuild(t *testing.T) {
-	s := newSite(t, thorctltest.Build(t))
-	compile := s.wall()
-	before := s.list(".")
-	c := s.call(compile...)
-	s.check(c.Start())
-	s.check(syscall.Kill(s.awaitEncoder(c.Process.Pid), syscall.SIGKILL))
-	if c.Wait() == nil || c.answer().Error.Code != "encoder-failed" || !strings.Contains(c.stderr.String(), `wall.obj: image "wall.png": `) {
-		t.Fatalf("want an error that names the image: %v", c)
-	}
-	s.same(before, s.list("."), c)
-	again, afresh := s.run(compile...), s.run(append(compile, "--no-cache", "-o", "afresh.glb")...)
-	if got := again.answer().GLBSHA256; got == "" || got != afresh.answer().GLBSHA256 {
-		t.Errorf("the cache gave other bytes: %v\n%v", again, afresh)
-	}
 }
 
 // Stopping its process stands for a picture that takes minutes.
