@@ -22,6 +22,7 @@ func TestEachTargetHasItsOwnLicences(t *testing.T) {
 			"\n  Go 1.":                                true,
 			"\n  modernc.org/sqlite v":                 true,
 			"\nlibwebp: lib/LICENSE.libwebp\n":         true,
+			"Built with wasi-libc":                     true,
 			"Bigelow & Holmes":                         true,
 			": zstd/internal/xxhash/LICENSE.txt\n":     true,
 			"\n  github.com/inconshreveable/mousetrap": target.os == "windows",

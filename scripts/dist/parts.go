@@ -13,28 +13,36 @@ type part struct {
 	found    *regexp.Regexp // matches an import path, or one with an embedded file's name after it
 	inModule []string       // its licence files, in the module that holds it
 	inNpm    []string       // or in node_modules
-	notice   string         // or a pointer, where the licence asks for no more
+	notice   string         // a pointer, for what neither holds
 }
 
 const threeLibs = `/three@[^/]+/examples/jsm/libs/`
 
+// A WebAssembly module holds some of its toolchain's runtime, whose licence no package ships.
+const (
+	wasiLibc = "Built with wasi-libc, under Apache 2.0 with LLVM exceptions, Apache 2.0 or MIT, with parts of musl (MIT),\n" +
+		"cloudlibc (BSD-2-Clause) and dlmalloc (CC0): https://github.com/WebAssembly/wasi-libc/blob/main/LICENSE"
+	emscripten = "Built with Emscripten, copyright the Emscripten authors, under MIT or the NCSA licence, with parts of\n" +
+		"musl (MIT): https://github.com/emscripten-core/emscripten/blob/main/LICENSE"
+)
+
 // parts are tried in order. three.js ships its libs without their licences, so
 // those come from the npm packages that have them.
 var parts = []part{
-	{title: "libwebp", found: regexp.MustCompile(`^github.com/gen2brain/webp/lib/webp\.wasm`), inModule: []string{"lib/LICENSE.libwebp"}},
+	{title: "libwebp", found: regexp.MustCompile(`^github.com/gen2brain/webp/lib/webp\.wasm`), inModule: []string{"lib/LICENSE.libwebp"}, notice: wasiLibc},
 	{title: "Go fonts", found: regexp.MustCompile(`^golang.org/x/image/font/gofont/`), inModule: []string{"font/gofont/ttfs/README"}},
 	{
 		title: "Public Suffix List", found: regexp.MustCompile(`^golang.org/x/net/publicsuffix/data/`),
 		notice: "Its source is at https://publicsuffix.org/list/, under the Mozilla Public License 2.0: https://mozilla.org/MPL/2.0/",
 	},
 	{
-		title: "Basis Universal transcoder", found: regexp.MustCompile(threeLibs + `basis/`),
+		title: "Basis Universal transcoder", found: regexp.MustCompile(threeLibs + `basis/`), notice: emscripten,
 		// Its NOTICE, the plain text of Apache 2.0, and the licence of the Zstandard inside it.
 		inNpm: []string{"ktx2-encoder/THIRD_PARTY_NOTICES.md", "typescript/LICENSE", "zstddec/LICENSE"},
 	},
 	{title: "ktx-parse", found: regexp.MustCompile(threeLibs + `ktx-parse\.`), inNpm: []string{"ktx-parse/LICENSE"}},
 	{title: "meshoptimizer's decoder", found: regexp.MustCompile(threeLibs + `meshopt_decoder\.`), inNpm: []string{"meshoptimizer/LICENSE.md"}},
-	{title: "zstddec, with Zstandard", found: regexp.MustCompile(threeLibs + `zstddec\.`), inNpm: []string{"zstddec/LICENSE"}},
+	{title: "zstddec, with Zstandard", found: regexp.MustCompile(threeLibs + `zstddec\.`), inNpm: []string{"zstddec/LICENSE"}, notice: emscripten},
 	{title: "three.js", found: regexp.MustCompile(`/three@[^/]+/build/`), inNpm: []string{"three/LICENSE"}},
 }
 
