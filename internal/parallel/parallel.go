@@ -19,17 +19,23 @@ const maxJobs = 1 << 12
 
 type contextKey struct{}
 
-// newSpare counts the caller as the first job.
-func newSpare(jobs int) spare {
-	// The capacity is a formality: goroutines from outside may lend their core too.
-	tokens := make(spare, 1<<30)
+// The capacity is a formality: goroutines from outside may lend their core too.
+func newSpare() spare { return make(spare, 1<<30) }
+
+// fill counts the caller as the first job.
+func (tokens spare) fill(jobs int) spare {
 	for range jobs - 1 {
 		tokens <- struct{}{}
 	}
 	return tokens
 }
 
-var allCores = sync.OnceValue(func() spare { return newSpare(runtime.GOMAXPROCS(0)) })
+// It is filled on first use, by when main may have set GOMAXPROCS. It is made
+// at once, since a channel made in a synctest bubble is fatal to use outside it.
+var (
+	shared   = newSpare()
+	allCores = sync.OnceValue(func() spare { return shared.fill(runtime.GOMAXPROCS(0)) })
+)
 
 // WithJobs returns a context whose loops share the given number of jobs. Zero
 // keeps the limit of ctx, which by default is every core.
@@ -37,7 +43,7 @@ func WithJobs(ctx context.Context, jobs int) context.Context {
 	if jobs <= 0 {
 		return ctx
 	}
-	return context.WithValue(ctx, contextKey{}, newSpare(min(jobs, maxJobs)))
+	return context.WithValue(ctx, contextKey{}, newSpare().fill(min(jobs, maxJobs)))
 }
 
 // For calls do(i) for every i in [0, n), starting them in order, and returns

@@ -9,7 +9,18 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 )
+
+// This comes first, so that the bubble is the first to use the default limit.
+func TestTheDefaultLimitOutlivesABubble(t *testing.T) {
+	var ran atomic.Int64
+	loop := func(t *testing.T) { For(t.Context(), 3, func(int) { ran.Add(1) }) }
+	synctest.Test(t, loop)
+	if loop(t); ran.Load() != 6 {
+		t.Errorf("%d items ran, want 6", ran.Load())
+	}
+}
 
 func TestNestedLoopsRunEachItemOnceWithinTheLimit(t *testing.T) {
 	for _, jobs := range []int{1, 2, 7} {
