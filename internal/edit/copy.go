@@ -53,9 +53,7 @@ func (d *draft) add(e Edit) (string, error) {
 	}
 	original, err := find(scene.Recipe, id)
 	if err != nil {
-		problem := diag.From(err)
-		problem.File = e.Add
-		return "", problem
+		return "", diag.In(e.Add, "", err)
 	}
 	source := d.pin(scene.Source, stem)
 	for _, entry := range original.entries {

@@ -76,13 +76,7 @@ func parse(ctx context.Context, set *source.Set, groups []int) (in *input, err e
 func (in *input) name() string { return in.files[0].Name }
 
 // blame names the input in an error that has no file.
-func (in *input) blame(err error) error {
-	if problem := diag.From(err); problem.Fix != "" && problem.File == "" {
-		problem.File = in.name()
-		return problem
-	}
-	return err
-}
+func (in *input) blame(err error) error { return diag.In(in.name(), "", err) }
 
 // recorded are a statement's options. They hold the missing files, since a
 // replay that found one would give other bytes.

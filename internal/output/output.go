@@ -89,9 +89,7 @@ func ReadStatement(ctx context.Context, path string) (how provenance.Statement, 
 		return how, err
 	}
 	if err := how.UnmarshalJSON(text); err != nil {
-		problem := diag.From(err)
-		problem.File = path + StatementSuffix
-		return how, problem
+		return how, diag.In(path+StatementSuffix, "", err)
 	}
 	return how, nil
 }
