@@ -8,37 +8,16 @@ package parallel
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/thor-world/thorctl/internal/base/memory"
 )
-
-// tokenPool is a semaphore that holds one token for each idle core.
-type tokenPool chan struct{}
 
 const maxJobs = 1 << 12
 
 type contextKey struct{}
 
-// The capacity is effectively unlimited, because any goroutine that waits in For
-// adds a token for its own core.
-func newTokenPool() tokenPool { return make(tokenPool, 1<<30) }
-
-// fill counts the caller as the first job.
-func (tokens tokenPool) fill(jobs int) tokenPool {
-	for range jobs - 1 {
-		tokens <- struct{}{}
-	}
-	return tokens
-}
-
-// The default pool is filled on first use, after main may have set GOMAXPROCS.
-// Its channel is made at start-up, because one made in a synctest bubble cannot
-// be used outside it.
-var (
-	defaultTokens = newTokenPool()
-	defaultPool   = sync.OnceValue(func() tokenPool { return defaultTokens.fill(memory.Processors()) })
-)
+// The default pool is made on first use, after main may have set GOMAXPROCS.
+var defaultPool = sync.OnceValue(func() *pool { return newPool(memory.Processors()) })
 
 // WithJobs returns a context whose loops share the given number of jobs. Zero
 // keeps the limit of ctx, which by default is every core.
@@ -46,7 +25,7 @@ func WithJobs(ctx context.Context, jobs int) context.Context {
 	if jobs <= 0 {
 		return ctx
 	}
-	return context.WithValue(ctx, contextKey{}, newTokenPool().fill(min(jobs, maxJobs)))
+	return context.WithValue(ctx, contextKey{}, newPool(min(jobs, maxJobs)))
 }
 
 // For calls do(i) for every i in [0, n), starting them in order, and returns
@@ -60,63 +39,15 @@ func For(ctx context.Context, n int, do func(i int)) {
 		}
 		return
 	}
-	tokens, ok := ctx.Value(contextKey{}).(tokenPool)
+	cores, ok := ctx.Value(contextKey{}).(*pool)
 	if !ok {
-		tokens = defaultPool()
+		cores = defaultPool()
 	}
-	l := &loop{n: int64(n), do: do, tokens: tokens, done: make(chan struct{})}
-	l.workers.Store(1)
-	l.work()
-	if l.workers.Add(-1) > 0 {
-		tokens <- struct{}{} // lend this core while waiting
-		<-l.done             // the last worker hands over its own
-	}
+	l := &loop{n: int64(n), do: do}
+	cores.run(l)
 	if failure := l.failure.Load(); failure != nil {
 		memory.Fail(*failure)
 	}
-}
-
-type loop struct {
-	n       int64
-	do      func(int)
-	next    atomic.Int64
-	workers atomic.Int64
-	tokens  tokenPool
-	done    chan struct{}
-	failure atomic.Pointer[error]
-}
-
-func (l *loop) work() {
-	if err := memory.Try(l.takeItems); err != nil {
-		l.failure.Store(new(err))
-		l.next.Store(l.n)
-	}
-}
-
-// takeItems takes them until none is left. Before each it starts another worker if
-// a core is idle, so a long loop takes over the cores that other loops release.
-func (l *loop) takeItems() {
-	for i := l.next.Add(1) - 1; i < l.n; i = l.next.Add(1) - 1 {
-		if i+1 < l.n {
-			select {
-			case <-l.tokens:
-				l.workers.Add(1)
-				go l.runWorker()
-			default:
-			}
-		}
-		memory.Trim()
-		l.do(int(i))
-	}
-}
-
-func (l *loop) runWorker() {
-	l.work()
-	if l.workers.Add(-1) == 0 {
-		close(l.done)
-		return
-	}
-	l.tokens <- struct{}{}
 }
 
 // Blocks returns how many blocks of the given size cover n items.

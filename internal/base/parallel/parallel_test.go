@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // This comes first, so that the bubble is the first to use the default limit.
@@ -59,6 +60,19 @@ func TestEveryJobIsUsed(t *testing.T) {
 	if passed.Load() != jobs {
 		t.Errorf("%d items met, want %d", passed.Load(), jobs)
 	}
+}
+
+func TestACoreThatComesFreeJoinsALoopInProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, began := WithJobs(t.Context(), 2), time.Now()
+		Do(ctx,
+			func() { time.Sleep(time.Second) },
+			func() { For(ctx, 2, func(int) { time.Sleep(10 * time.Second) }) },
+		)
+		if took := time.Since(began); took != 11*time.Second {
+			t.Errorf("took %v by the bubble's clock, want 11s", took)
+		}
+	})
 }
 
 func TestMapKeepsOrder(t *testing.T) {
