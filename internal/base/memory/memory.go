@@ -10,11 +10,9 @@ package memory
 
 import (
 	"reflect"
+	"sync/atomic"
 	"unsafe"
 )
-
-// hugePage is the size of a transparent huge page on amd64, and on arm64 with 4 KiB pages.
-const hugePage = 2 << 20
 
 // Make is make([]T, n) within the budget. Only elements without pointers can spill.
 func Make[T any](n int) []T { return allocate[T](n, false) }
@@ -42,12 +40,32 @@ func allocate[T any](n int, kept bool) []T {
 		return unsafe.Slice((*T)(spill(size)), n)
 	}
 	values := make([]T, n)
-	if size >= hugePage {
-		// A compile touches most of its memory once or in no order, so page faults and
-		// TLB misses would otherwise be a quarter of its time.
-		adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size))
-	}
+	useHugePages(uintptr(unsafe.Pointer(&values[0])), uintptr(size))
 	return values
+}
+
+// hugePage is the size of a transparent huge page on amd64, and on arm64 with 4 KiB pages.
+const hugePage = 2 << 20
+
+// hugeEnd is the address up to which the heap has been given huge pages.
+var hugeEnd atomic.Uintptr
+
+// useHugePages asks for them around a new array, and for the rest of the piece by which the heap has
+// grown to hold it. A compile touches most of its memory once or in no order, so page faults and TLB
+// misses would otherwise be a quarter of its time. A small heap is not worth their size.
+func useHugePages(start, size uintptr) {
+	const heapGrowth = 4 << 20 // the runtime maps so much at a time, and aligned
+	end, advised := start+size, hugeEnd.Load()
+	switch {
+	case everSpilled.Load() > 0: // the pages around it may be a file's
+		if size >= hugePage {
+			adviseHugePages(start, size)
+		}
+	case size >= hugePage || advised != 0 && end > advised:
+		start, end = start&^(heapGrowth-1), (end+heapGrowth-1)&^(heapGrowth-1)
+		adviseHugePages(start, end-start)
+		hugeEnd.Store(max(end, advised))
+	}
 }
 
 func hasPointers(t reflect.Type) bool {

@@ -10,8 +10,8 @@ import (
 )
 
 // adviseHugePages needs a start on a page boundary, which Go gives every large array.
-func adviseHugePages(data []byte) {
-	_ = unix.Madvise(data, unix.MADV_HUGEPAGE) // only advice: small pages work too
+func adviseHugePages(start, size uintptr) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, size, unix.MADV_HUGEPAGE) // only advice: small pages work too
 }
 
 func openUnnamed(dir string) (*os.File, error) {

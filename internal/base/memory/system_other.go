@@ -9,7 +9,7 @@ import (
 
 // Other systems decide by themselves which of a file's pages stay in memory.
 
-func adviseHugePages([]byte) {}
+func adviseHugePages(start, size uintptr) {}
 
 func openUnnamed(string) (*os.File, error) { return nil, errors.ErrUnsupported }
 
