@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 	"github.com/thor-world/thorctl/internal/format/gltf"
 	"github.com/thor-world/thorctl/internal/world/manifest"
@@ -20,7 +21,7 @@ func (b *build) assemble(ctx context.Context) (world *World, err error) {
 		Schema:   manifest.Schema,
 		Identity: manifest.Identity{World: r.World, Branch: r.Branch, Version: r.Version, SourceSHA256: r.Source.SHA256},
 		Compiler: fmt.Sprint("thorctl/", Revision), Revision: Revision, SourceBytes: b.inputs[""].source.files().Size(),
-		Templates: []manifest.Template{}, Entries: b.manifestEntries(), Groups: b.inputs[""].Groups, Rig: b.manifestRig(),
+		Groups:  b.inputs[""].Groups,
 		Dropped: append([]string{}, b.dropped...), Warnings: append([]Warning{}, b.warnings...),
 	}
 	m.RecipeSHA256, err = r.SHA256()
@@ -49,16 +50,26 @@ func (b *build) assemble(ctx context.Context) (world *World, err error) {
 	if err != nil {
 		return nil, err
 	}
-	m.Animations = animationsOf(&file.writer.Document)
-	for i, t := range b.templates {
-		m.Templates = append(m.Templates, file.manifestTemplate(i, t))
+	if !b.options.NoManifest {
+		world.Manifest, err = file.finishManifest(ctx, m)
 	}
-	world.Manifest, err = provenance.Canonical(m)
 	if err != nil {
 		return nil, err
 	}
-	world.Manifest = append(world.Manifest, '\n')
 	return world, nil
+}
+
+// finishManifest adds the lists to a manifest, and returns its text.
+func (f *worldFile) finishManifest(ctx context.Context, m *manifest.Manifest) ([]byte, error) {
+	m.Entries, m.Rig, m.Animations = f.manifestEntries(), f.manifestRig(), animationsOf(&f.writer.Document)
+	firstNodes := make(map[*template]string, len(f.templates))
+	for _, each := range slices.Backward(f.drawing) {
+		firstNodes[each.template] = f.writer.Nodes[each.number].Name
+	}
+	m.Templates = make([]manifest.Template, len(f.templates))
+	parallel.For(ctx, len(f.templates), func(i int) { m.Templates[i] = f.manifestTemplate(i, firstNodes[f.templates[i]]) })
+	text, err := provenance.Canonical(m)
+	return append(text, '\n'), err
 }
 
 // assembleWorldFile puts the GLB in the world, and describes it in the manifest.
@@ -73,7 +84,7 @@ func (b *build) assembleWorldFile(ctx context.Context, asset manifest.AssetExtra
 		return nil, err
 	}
 	imagesStart := file.writer.BinaryLength()
-	world.GLB, file.binaryStart, err = file.writer.GLB()
+	world.GLB, file.binaryStart, err = file.writer.GLB(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -145,10 +156,11 @@ func (s *shape) box() vecmath.Box[float64] {
 	}
 }
 
-func (f *worldFile) manifestTemplate(number int, t *template) manifest.Template {
+func (f *worldFile) manifestTemplate(number int, node string) manifest.Template {
+	t := f.templates[number]
 	built := t.shape.built
 	out := manifest.Template{
-		Hash: t.hash, Node: f.nodeNames[t], EntryIDs: t.entryIDs(), Bounds: manifest.BoundsOf(t.shape.box()),
+		Hash: t.hash, Node: node, EntryIDs: t.entryIDs(), Bounds: manifest.BoundsOf(t.shape.box()),
 		Stopped: string(built.Stopped), Degenerate: built.Degenerate, LODs: []manifest.Level{},
 	}
 	if f.onlyPages {

@@ -41,6 +41,8 @@ type Options struct {
 	Pages bool
 	// OnlyPages, with Pages, spares the work of the GLB and its levels in a world of any size.
 	OnlyPages bool
+	// NoManifest spares the work of World.Manifest, which is then nil.
+	NoManifest bool
 	// HasPack, if not nil, reports from any goroutine whether the caller has a pack, and so needs none of its bytes.
 	HasPack func(provenance.Digest) bool
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thor-world/thorctl/internal/base/bincode"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/provenance"
 )
@@ -50,21 +51,40 @@ func (b *build) explain() []Step {
 
 	cache := b.options.Cache.WithRemote(nil) // each machine has its own last build
 	record := provenance.NewKey("last build").Add("world", b.recipe.World).Add("branch", b.recipe.Branch)
-	var before map[string][]string
-	getJSON(cache, record, &before) // without it, every shape is simply new
-	current := map[string][]string{}
+	before := loadKeys(cache, record)
+	current := make([]namedKey, len(b.shapes))
 	for i, s := range b.shapes {
-		current[s.name] = s.key.Lines()
+		current[i] = namedKey{s.name, s.key.Lines()}
 		switch {
 		case steps[i].Cached:
 		case cache == nil:
 			steps[i].Why = "the cache is off"
 		default:
-			steps[i].Why = missReason(before[s.name], current[s.name])
+			steps[i].Why = missReason(before[s.name], current[i].Lines)
 		}
 	}
-	putJSON(cache, record, current)
+	cache.Put(record, bincode.Marshal(&current))
 	return steps
+}
+
+// A namedKey is the cache key of a shape.
+type namedKey struct {
+	Name  string
+	Lines []string
+}
+
+// loadKeys returns the lines of a build's keys by name. Without a record, every shape is simply new.
+func loadKeys(cache *provenance.Cache, record *provenance.Key) map[string][]string {
+	entry, _ := cache.Get(record)
+	keys, err := bincode.Unmarshal[[]namedKey](entry)
+	if err != nil {
+		return nil
+	}
+	lines := make(map[string][]string, len(*keys))
+	for _, key := range *keys {
+		lines[key.Name] = key.Lines
+	}
+	return lines
 }
 
 // missReason names the lines of a cache key that changed.

@@ -217,9 +217,11 @@ func (d *Difference) Fragment(ctx context.Context) ([]byte, error) {
 	file := f.newWorldFile()
 	file.addHeader(f.graph.Scene)
 	file.writer.Asset.Extras, file.writer.Extras = nil, nil
-	if err := file.writeShapes(ctx); err != nil {
+	pools, err := file.poolShapes(ctx)
+	if err != nil {
 		return nil, err
 	}
+	file.writeShapes(pools)
 	for _, t := range f.included {
 		if err := file.writeTemplateNode(t, needsGeometry[t.shape]); err != nil {
 			return nil, err
@@ -230,7 +232,7 @@ func (d *Difference) Fragment(ctx context.Context) ([]byte, error) {
 	}
 	file.writer.FlushArrays(ctx)
 	tagImages(ctx, file.writer, f.held.images)
-	glb, _, err := file.writer.GLB()
+	glb, _, err := file.writer.GLB(ctx)
 	return glb, err
 }
 

@@ -109,7 +109,7 @@ func (b *build) graphState(ctx context.Context) (transforms map[string]NodeChang
 		}
 	}
 	f.writer.FlushArrays(ctx)
-	file, _, err := f.writer.GLB()
+	file, _, err := f.writer.GLB(ctx)
 	return transforms, provenance.Sum(file), err
 }
 

@@ -41,7 +41,7 @@ func (e *exporter) write(ctx context.Context) (*Exported, error) {
 	w.ShortenBounds()
 	out.Nodes, out.Meshes, out.Animations = len(w.Nodes), len(w.Meshes), len(animationsOf(&w.Document))
 	if e.SideFileStem == "" {
-		out.Data, _, err = w.GLB()
+		out.Data, _, err = w.GLB(ctx)
 		return out, err
 	}
 	var files []gltf.SideFile
@@ -120,13 +120,17 @@ func (f *streamWriter) addDistinct(ctx context.Context, streams []*meshopt.Strea
 	for i, equal := range groups {
 		distinct[i] = equal[0]
 	}
-	_, err := f.addSection(ctx, distinct, gltf.VertexTarget)
+	pools, err := f.poolStreams(ctx, distinct)
+	if err != nil {
+		return err
+	}
+	f.addSection(pools)
 	for _, equal := range groups {
 		for _, s := range equal[1:] {
 			f.locations[s] = f.locations[equal[0]]
 		}
 	}
-	return err
+	return nil
 }
 
 // plainMeshes makes meshes of floats.

@@ -25,6 +25,7 @@ const (
 type streamLocation struct {
 	view, offset int
 	bytes        manifest.Range // of the view, in the binary chunk
+	accessors    []int          // that read it
 }
 
 // Streams of one kind can share a buffer view.
@@ -48,16 +49,7 @@ type streamWriter struct {
 	writer    *gltf.Writer
 	codec     int
 	addStream func(meshopt.Stream, gltf.Target) int
-	locations map[*meshopt.Stream]streamLocation
-	accessors map[accessorKey]int
-}
-
-// An accessorKey is equal for streams that lie in one place and are read in one way.
-type accessorKey struct {
-	streamLocation
-	component           gltf.ComponentType
-	width               int
-	normalized, bounded bool
+	locations map[*meshopt.Stream]*streamLocation
 }
 
 func newStreamWriter(r *recipe.Recipe) streamWriter {
@@ -67,11 +59,11 @@ func newStreamWriter(r *recipe.Recipe) streamWriter {
 	}
 	w := gltf.NewWriter(extension)
 	w.Compress = true
-	return streamWriter{w, vertexCodec(r), w.AddStream, map[*meshopt.Stream]streamLocation{}, map[accessorKey]int{}}
+	return streamWriter{w, vertexCodec(r), w.AddStream, map[*meshopt.Stream]*streamLocation{}}
 }
 
-// addSection appends streams to the binary chunk, and returns the range that they take up.
-func (f *streamWriter) addSection(ctx context.Context, streams []*meshopt.Stream, target gltf.Target) (manifest.Range, error) {
+// poolStreams returns the buffer views of a section.
+func (f *streamWriter) poolStreams(ctx context.Context, streams []*meshopt.Stream) ([]*pool, error) {
 	var pools []*pool
 	open := map[streamKind]*pool{}
 	for _, s := range streams {
@@ -87,24 +79,26 @@ func (f *streamWriter) addSection(ctx context.Context, streams []*meshopt.Stream
 		p.members = append(p.members, s)
 		p.size += len(s.Data)
 	}
-	if err := parallel.Try(ctx, len(pools), func(i int) error { return pools[i].merge(ctx, f.codec) }); err != nil {
-		return manifest.Range{}, err
-	}
+	return pools, parallel.Try(ctx, len(pools), func(i int) error { return pools[i].merge(ctx, f.codec) })
+}
 
+// addSection appends pools to the binary chunk, and returns the range that they take up.
+func (f *streamWriter) addSection(pools []*pool) manifest.Range {
 	start := f.writer.BinaryLength()
 	for _, p := range pools {
-		at, viewTarget := f.writer.BinaryLength(), target
+		at, target := f.writer.BinaryLength(), gltf.VertexTarget
 		if p.merged.Mode != meshopt.Attributes {
-			viewTarget = gltf.IndexTarget
+			target = gltf.IndexTarget
 		}
-		view := f.addStream(p.merged, viewTarget)
-		offset := 0
-		for _, s := range p.members {
-			f.locations[s] = streamLocation{view, offset, manifest.Range{at, f.writer.BinaryLength()}}
+		view := f.addStream(p.merged, target)
+		offset, locations := 0, make([]streamLocation, len(p.members))
+		for i, s := range p.members {
+			locations[i] = streamLocation{view: view, offset: offset, bytes: manifest.Range{at, f.writer.BinaryLength()}}
+			f.locations[s] = &locations[i]
 			offset += s.Count * s.Stride
 		}
 	}
-	return manifest.Range{start, f.writer.BinaryLength()}, nil
+	return manifest.Range{start, f.writer.BinaryLength()}
 }
 
 func (p *pool) merge(ctx context.Context, codec int) error {
@@ -136,29 +130,41 @@ func sectionsOf(shapes []*shape) (coarsest, finer []*meshopt.Stream) {
 			depth = max(depth, len(levels))
 		}
 	}
-	var rest orderedSet[*meshopt.Stream]
+	hasVertices := make([]bool, len(shapes)) // those of level 0, which several levels may share
 	for level := depth - 2; level >= 0; level-- {
-		for _, s := range shapes {
-			if level < len(s.built.Levels)-1 {
-				for _, stream := range s.built.StreamsOf(level) {
-					rest.add(stream)
-				}
+		for i, s := range shapes {
+			if level >= len(s.built.Levels)-1 {
+				continue
 			}
+			streams := s.built.StreamsOf(level)
+			if level == 0 || s.built.Levels[level].Attributes == nil {
+				if hasVertices[i] {
+					streams = streams[len(s.built.Levels[0].Attributes):]
+				}
+				hasVertices[i] = true
+			}
+			finer = append(finer, streams...)
 		}
 	}
-	return coarsest, rest.items
+	return coarsest, finer
 }
 
+// addAccessor returns the same one for streams that lie in one place and are read in one way.
 func (f *streamWriter) addAccessor(stream *meshopt.Stream, accessor gltf.Accessor) int {
 	at := f.locations[stream]
-	key := accessorKey{at, accessor.ComponentType, accessor.Width(), accessor.Normalized, accessor.Min != nil}
-	if _, added := f.accessors[key]; !added {
-		accessor.BufferView = &at.view
-		accessor.ByteOffset = at.offset
-		accessor.Count = stream.Count
-		f.accessors[key] = gltf.Append(&f.writer.Accessors, accessor)
+	for _, number := range at.accessors {
+		known := &f.writer.Accessors[number]
+		sameType := known.ComponentType == accessor.ComponentType && known.Type == accessor.Type && known.Normalized == accessor.Normalized
+		if sameType && (known.Min == nil) == (accessor.Min == nil) {
+			return number
+		}
 	}
-	return f.accessors[key]
+	accessor.BufferView = &at.view
+	accessor.ByteOffset = at.offset
+	accessor.Count = stream.Count
+	number := gltf.Append(&f.writer.Accessors, accessor)
+	at.accessors = append(at.accessors, number)
+	return number
 }
 
 // addPrimitives returns a primitive for each of a geometry's levels, with no material.

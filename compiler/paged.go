@@ -75,7 +75,7 @@ func (b *build) assemblePages(ctx context.Context, asset manifest.AssetExtras) (
 	if err != nil {
 		return nil, nil, err
 	}
-	out.File, _, err = f.writer.GLB()
+	out.File, _, err = f.writer.GLB(ctx)
 	out.Digests = provenance.SumBoth(ctx, out.File)
 	return out, f.worldFile, err
 }

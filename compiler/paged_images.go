@@ -1,13 +1,12 @@
 package compiler
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/gob"
 	"encoding/json"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/base/bincode"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/format/gltf"
 	"github.com/thor-world/thorctl/internal/image/texture"
@@ -152,15 +151,12 @@ func (b *build) saveLevels(p *pagedImage) {
 	saved := *p.imageLevels
 	saved.Coarser = b.saveSegments(saved.Coarser)
 	saved.Finest.Data = nil
-	var entry bytes.Buffer
-	if gob.NewEncoder(&entry).Encode(&saved) == nil {
-		b.options.Cache.Put(p.key(), entry.Bytes())
-	}
+	b.options.Cache.Put(p.key(), bincode.Marshal(&saved))
 }
 
 func (b *build) loadLevels(ctx context.Context, p *pagedImage, entry []byte) {
-	levels := new(imageLevels)
-	if gob.NewDecoder(bytes.NewReader(entry)).Decode(levels) != nil || !levels.valid() || !b.loadSegments(ctx, levels.Coarser) {
+	levels, err := bincode.Unmarshal[imageLevels](entry)
+	if err != nil || !levels.valid() || !b.loadSegments(ctx, levels.Coarser) {
 		return
 	}
 	if finest := &levels.Finest; !finest.IsPack() || b.options.HasPack == nil || !b.options.HasPack(finest.Digests.BLAKE3) {

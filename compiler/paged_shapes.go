@@ -1,12 +1,11 @@
 package compiler
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"fmt"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/base/bincode"
 	"github.com/thor-world/thorctl/internal/base/diag"
 	"github.com/thor-world/thorctl/internal/base/limit"
 	"github.com/thor-world/thorctl/internal/mesh/geometry"
@@ -27,8 +26,8 @@ func packKey(digest provenance.Digest) *provenance.Key {
 
 func (b *build) loadPages(ctx context.Context) {
 	loadEach(ctx, b.options.Cache, b.shapes, (*shape).pagesKey, func(s *shape, entry []byte) {
-		h := new(geometry.Hierarchy)
-		if gob.NewDecoder(bytes.NewReader(entry)).Decode(h) == nil && h.Format.Valid() && b.loadSegments(ctx, h.Segments) {
+		h, err := bincode.Unmarshal[geometry.Hierarchy](entry)
+		if err == nil && h.Format.Valid() && b.loadSegments(ctx, h.Segments) {
 			s.paged = h
 		}
 	})
@@ -73,10 +72,7 @@ func (b *build) buildPages(ctx context.Context, s *shape, pager *geometry.Pager,
 	if b.options.Cache != nil {
 		saved := *s.paged
 		saved.Segments = b.saveSegments(saved.Segments)
-		var entry bytes.Buffer
-		if gob.NewEncoder(&entry).Encode(&saved) == nil {
-			b.options.Cache.Put(s.pagesKey(), entry.Bytes())
-		}
+		b.options.Cache.Put(s.pagesKey(), bincode.Marshal(&saved))
 	}
 	return nil
 }

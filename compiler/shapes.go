@@ -22,6 +22,7 @@ type shape struct {
 	spec   *geometry.Spec
 	policy geometry.Policy
 	key    *provenance.Key
+	keyID  provenance.ID
 	// stripped says that the world leaves out the texture coordinates and tangents.
 	// They are built all the same, so that every mode shares one cache entry.
 	stripped bool
@@ -58,15 +59,15 @@ func newShape(name string, from primitiveRef, spec *geometry.Spec, r *recipe.Rec
 	}
 	primitive := &from.input.Meshes[from.mesh].Primitives[from.primitive]
 	stripped := textureOptions(r).Mode == texture.Flat && (primitive.UVSets > 0 || primitive.Tangents) && !primitive.Sampled
-	return &shape{name: name, ref: from, spec: spec, policy: policy, key: key, stripped: stripped}
+	return &shape{name: name, ref: from, spec: spec, policy: policy, key: key, keyID: key.ID(), stripped: stripped}
 }
 
 // identity is a hash that determines the shape's streams in the world.
 func (s *shape) identity() provenance.ID {
 	if s.stripped {
-		return provenance.NewKey("stripped").Add("geometry", s.key.ID()).ID()
+		return provenance.NewKey("stripped").Add("geometry", s.keyID).ID()
 	}
-	return s.key.ID()
+	return s.keyID
 }
 
 func (s *shape) setBuilt(built *geometry.Geometry) {
@@ -148,7 +149,7 @@ func (b *build) buildShapes(ctx context.Context) error {
 func (b *build) buildLevels(ctx context.Context, s *shape, welded *geometry.Welded, report func(fraction float64)) error {
 	hooks := geometry.Hooks{Progress: report}
 	if b.options.Stages {
-		s.stages = map[string][]provenance.Digest{"import": {provenance.Digest(s.key.ID())}}
+		s.stages = map[string][]provenance.Digest{"import": {provenance.Digest(s.keyID)}}
 		hooks.Stage = func(name string, digest provenance.Digest) { s.stages[name] = append(s.stages[name], digest) }
 	}
 	built, err := welded.Build(ctx, s.policy, hooks)
@@ -157,9 +158,7 @@ func (b *build) buildLevels(ctx context.Context, s *shape, welded *geometry.Weld
 	}
 	report(1)
 	if b.options.Cache != nil {
-		if entry, err := built.Marshal(); err == nil {
-			b.options.Cache.Put(s.key, entry)
-		}
+		b.options.Cache.Put(s.key, built.Marshal())
 	}
 	s.setBuilt(built)
 	return nil

@@ -147,10 +147,10 @@ func (f *templateFinder) shapeFor(id string, from primitiveRef, spec *geometry.S
 		built = new(spec.WithFloats())
 	}
 	s := newShape(id, from, built, f.recipe)
-	if known := f.shapeOfKey[s.key.ID()]; known != nil {
+	if known := f.shapeOfKey[s.keyID]; known != nil {
 		s = known
 	} else {
-		f.shapeOfKey[s.key.ID()] = s
+		f.shapeOfKey[s.keyID] = s
 		f.shapes = append(f.shapes, s)
 	}
 	f.shapeOfSpec[spec] = s

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/thor-world/thorctl/internal/base/diag"
@@ -16,6 +17,7 @@ import (
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/internal/world/graph"
 	"github.com/thor-world/thorctl/internal/world/manifest"
+	"github.com/thor-world/thorctl/meshopt"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -28,8 +30,7 @@ type worldFile struct {
 
 	drawing    []drawingNode
 	nodeCounts map[*template]int
-	nodeNames  map[*template]string // of the first node of each
-	graphNodes *manifest.Graph      // nil if there are none
+	graphNodes *manifest.Graph // nil if there are none
 
 	primitivesOf map[*shape][]gltf.Primitive
 	lods         [][]manifest.LOD // by template
@@ -48,7 +49,6 @@ func (b *build) newWorldFile() *worldFile {
 		build:        b,
 		streamWriter: newStreamWriter(b.recipe),
 		nodeCounts:   map[*template]int{},
-		nodeNames:    map[*template]string{},
 		primitivesOf: map[*shape][]gltf.Primitive{},
 	}
 }
@@ -56,21 +56,28 @@ func (b *build) newWorldFile() *worldFile {
 // writeWorldFile fills a writer with everything but the asset's extras.
 func (b *build) writeWorldFile(ctx context.Context) (*worldFile, error) {
 	f := b.newWorldFile()
-	if err := f.writeNodes(ctx); err != nil {
+	var shapes shapePools
+	steps := []func() error{
+		func() error { return f.writeNodes(ctx) },
+		func() (err error) {
+			shapes, err = f.poolShapes(ctx)
+			return err
+		},
+	}
+	if err := parallel.Try(ctx, len(steps), func(i int) error { return steps[i]() }); err != nil {
 		return nil, err
 	}
 	f.sections.Instances = manifest.Range{0, f.writer.BinaryLength()}
-	if err := f.writeShapes(ctx); err != nil {
-		return nil, err
-	}
-	lodsOf := map[*template][]manifest.LOD{}
+	f.writeShapes(shapes)
+	lodsOf := make(map[*template][]manifest.LOD, len(b.templates))
 	for _, t := range b.templates {
-		lodsOf[t] = f.writeMeshes(t)
-		f.lods = append(f.lods, lodsOf[t])
+		lods := f.writeMeshes(t)
+		lodsOf[t], f.lods = lods, append(f.lods, lods)
 	}
-	for _, each := range f.drawing {
-		f.finishNode(each, &lodsOf[each.template][0].Mesh, lodsOf[each.template])
-	}
+	parallel.For(ctx, len(f.drawing), func(i int) {
+		lods := lodsOf[f.drawing[i].template]
+		f.finishNode(f.drawing[i], &lods[0].Mesh, lods)
+	})
 	f.writer.FlushArrays(ctx)
 	f.sections.Tracks = manifest.Range{f.sections.Finer[1], f.writer.BinaryLength()}
 	tagImages(ctx, f.writer, nil)
@@ -102,13 +109,24 @@ func (f *worldFile) addHeader(s *scene.Scene) {
 	}
 }
 
-func (f *worldFile) writeShapes(ctx context.Context) (err error) {
+// shapePools are the buffer views of the two sections of shapes.
+type shapePools struct{ coarsest, finer []*pool }
+
+// poolShapes leaves the writer alone.
+func (f *worldFile) poolShapes(ctx context.Context) (pools shapePools, err error) {
 	coarsest, finer := sectionsOf(f.shapes)
-	f.sections.Coarsest, err = f.addSection(ctx, coarsest, gltf.VertexTarget)
+	f.locations = make(map[*meshopt.Stream]*streamLocation, len(coarsest)+len(finer))
+	pools.coarsest, err = f.poolStreams(ctx, coarsest)
 	if err == nil {
-		f.sections.Finer, err = f.addSection(ctx, finer, gltf.VertexTarget)
+		pools.finer, err = f.poolStreams(ctx, finer)
 	}
-	return err
+	return pools, err
+}
+
+func (f *worldFile) writeShapes(pools shapePools) {
+	f.writer.Accessors = slices.Grow(f.writer.Accessors, len(f.locations))
+	f.sections.Coarsest = f.addSection(pools.coarsest)
+	f.sections.Finer = f.addSection(pools.finer)
 }
 
 // nextNodeName returns the name of another node of a template.
@@ -175,9 +193,6 @@ func (f *worldFile) finishNode(each drawingNode, mesh *int, lods []manifest.LOD)
 	extras.LODs = lods
 	node.Mesh = mesh
 	node.Extras = mergeExtras(node.Extras, extras)
-	if _, named := f.nodeNames[each.template]; !named {
-		f.nodeNames[each.template] = node.Name
-	}
 }
 
 // mergeExtras returns a source's extras with the members of our own.

@@ -3,14 +3,10 @@ package provenance
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -24,8 +20,8 @@ import (
 // *Cache holds nothing.
 //
 // An entry is a file of the key's ID, the output's digest and the output. One
-// that fails either check is a miss, so entries are never synced to disk and
-// may be deleted at any time. Its modification time says when it was last
+// that fails either check is a miss, so entries are written in place, are never
+// synced to disk, and may be deleted at any time. Its modification time says when it was last
 // used, to within an hour.
 type Cache struct {
 	dir    string
@@ -119,9 +115,13 @@ func (c *Cache) read(id ID) []byte {
 	return output
 }
 
-func (c *Cache) write(id ID, pieces ...[]byte) bool {
+func (c *Cache) write(id ID, header, output []byte) bool {
+	if create(c.path(id), header, output) == nil {
+		return true
+	}
+	// This makes the folder, or replaces an entry that others may be reading, or else words the error.
 	var entry atomicfile.Batch
-	entry.Add(c.path(id), pieces...)
+	entry.Add(c.path(id), header, output)
 	err := entry.Commit()
 	if err != nil {
 		c.warn(err)
@@ -129,11 +129,29 @@ func (c *Cache) write(id ID, pieces ...[]byte) bool {
 	return err == nil
 }
 
+// create writes a file that does not exist yet. It takes a third of the time that a temporary name would.
+func create(path string, header, output []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	const copied = 16 << 10 // so many bytes are quicker to copy than a system call is to make
+	first := min(len(output), copied)
+	_, err = file.Write(slices.Concat(header, output[:first]))
+	if err == nil && first < len(output) {
+		_, err = file.Write(output[first:])
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path) // one that stays is only a miss
+	}
+	return err
+}
+
 func (c *Cache) fetch(id ID) (output []byte) {
 	c.remote.Fetch(id, func(entry []byte) bool {
 		output = verifyEntry(id, entry)
 		if output != nil {
-			c.write(id, entry)
+			c.write(id, entry[:len(entry)-len(output)], output)
 		}
 		return output != nil
 	})
@@ -165,79 +183,4 @@ func touch(path string) {
 	if info, err := os.Stat(path); err == nil && now.Sub(info.ModTime()) > time.Hour {
 		_ = os.Chtimes(path, now, now) // a read-only cache still serves
 	}
-}
-
-// Key describes one run of a build step as labelled lines of text, so that two
-// keys can be compared by eye. A step must read nothing that its key lacks.
-type Key struct{ lines []string }
-
-// ID is the hash of a Key. It names a computation, where a Digest names bytes.
-type ID [32]byte
-
-// String returns the ID in hexadecimal.
-func (id ID) String() string { return hex.EncodeToString(id[:]) }
-
-// NewKey starts the key of the named step.
-func NewKey(step string) *Key { return new(Key).Add("step", step) }
-
-// Add appends the line "label value" to k, and returns k. The whole value
-// counts, through pointers and unexported fields; a []byte is given by its
-// digest. Add panics on a function or a channel, which has no content. The value
-// must hold no cycle, and the label no line break.
-func (k *Key) Add(label string, value any) *Key {
-	k.lines = append(k.lines, label+" "+describe(reflect.ValueOf(value)))
-	return k
-}
-
-// Lines returns the key's text, a line for each Add.
-func (k *Key) Lines() []string { return slices.Clone(k.lines) }
-
-// ID returns the hash of the key's text.
-func (k *Key) ID() ID { return ID(Sum([]byte(strings.Join(k.lines, "\n")))) }
-
-// describe stands in for fmt's %+v, which prints the addresses of pointers and
-// does not tell ["a b"] from ["a" "b"].
-func describe(v reflect.Value) string {
-	var parts []string
-	switch v.Kind() {
-	case reflect.Invalid:
-		return "nil"
-	case reflect.Pointer, reflect.Interface:
-		return describe(v.Elem())
-	case reflect.String:
-		return strconv.Quote(v.String())
-	case reflect.Slice, reflect.Array:
-		if v.Type().Elem().Kind() == reflect.Uint8 {
-			return describeBytes(v)
-		}
-		for i := range v.Len() {
-			parts = append(parts, describe(v.Index(i)))
-		}
-		return "[" + strings.Join(parts, " ") + "]"
-	case reflect.Struct:
-		for i := range v.NumField() {
-			parts = append(parts, v.Type().Field(i).Name+":"+describe(v.Field(i)))
-		}
-	case reflect.Map:
-		for key, value := range v.Seq2() {
-			parts = append(parts, describe(key)+":"+describe(value))
-		}
-		slices.Sort(parts)
-	case reflect.Func, reflect.Chan, reflect.UnsafePointer:
-		panic("provenance: a key cannot hold a " + v.Type().String())
-	default:
-		return fmt.Sprint(v)
-	}
-	return "{" + strings.Join(parts, " ") + "}"
-}
-
-func describeBytes(v reflect.Value) string {
-	if v.Kind() == reflect.Slice {
-		return "blake3:" + Sum(v.Bytes()).String()
-	}
-	array := make([]byte, v.Len())
-	for i := range array {
-		array[i] = byte(v.Index(i).Uint())
-	}
-	return hex.EncodeToString(array)
 }

@@ -154,6 +154,7 @@ func (a *app) compile(ctx context.Context, f *compileFlags, req *build.Request) 
 		return err
 	}
 	finish := a.startBuild("compiling", req)
+	req.Options.NoManifest = f.out != "" && !req.Checks.HasBudget()
 	result, err := run(ctx, dir, req)
 	finish()
 	if failure, ok := errors.AsType[*build.CheckError](err); ok {

@@ -88,7 +88,7 @@ func TestTheExportHasNoCameraMetadata(t *testing.T) {
 	w := gltf.NewWriter(gltf.ExtMeshopt)
 	w.AddMaterial(scenetest.Material(`{"normalTexture": {"index": 0}}`, texture))
 	w.ImageData()[0] = imagetest.TagPNG(clean, 1)
-	glb, _, err := w.GLB()
+	glb, _, err := w.GLB(t.Context())
 	testutil.Check(t, err)
 	path := filepath.Join(t.TempDir(), "tagged.glb")
 	testutil.Check(t, os.WriteFile(path, glb, 0o666))

@@ -142,7 +142,7 @@ func compressedChannel(t *testing.T, c scene.Channel, parentScale float64) scene
 	w := NewWriter(ExtMeshopt)
 	w.Compress = true
 	w.AddScene(&scene.Scene{Nodes: []scene.Node{parent, child}}, w.AddPlainMesh)
-	data, _, err := w.GLB()
+	data, _, err := w.GLB(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@ package gltf
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -14,8 +15,6 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/thor-world/thorctl/internal/base/diag"
 	"github.com/thor-world/thorctl/internal/base/jsondoc"
@@ -59,7 +58,9 @@ func (l *lazy[T]) get(compute func() (T, error)) (T, error) {
 }
 
 // Open parses a .gltf or GLB, whatever its name says.
-func Open(in scene.Input) (*File, error) {
+func Open(in scene.Input) (*File, error) { return open(context.Background(), in) }
+
+func open(ctx context.Context, in scene.Input) (*File, error) {
 	f := &File{in: in}
 	text := in.Data
 	if isGLB(text) {
@@ -69,7 +70,7 @@ func Open(in scene.Input) (*File, error) {
 			return nil, err
 		}
 	}
-	if err := f.parse(sniff.Text(text)); err != nil {
+	if err := f.parse(ctx, sniff.Text(text)); err != nil {
 		return nil, err
 	}
 	f.bindDraco()
@@ -196,7 +197,7 @@ func (f *File) splitGLB(data []byte) (text []byte, err error) {
 	return bytes.TrimRight(text, "\x00"), nil // some exporters pad with zeros
 }
 
-func (f *File) parse(text []byte) error {
+func (f *File) parse(ctx context.Context, text []byte) error {
 	if err := sniff.CheckBOM(f.in.Name, text); err != nil {
 		return err
 	}
@@ -206,12 +207,13 @@ func (f *File) parse(text []byte) error {
 		}
 		return f.message("not-gltf", "", "this is neither glTF JSON nor a GLB").WithFix("check that the whole file was copied, and its format")
 	}
-	if err := cmp.Or(f.checkUTF8(text), f.checkNesting(text)); err != nil {
+	lists, err := f.checkNesting(text)
+	if err := cmp.Or(f.checkUTF8(text), err); err != nil {
 		return err
 	}
 	var syntax *json.SyntaxError
 	var mistyped *json.UnmarshalTypeError
-	err := json.Unmarshal(text, &f.Document)
+	err = f.decode(ctx, text, lists)
 	if errors.As(err, &mistyped) && mistyped.Type.Kind() == reflect.Int {
 		f.Document = Document{}
 		text = normalizeIntegers(text)
@@ -312,22 +314,16 @@ func lineAt(text []byte, offset int64) string {
 }
 
 // checkNesting checks the depth and the list lengths of the JSON before any of it
-// is stored. Syntax errors are left for the parser to report.
-func (f *File) checkNesting(text []byte) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
-	for {
-		_, err := decoder.ReadToken()
-		depth := decoder.StackDepth()
-		if err != nil || depth == 0 {
-			return nil
-		}
-		kind, items := decoder.StackIndex(depth)
-		if kind == '{' {
-			items = (items + 1) / 2 // names and values are counted separately
-		}
-		if int64(depth) > maxJSONDepth.Max || items > maxListItems.Max {
-			line := lineAt(text, decoder.InputOffset())
-			return cmp.Or(maxJSONDepth.Check(int64(depth), f.in.Name, line), maxListItems.Check(items, f.in.Name, line))
-		}
+// is stored, and returns its lists. Syntax errors are left for the parser to report.
+func (f *File) checkNesting(text []byte) ([]listText, error) {
+	var depth, count int64
+	lists, stopped := scanLists(text, func(levels, items int64) bool {
+		depth, count = levels, items
+		return depth > maxJSONDepth.Max || count > maxListItems.Max
+	})
+	if stopped < 0 {
+		return lists, nil
 	}
+	line := lineAt(text, int64(stopped))
+	return nil, cmp.Or(maxJSONDepth.Check(depth, f.in.Name, line), maxListItems.Check(count, f.in.Name, line))
 }

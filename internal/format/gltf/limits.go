@@ -50,22 +50,26 @@ type budget struct {
 	inputBytes, spent int64
 	instanceSpent     int64 // spent from their own allowance
 	counted           map[any]bool
-	bufferErr         error // the first buffer that could not be read
+	views, accessors  map[int]bool // that have been charged for, which are too many for counted
+	bufferErr         error        // the first buffer that could not be read
 
 	triangles, vertices, drawnPrimitives int64
 }
 
 func newBudget(f *File) *budget {
-	b := &budget{file: f, counted: map[any]bool{}}
+	b := &budget{file: f, counted: map[any]bool{}, views: map[int]bool{}, accessors: map[int]bool{}}
 	b.credit(f.in.Data)
 	b.markNew(scene.SpanOf(f.binaryChunk))
 	return b
 }
 
-func (b *budget) markNew(key any) bool {
-	seen := b.counted[key]
-	b.counted[key] = true
-	return !seen
+func (b *budget) markNew(key any) bool { return markNew(b.counted, key) }
+
+// markNew adds a key to a set, and reports whether it was not there.
+func markNew[K comparable](set map[K]bool, key K) bool {
+	before := len(set)
+	set[key] = true
+	return len(set) > before
 }
 
 // credit counts a file as input, once.
@@ -101,7 +105,7 @@ func (b *budget) spendOnInstances(at location, bytes int64) error {
 // and below, an index out of range is skipped: decoding says what is wrong.
 func (b *budget) chargeView(index int) error {
 	here := itemRef{"bufferViews", index}
-	if index < 0 || index >= len(b.file.BufferViews) || !b.markNew(here) {
+	if index < 0 || index >= len(b.file.BufferViews) || !markNew(b.views, index) {
 		return nil
 	}
 	view := &b.file.BufferViews[index]
@@ -133,7 +137,7 @@ func (b *budget) chargeAccessors(indices ...int) error {
 	for _, index := range indices {
 		count, each := b.accessorSize(index)
 		here := itemRef{"accessors", index}
-		if each == 0 || !b.markNew(here) {
+		if each == 0 || !markNew(b.accessors, index) {
 			continue
 		}
 		accessor := &b.file.Accessors[index]

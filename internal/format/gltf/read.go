@@ -17,7 +17,7 @@ import (
 
 // Read returns all that a .gltf or GLB holds. The scene may share memory with the input's bytes.
 func Read(ctx context.Context, in scene.Input) (*scene.Scene, error) {
-	file, err := Open(in)
+	file, err := open(ctx, in)
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func compressed(t testing.TB, extension string, version int) scene.Input {
 	}
 	w.Meshes = []Mesh{{Primitives: []Primitive{{Attributes: map[string]int{scene.Position: 1}, Indices: new(0)}}}}
 	w.Nodes, w.Scenes[0].Nodes = []Node{{Mesh: new(0)}}, []int{0}
-	data, _, err := w.GLB()
+	data, _, err := w.GLB(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package gltf
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,7 +16,7 @@ func Write(s *scene.Scene) ([]byte, error) {
 	w := NewWriter(ExtMeshopt)
 	w.AddHeader(s)
 	w.AddScene(s, w.AddPlainMesh)
-	file, _, err := w.GLB()
+	file, _, err := w.GLB(context.Background())
 	return file, err
 }
 

@@ -37,13 +37,13 @@ func TestImagesGoLast(t *testing.T) {
 		Textures: []scene.Texture{{Images: map[string]*scene.Image{"": {MIME: "image/png", Data: []byte(png)}}}},
 	})
 	w.AddView([]byte("hello"), 0, NoTarget)
-	file, start, err := w.GLB()
+	file, start, err := w.GLB(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	same(t, string(file[start:]), "hello\x00\x00\x00"+png)
 	same(t, w.BinaryLength(), 8)
-	if again, _, _ := w.GLB(); !bytes.Equal(again, file) {
+	if again, _, _ := w.GLB(t.Context()); !bytes.Equal(again, file) {
 		t.Error("a second call gives other bytes")
 	}
 }

@@ -86,6 +86,9 @@ func insertSorted(set *[]string, name string) {
 
 // Append adds an item to one of a Document's lists and returns its index.
 func Append[T any](list *[]T, item T) int {
+	if len(*list) == cap(*list) { // append would grow a long list by only a quarter
+		*list = slices.Grow(*list, len(*list))
+	}
 	*list = append(*list, item)
 	return len(*list) - 1
 }
@@ -141,7 +144,7 @@ func newView(buffer, offset, length, stride int, target Target) BufferView {
 
 // GLB returns the file, and where in it the data of the binary chunk starts.
 // Images and the buffer views of extensions go last, from BinaryLength on.
-func (w *Writer) GLB() (file []byte, binaryStart int, err error) {
+func (w *Writer) GLB(ctx context.Context) (file []byte, binaryStart int, err error) {
 	doc := w.finishedDocument()
 	chunk := w.binary.clone()
 	for i, data := range w.images {
@@ -149,17 +152,21 @@ func (w *Writer) GLB() (file []byte, binaryStart int, err error) {
 	}
 	w.placeViews(&doc, &chunk)
 	doc.Buffers = w.buffers(chunk)
-	text := w.encode(doc)
-	if w.err != nil {
-		return nil, 0, fmt.Errorf("cannot write glTF: %w", w.err)
+	text, err := doc.encode(ctx)
+	if err = cmp.Or(w.err, err); err != nil {
+		return nil, 0, fmt.Errorf("cannot write glTF: %w", err)
 	}
-	text = append(text, "   "[:align4(len(text))-len(text)]...)
-	if len(w.linked.views) > 0 && (glbHeaderSize+len(text))%8 != 0 { // see placeViews
-		text = append(text, "    "...)
+	length := 0
+	for _, part := range text {
+		length += len(part)
+	}
+	padded := align4(length)
+	if len(w.linked.views) > 0 && (glbHeaderSize+padded)%8 != 0 { // see placeViews
+		padded += 4
 	}
 
-	parts := [][]byte{nil, packUint32s(len(text), jsonChunkType), text}
-	binaryStart = glbHeaderSize + chunkHeaderSize + len(text)
+	parts := slices.Concat([][]byte{nil, packUint32s(padded, jsonChunkType)}, text, [][]byte{bytes.Repeat([]byte(" "), padded-length)})
+	binaryStart = glbHeaderSize + chunkHeaderSize + padded
 	if chunk.length > 0 {
 		parts = append(append(parts, packUint32s(chunk.length, binaryChunkType)), chunk.parts...)
 		binaryStart += chunkHeaderSize

@@ -1,11 +1,10 @@
 package texture
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"image"
 
+	"github.com/thor-world/thorctl/internal/base/bincode"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -26,21 +25,21 @@ func (c Converted) encodeEntry() []byte {
 	if c.Kept {
 		c.Data = nil
 	}
-	var entry bytes.Buffer
-	_ = gob.NewEncoder(&entry).Encode(c) // plain values always encode
-	return entry.Bytes()
+	return bincode.Marshal(&c)
 }
 
 // DecodeCacheEntry decodes what Save put in the cache. Another machine may have written
 // the entry, so it must hold an image or the reason for none.
 func DecodeCacheEntry(entry []byte) (c Converted, ok bool) {
-	if gob.NewDecoder(bytes.NewReader(entry)).Decode(&c) != nil {
+	decoded, err := bincode.Unmarshal[Converted](entry)
+	if err != nil {
 		return c, false
 	}
+	c = *decoded
 	if c.Data == nil {
 		return c, c.Kept || c.Problem != ""
 	}
-	_, _, err := Size(c.Data)
+	_, _, err = Size(c.Data)
 	return c, err == nil
 }
 

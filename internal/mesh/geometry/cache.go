@@ -1,16 +1,14 @@
 package geometry
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"slices"
 	"unsafe"
 
-	"github.com/thor-world/thorctl/internal/base/memory"
+	"github.com/thor-world/thorctl/internal/base/bincode"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/scene"
 	"github.com/thor-world/thorctl/meshopt"
@@ -48,66 +46,16 @@ func UntexturedDigest(ctx context.Context, p *scene.Primitive) provenance.Digest
 	return Digest(ctx, stripped.WithVertices(p.Indices, nil))
 }
 
-// An entry is a header in gob, and then the streams' data, which gob would hold several times over.
-type entryHeader struct {
-	Geometry Geometry // without that data
-	Lengths  []int    // of each stream's
-}
-
-// streams lists each once.
-func (g *Geometry) streams() (all []*meshopt.Stream) {
-	for i := range g.Levels {
-		level := &g.Levels[i]
-		all = append(all, &level.Indices)
-		for k := range level.Attributes {
-			all = append(all, &level.Attributes[k].Stream)
-		}
-	}
-	return all
-}
-
 // Marshal returns g as a cache entry.
-func (g *Geometry) Marshal() ([]byte, error) {
-	header := entryHeader{Geometry: *g}
-	header.Geometry.Levels = slices.Clone(g.Levels)
-	for i, level := range g.Levels {
-		header.Geometry.Levels[i].Attributes = slices.Clone(level.Attributes)
-	}
-	parts := [][]byte{nil}
-	for _, stream := range header.Geometry.streams() {
-		header.Lengths = append(header.Lengths, len(stream.Data))
-		parts = append(parts, take(&stream.Data))
-	}
-	var encoded bytes.Buffer
-	err := gob.NewEncoder(&encoded).Encode(header)
-	parts[0] = encoded.Bytes()
-	return memory.Concat(parts...), err
-}
+func (g *Geometry) Marshal() []byte { return bincode.Marshal(g) }
 
 var errMalformed = errors.New("geometry: the entry is malformed")
 
 // Unmarshal undoes Marshal, and shares the entry's memory. Another machine may have
 // written the entry, so it refuses one that is not laid out as Build lays them out.
 func Unmarshal(entry []byte) (*Geometry, error) {
-	var header entryHeader
-	reader := bytes.NewReader(entry)
-	if err := gob.NewDecoder(reader).Decode(&header); err != nil {
-		return nil, err
-	}
-	g, rest := &header.Geometry, entry[len(entry)-reader.Len():]
-	streams := g.streams()
-	if len(streams) != len(header.Lengths) {
-		return nil, errMalformed
-	}
-	for i, length := range header.Lengths {
-		if length < 0 || length > len(rest) {
-			return nil, errMalformed
-		}
-		if length > 0 {
-			streams[i].Data, rest = rest[:length:length], rest[length:]
-		}
-	}
-	if !g.valid() {
+	g, err := bincode.Unmarshal[Geometry](entry)
+	if err != nil || !g.valid() {
 		return nil, errMalformed
 	}
 	return g, nil

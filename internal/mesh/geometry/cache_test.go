@@ -8,22 +8,13 @@ import (
 	"github.com/thor-world/thorctl/internal/scene"
 )
 
-func marshal(t *testing.T, g *Geometry) []byte {
-	t.Helper()
-	entry, err := g.Marshal()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return entry
-}
-
 func TestCacheEntryRoundTrip(t *testing.T) {
 	for _, mode := range []scene.Mode{scene.Points, scene.Lines, scene.Triangles} {
 		for _, precision := range []float64{0, 16} { // the coarse lattice leaves no triangle
 			p := hills(24)
 			p.Mode = mode
 			want := build(t, p, specOf(t, p, precision), threeLevels)
-			if got, err := Unmarshal(marshal(t, want)); err != nil || !reflect.DeepEqual(got, want) {
+			if got, err := Unmarshal(want.Marshal()); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("mode %d at precision %v: the entry changed (error %v)", mode, precision, err)
 			}
 		}
@@ -32,7 +23,7 @@ func TestCacheEntryRoundTrip(t *testing.T) {
 
 func TestUnmarshalRefusesMalformedEntries(t *testing.T) {
 	p := hills(24)
-	entry := marshal(t, build(t, p, specOf(t, p, 0), threeLevels))
+	entry := build(t, p, specOf(t, p, 0), threeLevels).Marshal()
 	for length := 0; length < len(entry); length += 97 {
 		if _, err := Unmarshal(entry[:length]); err == nil {
 			t.Fatalf("%d of %d bytes were accepted", length, len(entry))
@@ -52,7 +43,7 @@ func TestUnmarshalRefusesMalformedEntries(t *testing.T) {
 			t.Fatal(err)
 		}
 		corrupt(g)
-		if _, err := Unmarshal(marshal(t, g)); err == nil {
+		if _, err := Unmarshal(g.Marshal()); err == nil {
 			t.Errorf("an entry with %s was accepted", name)
 		}
 	}

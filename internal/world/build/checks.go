@@ -19,6 +19,9 @@ type Checks struct {
 	OtherWarnings func() []diag.Message
 }
 
+// HasBudget reports whether the checks may need the world's manifest.
+func (c Checks) HasBudget() bool { return c.MaxBytes > 0 || c.MaxTriangles > 0 }
+
 // A CheckError is a world that was built, and failed its checks.
 type CheckError struct {
 	Failed   []FailedCheck  `json:"failed_checks"`
