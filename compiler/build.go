@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/base/memo"
 	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/image/texture"
@@ -120,9 +121,8 @@ func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Opt
 	}
 	b.withPages = options.Pages
 	b.checkWorldFileSize()
-	b.loadShapes(ctx)
-	steps := b.explain()
-	if err := b.buildShapesAndMaterials(ctx); err != nil {
+	steps, err := b.runSteps(ctx)
+	if err != nil {
 		return nil, err
 	}
 	b.checkShapes()
@@ -135,6 +135,14 @@ func Build(ctx context.Context, r *recipe.Recipe, sources []*Source, options Opt
 		world.Stages = b.stages(world)
 	}
 	return world, nil
+}
+
+// runSteps takes the shapes and the images from the cache, or else builds them.
+func (b *build) runSteps(ctx context.Context) ([]Step, error) {
+	defer memo.TakeTurn(ctx)()
+	b.loadShapes(ctx)
+	steps := b.explain()
+	return steps, b.buildShapesAndMaterials(ctx)
 }
 
 // startBuild goes as far as finding the templates, which builds no geometry and reads no texture.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/thor-world/thorctl/compiler/recipe"
 	"github.com/thor-world/thorctl/internal/base/jsondoc"
+	"github.com/thor-world/thorctl/internal/base/memo"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/progress"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
@@ -115,7 +116,7 @@ func indexScene(ctx context.Context, s *scene.Scene, transforms map[string][]bak
 	steps := surfaceSteps(ctx, meshes, precision)
 	parallel.For(ctx, len(meshes), func(i int) {
 		for k := range index.Meshes[i].Variants {
-			index.Meshes[i].Variants[k].computeSpecs(ctx, meshes[i], cmp.Or(steps[meshes[i].Surface], precision))
+			index.Meshes[i].Variants[k].findSpecs(ctx, meshes[i], cmp.Or(steps[meshes[i].Surface], precision))
 		}
 	})
 	index.joinBorders(ctx, s)
@@ -199,6 +200,47 @@ func primitivesOf(mesh *scene.Mesh, transform bakedTransform) []*scene.Primitive
 	return primitives
 }
 
+// findSpecs spares computeSpecs for a mesh that another build has had, if they share a [memo.Cache].
+func (v *meshVariant) findSpecs(ctx context.Context, mesh *scene.Mesh, precision float64) {
+	type key struct {
+		primitives memo.Fingerprint
+		own        int
+		origin     vecmath.Vec3
+		transform  bakedTransform
+		precision  float64
+	}
+	keyOf := func() key {
+		return key{fingerprintOf(primitivesOf(mesh, noTransform)), len(mesh.Primitives), mesh.Origin, v.Transform, precision}
+	}
+	found, _ := memo.Shared(ctx, keyOf, func() (meshVariant, int, error) {
+		v.computeSpecs(ctx, mesh, precision)
+		return *v, 0, nil
+	})
+	v.Specs, v.Collapsed = slices.Clone(found.Specs), found.Collapsed
+}
+
+// fingerprintOf covers all that specsOf and a lattice read.
+func fingerprintOf(primitives []*scene.Primitive) (f memo.Fingerprint) {
+	type attribute struct {
+		name    string
+		width   int
+		storage scene.Storage
+		values  memo.Fingerprint
+	}
+	type primitive struct {
+		mode    scene.Mode
+		floats  bool
+		indices memo.Fingerprint
+	}
+	for _, p := range primitives {
+		f = memo.And(f, primitive{p.Mode, needsFloats(p), memo.FingerprintOf(p.Indices)})
+		for _, a := range p.Attributes {
+			f = memo.And(f, attribute{a.Name, a.Width, a.Storage, memo.FingerprintOf(a.Values)})
+		}
+	}
+	return f
+}
+
 func (v *meshVariant) computeSpecs(ctx context.Context, mesh *scene.Mesh, precision float64) {
 	primitives := primitivesOf(mesh, v.Transform)
 	lattice := geometry.NewLattice(ctx, primitives, precision)
@@ -221,12 +263,16 @@ func specsOf(ctx context.Context, primitives []*scene.Primitive, count int, latt
 		if shared[k] != nil {
 			specs[k].Shared = geometry.DigestSlice(ctx, shared[k])
 		}
-		// Nothing can dequantize a skinned mesh but its bind matrices, which all of its primitives share.
-		if slices.ContainsFunc(p.Materials(), hasVolume) || slices.ContainsFunc(p.Attributes, scene.Attribute.Deforms) || slices.ContainsFunc(p.Attributes, isOfExtension) {
+		if needsFloats(p) {
 			specs[k] = specs[k].WithFloats()
 		}
 	})
 	return specs
+}
+
+// needsFloats includes a skinned mesh, which nothing can dequantize but the bind matrices that all of its primitives share.
+func needsFloats(p *scene.Primitive) bool {
+	return slices.ContainsFunc(p.Materials(), hasVolume) || slices.ContainsFunc(p.Attributes, scene.Attribute.Deforms) || slices.ContainsFunc(p.Attributes, isOfExtension)
 }
 
 // isOfExtension reports whether an extension defines an attribute. It may be a length, as a Gaussian splat's scale is.
@@ -295,7 +341,7 @@ func (index *sourceIndex) images() iter.Seq2[provenance.Digest, *scene.Image] {
 	}
 }
 
-func saveIndex(cache *provenance.Cache, key *provenance.Key, index *sourceIndex) {
+func saveIndex(ctx context.Context, cache *provenance.Cache, key *provenance.Key, index *sourceIndex) {
 	if cache == nil {
 		return
 	}
@@ -303,12 +349,24 @@ func saveIndex(cache *provenance.Cache, key *provenance.Key, index *sourceIndex)
 	for digest, image := range index.images() {
 		if !saved[digest] {
 			saved[digest] = true
-			cache.Put(imageKey(digest), image.Data)
+			saveImage(ctx, cache, digest, image.Data)
 		}
 	}
 	if entry, err := jsondoc.Marshal(index); err == nil { // extras reach the world file byte for byte
 		cache.Put(key, entry)
 	}
+}
+
+// saveImage does nothing if another build that shares the context's [memo.Cache] has saved it.
+func saveImage(ctx context.Context, cache *provenance.Cache, digest provenance.Digest, data []byte) {
+	type key struct {
+		cache  *provenance.Cache
+		digest provenance.Digest
+	}
+	_, _ = memo.Shared(ctx, func() key { return key{cache, digest} }, func() (saved bool, _ int, _ error) {
+		cache.Put(imageKey(digest), data)
+		return true, 0, nil
+	})
 }
 
 // loadIndex returns nil unless the cache has a valid index and all its images.

@@ -59,7 +59,7 @@ func (b *build) addInput(ctx context.Context, name string, source *Source, earli
 		index = indexScene(ctx, parsed, transforms, b.recipe.Precision)
 		_, pinned = source.pins()
 		if pinned {
-			saveIndex(b.options.Cache, key, index)
+			saveIndex(ctx, b.options.Cache, key, index)
 		}
 	}
 	in := &input{

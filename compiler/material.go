@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/thor-world/thorctl/compiler/recipe"
+	"github.com/thor-world/thorctl/internal/base/memo"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/image/texture"
 	"github.com/thor-world/thorctl/internal/mesh/geometry"
@@ -53,7 +54,7 @@ func (index *sourceIndex) digestMaterials(ctx context.Context) {
 	// Images that name the same file or buffer view share one copy.
 	copiers := map[scene.Span]func() imageCopy{}
 	for _, image := range originals {
-		copiers[scene.SpanOf(image.Data)] = sync.OnceValue(func() imageCopy { return copyImage(image.Data) })
+		copiers[scene.SpanOf(image.Data)] = sync.OnceValue(func() imageCopy { return copyImage(ctx, image) })
 	}
 	parallel.For(ctx, len(originals), func(i int) {
 		copied := copiers[scene.SpanOf(originals[i].Data)]()
@@ -86,12 +87,26 @@ type imageCopy struct {
 	sourceSHA256 string // if it had metadata
 }
 
-func copyImage(source []byte) imageCopy {
-	data := texture.StripMetadata(source)
-	if bytes.Equal(data, source) {
-		return imageCopy{bytes.Clone(source), provenance.Sum(source), ""}
+func copyImage(ctx context.Context, image *scene.Image) imageCopy {
+	type key struct {
+		name    string
+		content memo.Fingerprint
 	}
-	return imageCopy{data, provenance.Sum(data), imageSHA256(source)}
+	keyOf := func() key { return key{image.Name, memo.FingerprintOf(image.Data)} }
+	data := texture.StripMetadata(image.Data)
+	stripped := !bytes.Equal(data, image.Data)
+	copied, _ := memo.Shared(ctx, keyOf, func() (hashes imageCopy, _ int, _ error) {
+		hashes.digest = provenance.Sum(data)
+		if stripped {
+			hashes.sourceSHA256 = imageSHA256(image.Data)
+		}
+		return hashes, 0, nil
+	})
+	copied.data = data
+	if !stripped && !image.Separate {
+		copied.data = bytes.Clone(data)
+	}
+	return copied
 }
 
 func (m *material) digest() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/table"
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/procthor/catalog"
@@ -120,6 +121,7 @@ func (a *app) partCommand(part, short, long string) *cobra.Command {
 }
 
 func (a *app) makeParts(ctx context.Context, tree procthor.Tree, o catalog.Options, parts ...string) (results []*catalog.Result, err error) {
+	memory.PaceForBatch()
 	o.Cache, o.Progress = a.cache.Steps, a.progress
 	c, err := catalog.Open(ctx, tree, o)
 	if err != nil {

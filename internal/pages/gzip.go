@@ -38,10 +38,18 @@ func deflate(sections [][]byte) []byte {
 	return out.Bytes()
 }
 
+var wrappers = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.NoCompression)
+	return w
+}}
+
 // Wrap stores a file that is compressed already, such as an image, as a member.
 func Wrap(file []byte) []byte {
 	var out bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&out, gzip.NoCompression)
+	out.Grow(len(file) + len(file)>>10 + 64) // with room for the headers
+	w := wrappers.Get().(*gzip.Writer)
+	defer wrappers.Put(w)
+	w.Reset(&out)
 	_, _ = w.Write(file)
 	_ = w.Close()
 	return out.Bytes()

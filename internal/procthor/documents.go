@@ -190,10 +190,10 @@ type Bundle struct {
 
 // BundleContents is the OBJ files of a prefab or a scene, by their paths from its folder.
 type BundleContents struct {
-	Schema string            `json:"schema"`
-	Folder string            `json:"folder"`
+	Base64 map[string][]byte `json:"base64,omitempty"` // the files that are not UTF-8, which JSON cannot hold as text
 	Files  map[string]string `json:"files"`
-	Base64 map[string][]byte `json:"base64,omitempty"` // those that are not UTF-8, which JSON cannot hold as text
+	Folder string            `json:"folder"`
+	Schema string            `json:"schema"`
 }
 
 // Preview is a texture as WebP.

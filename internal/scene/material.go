@@ -55,6 +55,8 @@ type Image struct {
 	MIME   string          `json:"mimeType"`
 	Extras json.RawMessage `json:"extras,omitempty"`
 	Data   []byte          `json:"-"`
+	// Separate says that Data is no part of a larger array, which it would keep in memory.
+	Separate bool `json:"-"`
 
 	Extensions Extensions `json:"extensions,omitempty"`
 	// SourceSHA256 is the hash of the file as the source has it, if Data has since lost its metadata.

@@ -6,15 +6,17 @@ import (
 	"sync"
 
 	"github.com/thor-world/thorctl/internal/base/diag"
+	"github.com/thor-world/thorctl/internal/base/memo"
 	"github.com/thor-world/thorctl/provenance"
 )
 
 // A file is read when first needed, and its contents are hashed once for each read.
 type file struct {
 	name     string
-	location        // with no path if the bytes cannot be read again
-	stored   bool   // whether the location is that of a stored copy
-	pin      string // the SHA-256 that it must have, if any
+	location         // with no path if the bytes cannot be read again
+	stored   bool    // whether the location is that of a stored copy
+	pin      string  // the SHA-256 that it must have, if any
+	known    *Hashed // if it is in a Library
 
 	mu      sync.Mutex
 	loaded  *contents
@@ -41,6 +43,9 @@ func (f *file) read(ctx context.Context, opts Options) (*contents, error) {
 
 func (f *file) setContents(ctx context.Context, data []byte, opts Options) {
 	f.loaded = &contents{data, sync.OnceValue(func() error {
+		if f.known != nil && memo.FingerprintOf(data) == f.known.fingerprint {
+			return nil
+		}
 		digests := provenance.SumBoth(ctx, data)
 		f.mu.Lock()
 		defer f.mu.Unlock()

@@ -22,15 +22,30 @@ func (s *Set) AddUndrawn(ctx context.Context) (missing []diag.Message, err error
 		return nil, err
 	}
 	var found []*contents
-	missing = mjcf.OpenAll(scene.Input{Name: s.main.name, Data: main.data, Open: func(reference string) ([]byte, error) {
+	open := func(reference string) ([]byte, error) {
 		read, err := s.openIfPresent(ctx, path.Clean(reference))
 		if err != nil {
 			return nil, err
 		}
 		found = append(found, read)
 		return read.data, nil
-	}})
+	}
+	missing = mjcf.VisitAll(scene.Input{Name: s.main.name, Data: main.data, Open: open}, func(reference string) (err error) {
+		if !s.isInLibrary(path.Clean(reference)) {
+			_, err = open(reference)
+		}
+		return err
+	})
 	return missing, parallel.Try(ctx, len(found), func(i int) error { return found[i].check() })
+}
+
+// isInLibrary records a reference, if it is to a file that is hashed and stored already.
+func (s *Set) isInLibrary(reference string) bool {
+	if len(s.library) == 0 || isBake(reference) || s.library[s.resolver.join(reference)] == nil {
+		return false
+	}
+	f, _ := s.lookup(reference) // opening it then meets the same error
+	return f != nil && f.known != nil
 }
 
 // openIfPresent is open, but keeps no record of a reference that it cannot read.

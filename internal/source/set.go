@@ -36,6 +36,7 @@ type Set struct {
 	main     *file
 	resolver *resolver // nil if the scene file is a stored copy
 	options  Options
+	library  Library
 
 	mu         sync.Mutex
 	references map[string]*file  // all that are pinned or were asked for; nil for a missing one
@@ -171,6 +172,9 @@ func (s *Set) lookup(reference string) (*file, error) {
 	}
 	f, seen := s.references[name]
 	if !seen && s.resolver != nil {
+		f = s.library.find(s.resolver, name, reference)
+	}
+	if !seen && s.resolver != nil && f == nil {
 		if at, err := s.resolver.find(reference); err == nil {
 			f = &file{name: name, location: at}
 		} else if !errors.Is(err, fs.ErrNotExist) {

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 // Between collections, garbage may pile up to a quarter of the heap, within these limits.
@@ -20,6 +21,15 @@ func TuneGC() {
 	}
 }
 
+// batchHeadroom is the least in a process that has called PaceForBatch.
+const batchHeadroom = 128 << 20
+
+var inBatch atomic.Bool
+
+// PaceForBatch is for a process that builds one small scene after another. Each reads
+// more than the usual headroom, and would pay for several collections of all that they share.
+func PaceForBatch() { inBatch.Store(true) }
+
 // tuneGC sets the GC percentage, and schedules itself to run after the next collection.
 func tuneGC(struct{}) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
@@ -31,5 +41,8 @@ func tuneGC(struct{}) {
 func growthPercent(live, scannable uint64) int {
 	const smallestHeap = 4 << 20 // below it, the runtime counts the percentage from there
 	headroom := max(min(live/4, maxHeadroom), minHeadroom, 2*scannable)
+	if inBatch.Load() {
+		headroom = max(headroom, batchHeadroom)
+	}
 	return int(max(100*headroom/max(live, smallestHeap), 1))
 }

@@ -16,7 +16,15 @@ import (
 var absolute = regexp.MustCompile(`(^|[\s"])/|(^|[\s"/])([a-zA-Z]|(?i:file)):/`)
 
 // IsAbsolute reports whether a reference holds an absolute path of any system.
-func IsAbsolute(reference string) bool { return absolute.MatchString(reference) }
+func IsAbsolute(reference string) bool {
+	for i := range len(reference) {
+		// A scene may have thousands of references, so the pattern sees only those that could match.
+		if reference[i] == '/' && (i == 0 || reference[i-1] <= '"' || reference[i-1] == ':') {
+			return absolute.MatchString(reference)
+		}
+	}
+	return false
+}
 
 // Shown returns a reference as a warning may give it.
 func Shown(reference string) string {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/thor-world/thorctl/internal/base/memo"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 	"github.com/thor-world/thorctl/internal/format/soup"
@@ -269,7 +270,8 @@ func (l *loader) findNeighbors(ctx context.Context, instances []*geomInstance) {
 	}
 }
 
-func (set *patchSet) findConnected(ctx context.Context) {
+// components returns a number for each patch, which is equal for those that are connected.
+func (set *patchSet) components(ctx context.Context) []uint32 {
 	var positions []float32
 	var owners []uint32
 	sets := soup.NewUnionFind(len(set.patches))
@@ -281,11 +283,27 @@ func (set *patchSet) findConnected(ctx context.Context) {
 	for v, point := range points {
 		sets.Union(owners[v], owners[firsts[point]])
 	}
+	numbers := make([]uint32, len(set.patches))
+	for i := range numbers {
+		numbers[i] = sets.Find(uint32(i))
+	}
+	return numbers
+}
+
+func (set *patchSet) findConnected(ctx context.Context) {
+	type key struct{ positions memo.Fingerprint }
+	keyOf := func() (k key) {
+		for _, p := range set.patches {
+			k.positions = memo.And(k.positions, memo.FingerprintOf(p.Positions()))
+		}
+		return k
+	}
+	components, _ := memo.Shared(ctx, keyOf, func() ([]uint32, int, error) { return set.components(ctx), 0, nil })
 	set.neighbors = map[*scene.Primitive]*neighbors{}
 	for i, p := range set.patches {
 		var others []*scene.Primitive
 		for k, other := range set.patches {
-			if k != i && sets.Find(uint32(k)) == sets.Find(uint32(i)) {
+			if k != i && components[k] == components[i] {
 				others = append(others, other)
 			}
 		}

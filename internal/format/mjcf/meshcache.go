@@ -2,7 +2,6 @@ package mjcf
 
 import (
 	"context"
-	"crypto/sha256"
 
 	"github.com/thor-world/thorctl/internal/base/memo"
 	"github.com/thor-world/thorctl/internal/format/obj"
@@ -10,25 +9,15 @@ import (
 	"github.com/thor-world/thorctl/internal/scene"
 )
 
-type meshCacheKey struct{}
-
-// WithMeshCache returns a context in which models share the OBJ files that they have parsed.
-// It suits a set of models that are furnished from one library.
-func WithMeshCache(ctx context.Context, cache *memo.Cache) context.Context {
-	return context.WithValue(ctx, meshCacheKey{}, cache)
-}
-
+// readShape shares the OBJ files that it has parsed with other models, if the context has a [memo.Cache].
 func readShape(ctx context.Context, in scene.Input, smoothing soup.Smoothing) (obj.Shape, error) {
-	cache, ok := ctx.Value(meshCacheKey{}).(*memo.Cache)
-	if !ok {
-		return obj.ReadShape(ctx, in, smoothing)
-	}
 	type key struct {
 		name      string // which an error has
-		content   [sha256.Size]byte
+		content   memo.Fingerprint
 		smoothing soup.Smoothing
 	}
-	return memo.Get(ctx, cache, key{in.Name, sha256.Sum256(in.Data), smoothing}, func() (obj.Shape, int, error) {
+	keyOf := func() key { return key{in.Name, memo.FingerprintOf(in.Data), smoothing} }
+	return memo.Shared(ctx, keyOf, func() (obj.Shape, int, error) {
 		shape, err := obj.ReadShape(ctx, in, smoothing)
 		words := len(shape.Points)
 		if shape.Faces != nil {

@@ -162,12 +162,14 @@ func References(in scene.Input) ([]Reference, error) {
 	return slices.CompactFunc(m.references, func(a, b Reference) bool { return compare(a, b) == 0 }), nil
 }
 
-// OpenAll opens every file that MuJoCo would, drawn or not. It returns a message for each that is missing.
-func OpenAll(in scene.Input) (missing []diag.Message) {
+// VisitAll calls visit, in place of in.Open, for every file that MuJoCo would open, drawn
+// or not. It returns a message for each that is missing.
+func VisitAll(in scene.Input, visit func(reference string) error) (missing []diag.Message) {
 	m, err := load(in)
 	if err != nil {
 		return nil
 	}
+	m.input.Open = func(reference string) ([]byte, error) { return nil, visit(reference) }
 	for _, r := range m.references {
 		m.locate(&r)
 		if _, _, err := m.open(r); err != nil && diag.From(err).Code == missingFile {

@@ -108,7 +108,7 @@ func (l *loader) loadImage(p *textureImage) error {
 		return err
 	}
 	mime, _ := texture.MIMEType(data)
-	p.image = &scene.Image{MIME: mime, Data: data}
+	p.image = &scene.Image{MIME: mime, Data: data, Separate: true}
 	if p.file.Path != "" {
 		p.image.Name = path.Base(p.file.Path)
 	}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -32,7 +33,7 @@ func (b *builder) buildCameras(ctx context.Context) error {
 		if chosen[i].Reviewed {
 			return b.checkCamera(chosen[i], h)
 		}
-		chosen[i], err = cachedStep(b, stepKey("camera", h.dependencies...), func(c procthor.HouseCamera) bool { return c.ID == h.ID },
+		chosen[i], err = cachedStep(b, stepKey("camera", b.filesAt(h.dependencies)...), func(c procthor.HouseCamera) bool { return c.ID == h.ID },
 			func() (procthor.HouseCamera, error) { return b.chooseCamera(ctx, h) })
 		return err
 	})
@@ -67,7 +68,7 @@ func (c *Catalog) chooseCamera(ctx context.Context, h house) (chosen procthor.Ho
 	if err != nil {
 		return chosen, err
 	}
-	in, err := procthor.Opener(c.read).Input(h.XML)
+	in, err := procthor.Opener(c.readUnlessTexture).Input(h.XML)
 	if err != nil {
 		return chosen, err
 	}
@@ -81,6 +82,14 @@ func (c *Catalog) chooseCamera(ctx context.Context, h house) (chosen procthor.Ho
 	chosen.XMLSHA256 = c.files[h.XML].SHA256
 	chosen.HouseSHA256 = c.files[h.Plan()].SHA256
 	return chosen, err
+}
+
+// readUnlessTexture serves rays, which no texture stops. A model that lacks its textures keeps its geometry.
+func (c *Catalog) readUnlessTexture(name string) ([]byte, error) {
+	if isTexture(c.files[name]) {
+		return nil, fs.ErrNotExist
+	}
+	return c.read(name)
 }
 
 // checkCamera checks a camera that a user may have edited.

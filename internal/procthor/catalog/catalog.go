@@ -8,9 +8,11 @@ import (
 	"context"
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/thor-world/thorctl/compiler"
@@ -19,7 +21,6 @@ import (
 	"github.com/thor-world/thorctl/internal/base/memo"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/table"
-	"github.com/thor-world/thorctl/internal/format/mjcf"
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/world/build"
 	"github.com/thor-world/thorctl/internal/world/output"
@@ -41,15 +42,18 @@ type Catalog struct {
 	lock      *procthor.Lock
 	lockInput provenance.File // the lock, as an input
 	files     map[string]procthor.File
+	sorted    []procthor.File // the same, by path
 	houses    []house
-	meshes    *memo.Cache // parsed, since each house is read twice and most of its prefabs are in others
+	shared    *memo.Cache // parsed meshes and the like, since each house is read twice and most of its prefabs are in others
 }
 
-const meshCacheBytes = 192 << 20
+const sharedBytes = 192 << 20
 
 type house struct {
 	procthor.House
-	dependencies []procthor.File // by path
+	// These index Catalog.sorted, in order. A house has thousands, which as pointers would slow the collector.
+	dependencies []int
+	references   []int // those of them that its XML names
 }
 
 // Open checks a tree against its lock, and finds what each house needs.
@@ -62,12 +66,13 @@ func Open(ctx context.Context, tree procthor.Tree, o Options) (*Catalog, error) 
 		return nil, err
 	}
 	c := &Catalog{Options: o, tree: procthor.NoFollow{Tree: tree}, lock: lock, files: map[string]procthor.File{}, houses: make([]house, len(lock.Houses))}
-	c.meshes = memo.New(meshCacheBytes, 0)
+	c.shared = memo.New(sharedBytes, 0)
 	c.lockInput = provenance.File{Name: procthor.StagedName, Digests: provenance.SumBoth(ctx, text)}
 	files := lock.Files()
 	for _, f := range files {
 		c.files[f.Path] = f
 	}
+	c.sorted = slices.SortedFunc(maps.Values(c.files), func(a, b procthor.File) int { return strings.Compare(a.Path, b.Path) })
 	if !o.SkipVerify {
 		lacks, err := tree.FindMissing(ctx, files)
 		if err != nil {
@@ -116,29 +121,40 @@ func (c *Catalog) resolveHouse(h procthor.House) (house, error) {
 	if err != nil {
 		return house{}, err
 	}
-	names := []string{h.XML, h.Plan()}
-	if _, locked := c.files[h.Metadata()]; locked {
-		names = append(names, h.Metadata())
-	}
+	var names []string
 	for _, r := range references {
 		if _, locked := c.files[r.Path]; !locked {
 			return house{}, r.Message("missing-file", "the lock does not select %q", r.Path).WithFix("write it again with `thorctl stage-procthor lock`, and stage that")
 		}
 		names = append(names, r.Path)
 	}
-	slices.Sort(names)
-	found := house{House: h}
-	for _, name := range slices.Compact(names) {
-		found.dependencies = append(found.dependencies, c.files[name])
+	return house{h, c.indicesOf(append(names, h.XML, h.Plan(), h.Metadata())), c.indicesOf(names)}, nil
+}
+
+// indicesOf finds those of some paths that are in the lock, each once.
+func (c *Catalog) indicesOf(paths []string) (indices []int) {
+	for _, path := range paths {
+		if i, locked := slices.BinarySearchFunc(c.sorted, path, func(f procthor.File, path string) int { return strings.Compare(f.Path, path) }); locked {
+			indices = append(indices, i)
+		}
 	}
-	return found, nil
+	slices.Sort(indices)
+	return slices.Compact(indices)
+}
+
+func (c *Catalog) filesAt(indices []int) []procthor.File {
+	files := make([]procthor.File, len(indices))
+	for n, i := range indices {
+		files[n] = c.sorted[i]
+	}
+	return files
 }
 
 // stepKey starts the key of a step that reads those files.
 func stepKey(step string, files ...procthor.File) *provenance.Key {
 	var pins []byte
 	for _, f := range files {
-		pins = append(pins, f.SHA256+f.Path+"\x00"...)
+		pins = append(append(append(pins, f.SHA256...), f.Path...), 0)
 	}
 	return provenance.NewKey("procthor-"+step).Add("revision", compiler.Revision).Add("files", pins)
 }
@@ -212,7 +228,7 @@ func (c *Catalog) runBuilder(ctx context.Context, part string) (*builder, error)
 	if err := b.readRecords(ctx, part); err != nil {
 		return b, err
 	}
-	ctx = mjcf.WithMeshCache(ctx, c.meshes)
+	ctx = memo.WithCache(ctx, c.shared)
 	switch part {
 	case Cameras:
 		return b, b.buildCameras(ctx)

@@ -16,6 +16,8 @@ import (
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/internal/procthor/procthortest"
 	"github.com/thor-world/thorctl/internal/world/manifest"
+	"github.com/thor-world/thorctl/internal/world/store"
+	"github.com/thor-world/thorctl/internal/world/verify"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -63,6 +65,14 @@ func TestTwoHouses(t *testing.T) {
 		original, err := os.Stat(s.Path(name))
 		if err != nil || !os.SameFile(infos[0], infos[1]) || os.SameFile(infos[0], original) {
 			t.Error("the wrong files are linked", err)
+		}
+	})
+	t.Run("a house is the same when it is compiled alone", func(t *testing.T) {
+		dir, err := store.Open(t.Context(), s.Path("worlds/test_1"))
+		s.check(err)
+		defer dir.Close()
+		if report, err := verify.World(t.Context(), dir, true); err != nil || len(report.Problems) > 0 {
+			t.Error(report, err)
 		}
 	})
 	t.Run("the index", func(t *testing.T) { checkIndex(fixture{t, s.Tree, s.Options}, set) })

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ func (b *builder) buildIndex(ctx context.Context) error {
 	err = b.forEach(ctx, "drawing thumbnails", len(b.houses), func(i int) (err error) {
 		h := b.houses[i]
 		view := byID[h.ID].Camera
-		cards[i], err = cachedStep(b, stepKey("portrait", h.dependencies...).Add("id", h.ID).Add("camera", view),
+		cards[i], err = cachedStep(b, stepKey("portrait", b.filesAt(h.dependencies)...).Add("id", h.ID).Add("camera", view),
 			func(p renderedCard) bool { return b.isCurrent(p.Thumbnail) },
 			func() (renderedCard, error) { return b.renderCard(ctx, renderer, h, view) })
 		return err
@@ -115,23 +114,18 @@ func (c *Catalog) indexOf(cards []renderedCard) procthor.Index {
 }
 
 func (c *Catalog) registry(cards []renderedCard) procthor.Registry {
-	registry := procthor.Registry{Schema: procthor.RegistrySchema}
-	numbers := map[string]int{}
-	for i, name := range slices.Sorted(maps.Keys(c.files)) {
-		registry.Files = append(registry.Files, c.files[name])
-		numbers[name] = i
-	}
+	registry := procthor.Registry{Schema: procthor.RegistrySchema, Files: c.sorted}
 	for i, h := range c.houses {
-		registry.Houses = append(registry.Houses, procthor.RegistryEntry{House: h.House, Dependencies: h.dependencyIndices(numbers), Thumbnail: cards[i].Thumbnail})
+		registry.Houses = append(registry.Houses, procthor.RegistryEntry{House: h.House, Dependencies: h.dependencies, Thumbnail: cards[i].Thumbnail})
 	}
 	return registry
 }
 
 // dependencyIndices returns the numbers of those of a house's files that have one, each once and in order.
-func (h house) dependencyIndices(indexOf map[string]int) []int {
+func (c *Catalog) dependencyIndices(h house, indexOf map[string]int) []int {
 	used := []int{}
-	for _, f := range h.dependencies {
-		if n, ok := indexOf[f.Path]; ok {
+	for _, i := range h.dependencies {
+		if n, ok := indexOf[c.sorted[i].Path]; ok {
 			used = append(used, n)
 		}
 	}

@@ -9,12 +9,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/base/diag"
+	"github.com/thor-world/thorctl/internal/base/jsondoc"
 	"github.com/thor-world/thorctl/internal/image/texture"
 	"github.com/thor-world/thorctl/internal/procthor"
 	"github.com/thor-world/thorctl/provenance"
@@ -44,8 +46,8 @@ func (b *builder) buildPayloads(ctx context.Context) error {
 	meshes := map[string][]procthor.File{}
 	var textures []procthor.File
 	bundleOf, previewOf := map[string]int{}, map[string]int{}
-	for _, name := range slices.Sorted(maps.Keys(b.files)) {
-		if f := b.files[name]; isMesh(f) {
+	for _, f := range b.sorted {
+		if name := f.Path; isMesh(f) {
 			meshes[bundleFolder(name)] = append(meshes[bundleFolder(name)], f)
 		} else if isTexture(f) {
 			previewOf[name] = len(textures)
@@ -82,7 +84,7 @@ func (b *builder) buildPayloads(ctx context.Context) error {
 		}
 	}
 	for i, h := range b.houses {
-		document.Houses = append(document.Houses, procthor.HousePayload{ID: h.ID, World: h.World(), WorldSHA256: worlds[i], Bundles: h.dependencyIndices(bundleOf), Previews: h.dependencyIndices(previewOf)})
+		document.Houses = append(document.Houses, procthor.HousePayload{ID: h.ID, World: h.World(), WorldSHA256: worlds[i], Bundles: b.dependencyIndices(h, bundleOf), Previews: b.dependencyIndices(h, previewOf)})
 	}
 	text, err := provenance.Canonical(document)
 	if err != nil {
@@ -91,6 +93,9 @@ func (b *builder) buildPayloads(ctx context.Context) error {
 	document.Fingerprint = procthor.HashBytes("", text).SHA256
 	return b.publishCanonical(ctx, procthor.PayloadsName, document)
 }
+
+// compressors are kept, since each has tables that are larger than most bundles.
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func (b *builder) bundle(ctx context.Context, folder string, meshes []procthor.File) (bundle procthor.Bundle, err error) {
 	contents := procthor.BundleContents{Schema: procthor.BundleSchema, Folder: folder, Files: map[string]string{}, Base64: map[string][]byte{}}
@@ -105,12 +110,14 @@ func (b *builder) bundle(ctx context.Context, folder string, meshes []procthor.F
 			contents.Base64[name] = data
 		}
 	}
-	text, err := provenance.Canonical(contents)
+	text, err := jsondoc.Marshal(contents)
 	if err != nil {
 		return bundle, err
 	}
 	var compressed bytes.Buffer
-	zw := gzip.NewWriter(&compressed)
+	zw := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(zw)
+	zw.Reset(&compressed)
 	_, _ = zw.Write(text) // a buffer takes everything
 	_ = zw.Close()
 	bundle.Folder = folder

@@ -2,14 +2,17 @@ package catalog
 
 import (
 	"context"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/base/atomicfile"
 	"github.com/thor-world/thorctl/internal/base/diag"
+	"github.com/thor-world/thorctl/internal/base/memo"
+	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/render"
 	"github.com/thor-world/thorctl/internal/world/build"
 	"github.com/thor-world/thorctl/internal/world/store"
@@ -80,8 +83,28 @@ func (c *Catalog) loadWorld(ctx context.Context, h house) (*render.World, error)
 	return render.Load(ctx, dir, c.buildRequest(h, first, c.Cache))
 }
 
-// buildWorlds returns the SHA-256 of each house's world file, or else of its paged file. Houses are built
-// one at a time, each on every core, so that a prefab is in the cache before a second house asks for it.
+// Reading and storing a house leave most cores idle, and wait for the disk, so several are under way at once.
+const housesAtOnce = 3
+
+// A worldJob is the compiling or checking of one house.
+type worldJob struct {
+	house
+	dir     *store.Dir
+	first   *store.Version
+	request *build.Request // nil unless it must be compiled
+
+	sha256  string
+	outcome *outcome // of compiling it
+	err     error
+}
+
+type outcome struct {
+	simplified int
+	warnings   []diag.Message
+}
+
+// buildWorlds returns the SHA-256 of each house's world file, or else of its paged file. Only one house at
+// a time builds its shapes and images, on every core, so that a prefab is in the cache before a second house asks for it.
 func (b *builder) buildWorlds(ctx context.Context) (sums []string, err error) {
 	cache := b.Cache
 	shared := objectPool{}
@@ -95,104 +118,110 @@ func (b *builder) buildWorlds(ctx context.Context) (sums []string, err error) {
 	}
 	advance, finish := b.Progress.Start("compiling houses", int64(len(b.houses)))
 	defer finish()
-	sums = make([]string, len(b.houses))
-	for i, h := range b.houses {
-		sums[i], err = b.buildWorld(ctx, h, cache, shared)
-		if err != nil {
-			return nil, err
+	var jobs []*worldJob
+	ctx = memo.WithTurns(ctx)
+	var running errgroup.Group
+	var failed atomic.Bool
+	running.SetLimit(housesAtOnce)
+	for _, h := range b.houses {
+		job := &worldJob{house: h}
+		jobs = append(jobs, job)
+		job.err = b.prepareWorld(ctx, job, cache, shared)
+		if job.err != nil {
+			break
 		}
-		advance(1)
+		running.Go(func() error {
+			defer job.dir.Close()
+			job.err = b.finishWorld(ctx, job, cache)
+			failed.CompareAndSwap(false, job.err != nil)
+			advance(1)
+			return nil
+		})
+		if failed.Load() {
+			break
+		}
+	}
+	_ = running.Wait() // each job has its own error, so that the first house's is reported
+	for _, job := range jobs {
+		if job.err != nil {
+			return nil, job.err
+		}
+		if job.outcome != nil {
+			b.addToResult(job.outcome)
+		}
+		sums = append(sums, job.sha256)
 	}
 	return sums, nil
 }
 
-func (b *builder) buildWorld(ctx context.Context, h house, cache *provenance.Cache, shared objectPool) (sha256 string, err error) {
-	dir, first, err := b.openWorld(ctx, h)
-	if err != nil {
-		return "", err
+// prepareWorld opens a house's world and, if it must be compiled, gives it its sources.
+func (b *builder) prepareWorld(ctx context.Context, job *worldJob, cache *provenance.Cache, shared objectPool) (err error) {
+	job.dir, job.first, err = b.openWorld(ctx, job.house)
+	switch {
+	case err != nil || b.Check:
+		return err
+	case job.first == nil:
+		job.request = b.buildRequest(job.house, nil, cache)
+		job.request.Library, err = b.stock(ctx, shared, job.dir.Objects, job.house)
+		if err != nil {
+			job.dir.Close()
+		}
+		return err
+	case !job.dir.HasBuild(ctx, job.first) || !job.dir.HasCopies(ctx, job.first): // a killed run may not have written them
+		job.request = b.buildRequest(job.house, job.first, cache)
+		shared.linkInto(ctx, job.dir.Objects, b.filesAt(job.references))
 	}
-	defer dir.Close()
-	objects := b.tree.Path(path.Join(h.World(), "objects"))
-	switch built := first != nil && dir.HasBuild(ctx, first); {
-	case b.Check && !built:
-		b.markStale(h.World())
-		return "", nil
+	shared.add(job.dir.Objects, job.first)
+	return nil
+}
+
+func (b *builder) finishWorld(ctx context.Context, job *worldJob, cache *provenance.Cache) (err error) {
+	defer memory.Recover(&err)
+	dir, first := job.dir, job.first
+	switch {
+	case b.Check && (first == nil || !dir.HasBuild(ctx, first)):
+		b.markStale(job.World())
+		return nil
 	case b.Check:
 		report, err := verify.World(ctx, dir, cache == nil)
 		if err != nil {
-			return "", err
+			return err
 		} else if len(report.Problems) > 0 {
-			return "", report.Problems[0]
+			return report.Problems[0]
 		}
-	case !built || !dir.HasCopies(ctx, first): // a killed run may not have written them
-		shared.linkInto(objects, h)
-		result, err := build.Compile(ctx, dir, b.buildRequest(h, first, cache))
+	case job.request != nil:
+		result, err := build.Compile(ctx, dir, job.request)
 		if err != nil {
-			return "", err
+			return err
 		}
-		b.addToResult(result)
+		job.request, job.outcome = nil, outcomeOf(result)
 		first, err = dir.Version(ctx, stagedVersion)
 		if err != nil { // the result is a later version, if another process committed first
-			return "", err
+			return err
 		}
 	}
-	shared.add(objects, first)
-	return first.Build.Main().SHA256, nil
+	job.sha256, job.first = first.Build.Main().SHA256, nil
+	return nil
 }
 
-func (b *builder) addToResult(result *build.Result) {
-	b.result.Built++
+func outcomeOf(result *build.Result) *outcome {
+	o := &outcome{warnings: result.Warnings}
 	for _, step := range result.World.Steps {
 		if !step.Cached {
-			b.result.Simplified++
+			o.simplified++
 		}
 	}
-	for _, warning := range result.Warnings {
+	return o
+}
+
+func (b *builder) addToResult(o *outcome) {
+	b.result.Built++
+	b.result.Simplified += o.simplified
+	for _, warning := range o.warnings {
 		if !slices.ContainsFunc(b.result.Warnings, func(earlier diag.Message) bool { return earlier.Code == warning.Code }) {
 			b.result.Warnings = append(b.result.Warnings, warning)
 		} else {
 			b.result.MoreWarnings++
-		}
-	}
-}
-
-// An objectPool maps the SHA-256 of each source to a world that stores it. Objects
-// are immutable, so worlds can share them as hard links. A staged file is never
-// linked, since editing it would rewrite the worlds' history.
-type objectPool map[string]*pooledObject
-
-type pooledObject struct {
-	store   *provenance.Store
-	digest  provenance.Digest
-	checked bool
-}
-
-func (p objectPool) add(objects string, v *store.Version) {
-	objectStore := provenance.NewStore(objects)
-	for _, in := range v.Inputs {
-		if p[in.Digests.SHA256] == nil {
-			p[in.Digests.SHA256] = &pooledObject{store: objectStore, digest: in.Digests.BLAKE3}
-		}
-	}
-}
-
-// linkInto links a house's sources into its objects. Whatever cannot be linked, its build stores as usual.
-func (p objectPool) linkInto(objects string, h house) {
-	for _, f := range h.dependencies {
-		o := p[f.SHA256]
-		if o == nil {
-			continue
-		}
-		if !o.checked {
-			if _, err := o.store.Get(o.digest); err != nil {
-				delete(p, f.SHA256)
-				continue
-			}
-			o.checked = true
-		}
-		from, to := o.store.Path(o.digest), filepath.Join(objects, o.digest.String())
-		if os.IsNotExist(os.Link(from, to)) && os.MkdirAll(objects, 0o777) == nil {
-			_ = os.Link(from, to)
 		}
 	}
 }

@@ -160,7 +160,7 @@ func TestRaysMeetTheNearestFace(t *testing.T) {
 	tree := newBVH(&scene.Scene{Nodes: []scene.Node{
 		rendertest.Box("crate", 2, -1, -1, 4, 1, 1), rendertest.Box("wall", 4.9, -9, -9, 5.1, 9, 9),
 		scenetest.Node("ceiling", scenetest.Translation(-0.5, 3, -0.5), scenetest.Surface(func(u, v float64) vecmath.Vec3 { return vecmath.V(u, 0, v) }).Mesh(16, 16)),
-	}})
+	}}, vecmath.Vec3{X: 5})
 	for r, want := range map[ray]float64{
 		{vecmath.Vec3{}, vecmath.Vec3{X: 1}, 6}:     2,
 		{vecmath.Vec3{}, vecmath.Vec3{X: 1}, 1}:     1,

@@ -1,7 +1,10 @@
 package autocamera
 
 import (
+	"cmp"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 	"github.com/thor-world/thorctl/internal/scene"
@@ -14,26 +17,55 @@ type bvh struct {
 	box       vecmath.Box[float64]
 	triangles []triangle
 	children  []bvh
+	// contents, unless nil, stands for both. It builds them when a ray first meets the box.
+	contents func() *bvh
 }
 
-// newBVH bounds each mesh, and within it halves of halves. Meshes list
-// their triangles in a coherent order, so they need no sorting for so few rays.
-func newBVH(s *scene.Scene) bvh {
+// newBVH bounds each mesh, and within it halves of halves. Meshes list their triangles in a coherent order, so they
+// need no sorting for so few rays. Those nearest to the rays come first, so that most that walls hide are never built.
+func newBVH(s *scene.Scene, near vecmath.Vec3) bvh {
 	var meshes []bvh
 	for _, node := range s.Nodes {
 		for _, placement := range node.WorldMatrices() {
 			for _, p := range node.Mesh.Primitives {
-				triangles, positions := make([]triangle, p.TriangleCount()), p.Positions()
-				for i := range 3 * len(triangles) {
-					triangles[i/3][i%3] = placement.Apply(vecmath.At(positions, int(p.Indices[i])).Float64())
-				}
-				if len(triangles) > 0 {
-					meshes = append(meshes, buildBVH(triangles))
+				if p.TriangleCount() > 0 {
+					contents := sync.OnceValue(func() *bvh { return new(buildBVH(placedTriangles(p, placement))) })
+					meshes = append(meshes, bvh{box: placedBox(p, placement), contents: contents})
 				}
 			}
 		}
 	}
+	gap := func(b *bvh) float64 {
+		return max(b.box.Min.X-near.X, near.X-b.box.Max.X, b.box.Min.Z-near.Z, near.Z-b.box.Max.Z)
+	}
+	slices.SortStableFunc(meshes, func(a, b bvh) int { return cmp.Compare(gap(&a), gap(&b)) })
 	return parentOf(meshes...)
+}
+
+func placedTriangles(p *scene.Primitive, placement vecmath.Affine) []triangle {
+	positions := p.Positions()
+	points := make([]vecmath.Vec3, p.VertexCount())
+	for v := range points {
+		points[v] = placement.Apply(vecmath.At(positions, v).Float64())
+	}
+	triangles := make([]triangle, p.TriangleCount())
+	for i := range 3 * len(triangles) {
+		triangles[i/3][i%3] = points[p.Indices[i]]
+	}
+	return triangles
+}
+
+// placedBox holds all of placedTriangles, since rounding is monotonic.
+func placedBox(p *scene.Primitive, placement vecmath.Affine) vecmath.Box[float64] {
+	own, placed := vecmath.EmptyBox[float64](), vecmath.EmptyBox[float64]()
+	positions := p.Positions()
+	for v := range p.VertexCount() {
+		own.Add(vecmath.At(positions, v).Float64())
+	}
+	for _, corner := range own.Corners() {
+		placed.Add(placement.Apply(corner))
+	}
+	return placed
 }
 
 func buildBVH(triangles []triangle) bvh {
@@ -69,6 +101,9 @@ func (b *bvh) intersect(r *ray) {
 	if !r.hitsBox(&b.box) {
 		return
 	}
+	if b.contents != nil {
+		b.contents().intersect(r)
+	}
 	for i := range b.children {
 		b.children[i].intersect(r)
 	}
@@ -84,8 +119,15 @@ func (r *ray) hitsBox(box *vecmath.Box[float64]) bool {
 		if along == 0 {
 			return low <= from && from <= high
 		}
-		in, out := (low-from)/along, (high-from)/along
-		near, far = max(near, min(in, out)), min(far, max(in, out))
+		if along < 0 {
+			low, high = high, low
+		}
+		if in := (low - from) / along; in > near {
+			near = in
+		}
+		if out := (high - from) / along; out < far {
+			far = out
+		}
 		return near <= far
 	}
 	return clip(r.origin.Y, r.direction.Y, box.Min.Y, box.Max.Y) && clip(r.origin.X, r.direction.X, box.Min.X, box.Max.X) && clip(r.origin.Z, r.direction.Z, box.Min.Z, box.Max.Z)

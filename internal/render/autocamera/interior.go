@@ -62,7 +62,7 @@ func Interior(ctx context.Context, plan FloorPlan, obstacles *scene.Scene) (best
 	eyes = awayFrom(eyes, []vecmath.Vec3{target}, targetMargin)
 	eyes = awayFrom(eyes, plan.Objects, objectMargin)
 
-	tree := newBVH(obstacles)
+	tree := newBVH(obstacles, target)
 	views := make([]InteriorView, len(eyes))
 	parallel.For(ctx, len(eyes), func(i int) {
 		views[i] = scoreView(&tree, frame.Camera{Position: eyes[i].Add(vecmath.Vec3{Y: eyeHeight}), Target: target, FOV: interiorFOV})

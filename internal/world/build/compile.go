@@ -33,6 +33,10 @@ func Compile(ctx context.Context, d *store.Dir, req *Request) (*Result, error) {
 	if !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrCollected) {
 		return result, err
 	}
+	if req.Library != nil { // gc may have taken its objects
+		req = new(*req)
+		req.Library = nil
+	}
 	if err := tx.Begin(ctx); err != nil {
 		return nil, err
 	}
@@ -128,7 +132,7 @@ func (r *Request) save(ctx context.Context, guard *copyGuard, result *Result, st
 	if err != nil {
 		return err
 	}
-	if result.Committed {
+	if result.Committed && v.Number > 1 { // a first has no parent, and keeps its own copy as it is built
 		defer d.PruneCopies(context.WithoutCancel(ctx), v.Number)
 	}
 	if err = copies.Commit(); err == nil {

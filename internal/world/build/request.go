@@ -34,6 +34,8 @@ type Request struct {
 	Checks       Checks
 	Author, Note string // for the log
 
+	Library source.Library // those of the scene's references that the caller has put among the directory's objects
+
 	onlyAdded bool // whether the input may only update what was added from it
 	empty     bool // whether it starts an empty world
 
@@ -86,5 +88,6 @@ func (r *Request) open(ctx context.Context, d *store.Dir, opts compiler.SourceOp
 	if err != nil {
 		return nil, nil, err
 	}
+	(*source.Set)(scene).UseLibrary(r.Library)
 	return nil, scene, r.addBakes(ctx, scene)
 }

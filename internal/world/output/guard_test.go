@@ -116,3 +116,16 @@ func TestKeepAsideSparesAnEarlierCopy(t *testing.T) {
 		t.Error("one of the two is lost")
 	}
 }
+
+func TestStagedStatementsAreCanonical(t *testing.T) {
+	dir := t.TempDir()
+	files := []output.File{output.New(t.Context(), filepath.Join(dir, "a.glb"), []byte("a")), output.New(t.Context(), filepath.Join(dir, "<b>.json"), []byte("b"))}
+	how := provenance.Statement{Command: "compile", Revision: 2, Options: []byte(`{"z":null,"a":1}`), Inputs: files[0].Describe(provenance.Statement{}).Outputs}
+	testutil.Check(t, output.WriteCopy(how, files...))
+	for _, f := range files {
+		want := string(testutil.Must(provenance.Canonical(f.Describe(how)))) + "\n"
+		if got := string(testutil.Must(os.ReadFile(f.Path + output.StatementSuffix))); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

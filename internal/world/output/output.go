@@ -4,6 +4,7 @@
 package output
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -52,13 +53,20 @@ func WriteCopy(how provenance.Statement, files ...File) error {
 // Stage adds the files and their statements to a batch. Each statement is named
 // first, so that even a kill leaves no file without one.
 func Stage(batch *atomicfile.Batch, how provenance.Statement, files ...File) error {
+	// A statement may list thousands of inputs. Its subject comes last, so the files share the rest of its text.
+	how.Outputs = nil
+	shared, err := provenance.Canonical(how)
+	if err != nil {
+		return err
+	}
+	shared = bytes.TrimSuffix(shared, []byte("null}"))
 	for _, f := range files {
 		if takesStatement(f.Path) {
-			text, err := provenance.Canonical(f.Describe(how))
+			subject, err := provenance.Canonical(f.Describe(how).Outputs)
 			if err != nil {
 				return err
 			}
-			batch.Add(f.Path+StatementSuffix, text, []byte("\n"))
+			batch.Add(f.Path+StatementSuffix, shared, append(subject, "}\n"...))
 		}
 		batch.Add(f.Path, f.Data)
 	}

@@ -150,6 +150,12 @@ func listNames(folder string) []string {
 	return names
 }
 
+// hasFileOf reports whether a commit's file is as it was written, which spares decoding it.
+func (d *Dir) hasFileOf(c *commit) bool {
+	file, err := os.ReadFile(commitPath(d.path, c.Number))
+	return err == nil && bytes.Equal(file, c.file)
+}
+
 func (d *Dir) readCommit(number int) (*commit, error) {
 	file, err := os.ReadFile(commitPath(d.path, number))
 	if errors.Is(err, fs.ErrNotExist) {

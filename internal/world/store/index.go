@@ -19,14 +19,22 @@ type indexer struct {
 	tx  *sql.Tx
 	err error
 
+	prepared map[string]*sql.Stmt // which the transaction closes
+
 	newObjects []provenance.Digest // that no row named before, or that were dropped
 }
 
 // exec reports whether any row changed.
 func (x *indexer) exec(query string, args ...any) bool {
+	if x.prepared == nil {
+		x.prepared = map[string]*sql.Stmt{}
+	}
+	if x.err == nil && x.prepared[query] == nil { // parsing one takes longer than inserting a row
+		x.prepared[query], x.err = x.tx.PrepareContext(x.ctx, query)
+	}
 	var result sql.Result
 	if x.err == nil {
-		result, x.err = x.tx.ExecContext(x.ctx, query, args...)
+		result, x.err = x.prepared[query].ExecContext(x.ctx, args...)
 	}
 	if x.err != nil {
 		return false

@@ -83,6 +83,9 @@ func (d *Dir) compareEnds(ctx context.Context, log *sql.Tx, s *status) (head int
 	if err != nil {
 		return 0, err
 	}
+	if s.onDisk == s.indexed && d.hasFileOf(s.last) {
+		return head, nil
+	}
 	// A file that is damaged stops nobody, as long as the log has a copy of it.
 	shared, damage := d.readCommit(min(s.indexed, s.onDisk))
 	if damage != nil && diag.From(damage).Code == codeDiverged {

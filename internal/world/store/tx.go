@@ -129,6 +129,9 @@ func (t *WriteTx) commit(ctx context.Context) error {
 
 	// The commit stands. If its file cannot be named now, the next writer does that.
 	_ = file.Commit()
+	if d.hasFileOf(c) {
+		return nil
+	}
 	if found, err := d.readCommit(c.Number); err == nil && !bytes.Equal(found.file, c.file) {
 		return d.logError(errOtherHistory) // the log was replaced during the transaction
 	}
