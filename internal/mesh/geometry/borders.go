@@ -38,8 +38,11 @@ func FindBorders(ctx context.Context, meshes []PlacedMesh) []Border {
 	if len(meshes) == 0 || len(meshes) == 1 && len(meshes[0].Placements) < 2 {
 		return borders
 	}
-	f := &borderFinder{meshes: meshes, outlines: make([]outline, len(meshes))}
-	parallel.For(ctx, len(meshes), func(i int) { f.outlines[i] = outlineOf(ctx, meshes[i].Primitives) })
+	f := &borderFinder{meshes: meshes, outlines: make([]outline, len(meshes)), tolerances: make([]float64, len(meshes))}
+	parallel.For(ctx, len(meshes), func(i int) {
+		f.outlines[i] = outlineOf(ctx, meshes[i].Primitives)
+		f.tolerances[i] = toleranceOf(meshes[i], f.outlines[i])
+	})
 	for i, mesh := range meshes {
 		for _, world := range mesh.Placements {
 			scale := world.Linear.MaxScale()
@@ -73,6 +76,7 @@ func FindBorders(ctx context.Context, meshes []PlacedMesh) []Border {
 type borderFinder struct {
 	meshes     []PlacedMesh
 	outlines   []outline   // by mesh
+	tolerances []float64   // likewise
 	placements []placement // of the meshes that have one, grouped by mesh
 }
 

@@ -18,18 +18,37 @@ type sample struct {
 	reach float64 // within which another counts as the same point
 }
 
+// How far apart a source may have two copies of a point, as shares of a length.
+const (
+	floatRounding = 0x1p-22
+	quantization  = 0x1p-13
+)
+
+// raggedOutline times the square root of a mesh's triangles is about three times the outline of a square tile.
+const raggedOutline = 8
+
+// toleranceOf allows for a source that was quantized a mesh at a time, unless the mesh is ragged, as
+// the pieces are of one that was split by its indices. Such a source has its cracks already, and
+// to keep them narrow would take most of a coarse level's triangles.
+func toleranceOf(mesh PlacedMesh, o outline) float64 {
+	triangles := 0
+	for _, p := range mesh.Primitives {
+		triangles += p.TriangleCount()
+	}
+	if len(o)*len(o) > raggedOutline*raggedOutline*triangles {
+		return floatRounding * mesh.Lattice.Side
+	}
+	return quantization * mesh.Lattice.Side
+}
+
 func (f *borderFinder) worldOf(p placedPoint) vecmath.Vec3 {
 	return f.placements[p.placement].world.Apply(f.pointOf(p).at.Float64())
 }
 
 func (f *borderFinder) sampleOf(p placedPoint) sample {
-	const (
-		shareOfMesh     = 0x1p-13 // a source may have been quantized
-		shareOfDistance = 0x1p-22 // or have its transforms as float32
-		shareOfEdge     = 0.25
-	)
+	const shareOfEdge = 0.25
 	in, at := &f.placements[p.placement], f.worldOf(p)
-	rounding := max(shareOfMesh*in.scale*f.meshes[in.mesh].Lattice.Side, shareOfDistance*at.MaxNorm())
+	rounding := max(in.scale*f.tolerances[in.mesh], floatRounding*at.MaxNorm())
 	return sample{p, at.Array(), min(rounding, shareOfEdge*in.scale*float64(f.pointOf(p).shortest))}
 }
 
