@@ -69,6 +69,9 @@ type measuredLevel struct {
 type goal struct {
 	triangles   int
 	maxEstimate float32 // the limit on the error estimate, in scaled units
+	// minimax follows every new edge, and lets the estimate count for more. That
+	// takes a fifth more time, and leaves a third less error.
+	minimax bool
 }
 
 // smallMesh is the size up to which the builder keeps a checkpoint, since the
@@ -118,7 +121,7 @@ func (c *chainBuilder) buildLevel(ctx context.Context, target Target, last bool)
 			c.checkpoint = c.simplifier.clone()
 		}
 	}
-	g := goal{target.Triangles, float32(min(estimateMargin*target.MaxError*float64(c.original.scale), 1e9))}
+	g := goal{target.Triangles, float32(min(estimateMargin*target.MaxError*float64(c.original.scale), 1e9)), target.Fit}
 	for attempt := 0; ; attempt++ {
 		c.simplifier.afterPass = c.progress.reach
 		if c.aggregate != nil {
@@ -216,18 +219,18 @@ func (c *chainBuilder) measure(ctx context.Context, mode fitMode, thin *thinning
 		level.Fitted, fittedIndices = s.copyVertices(ctx, coarse)
 	}
 	live := coarse.triangleOf
-	if c.options.MeasureDrift && collapsed {
-		level.Drift = s.drift(ctx, coarse, level.Fitted, fittedIndices) / float64(s.scale)
-	}
-	switch {
-	case thin != nil:
-		s.enlarge(ctx, coarse, thin.cells, level.Fitted, fittedIndices, lattice)
-		coarse.buildBVH(ctx)
-		level.squared, level.strays = boundDistance(ctx, &s.surface, &coarse.surface, c.last.squared, limit*float64(s.scale), thin.wantsStrays)
-	case collapsed:
+	if thin == nil && collapsed {
 		coarse.squaredLimit = float32(min(float64(1.001*limit*float64(s.scale))*float64(limit*float64(s.scale)), infinity))
 		coarse.buildBVH(ctx)
 		level.squared = s.posedHausdorff(ctx, coarse, s.hausdorff(ctx, &s.surface, coarse, c.last.squared))
+	}
+	if c.options.MeasureDrift && collapsed {
+		level.Drift = s.drift(ctx, coarse, level.Fitted, fittedIndices) / float64(s.scale)
+	}
+	if thin != nil {
+		s.enlarge(ctx, coarse, thin.cells, level.Fitted, fittedIndices, lattice)
+		coarse.buildBVH(ctx)
+		level.squared, level.strays = boundDistance(ctx, &s.surface, &coarse.surface, c.last.squared, limit*float64(s.scale), thin.wantsStrays)
 	}
 	level.Error = math.Sqrt(float64(level.squared)) / float64(s.scale)
 
@@ -254,6 +257,9 @@ type snapshot struct {
 	// is none if its component was pruned, or if it never had a triangle.
 	remap       []uint32
 	nonManifold []bool // by live point
+	// faceNear gives, for each point, a face from which to walk to it. Once the
+	// point has been measured, that is a face within the lower bound of it.
+	faceNear []uint32
 
 	squaredLimit float32 // beyond which the level is of no use, and its measurement may end
 }
@@ -308,6 +314,16 @@ func (s *simplifier) snapshot(ctx context.Context, thin *thinning) *snapshot {
 		for p := lo; p < hi; p++ {
 			for to := &snap.remap[p]; *to != none && snap.faceAt[*to] == none; {
 				*to = collapsedTo[*to]
+			}
+		}
+	})
+	snap.faceNear = collapsedTo // reuses its memory
+	parallel.Ranges(ctx, len(s.points), parallel.Grain, func(lo, hi int) {
+		for p := lo; p < hi; p++ {
+			if to := snap.remap[p]; to != none {
+				snap.faceNear[p] = snap.faceAt[to]
+			} else { // its component was pruned, so take about the same place in the Morton order
+				snap.faceNear[p] = uint32(uint64(p) * uint64(len(live)) / uint64(len(s.points)))
 			}
 		}
 	})

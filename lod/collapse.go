@@ -1,11 +1,9 @@
 package lod
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/base/lanes"
-	"github.com/thor-world/thorctl/internal/base/vecmath"
 )
 
 // One half-edge collapse, from start to finish: rank the edges that the point may
@@ -21,22 +19,31 @@ func (w *worker) tryCollapse(fanComplete bool, threshold float32) (removed int) 
 	if untried != 0 {
 		w.loadShape(&w.shape)
 		edge := w.shape.toNext.At(w.from.live.Lowest()) // which is no shorter than the height
-		if w.passesLimit(edge.Dot(edge)) && w.passesLimit(w.squaredHeight()) {
-			point.blockedBy, w.cost[w.from.centre] = byErrorLimit, infinity
-			return 0
+		if w.passesLimit(edge.Dot(edge)) {
+			if height := w.squaredHeight(); w.passesLimit(height) {
+				point.blockByError(point.estimate.geometric + height)
+				w.cost[w.from.centre] = infinity
+				return 0
+			}
 		}
 	}
-	for untried != 0 {
+	for dearer := c.valid &^ untried; untried != 0; {
 		i := least(&c.cost, untried)
 		untried &^= 1 << i
-		estimate, minCost := w.checkCollapse(i, threshold)
-		switch {
+		if c.cost[i] == infinity {
+			break
+		}
+		estimate, minCost := w.checkCollapse(i, max(threshold, c.cost[i]))
+		switch worst := max(estimate.geometric, estimate.texture); {
 		case !(minCost < infinity/2):
 			c.cost[i] = infinity
 			point.blockedBy = max(point.blockedBy, byTopology)
-		case estimate.geometric > w.squaredErrorLimit || estimate.texture > w.squaredErrorLimit:
+		case worst > w.squaredErrorLimit:
 			c.cost[i] = infinity
-			point.blockedBy = byErrorLimit
+			point.blockByError(worst)
+			untried, dearer = untried|dearer, 0 // most will pass it too, and would take a pass each to show that
+		case c.cost[i] > threshold:
+			c.cost[i], untried = max(c.cost[i], minCost), 0
 		case minCost > threshold:
 			c.cost[i] = minCost
 		default:
@@ -67,7 +74,7 @@ func (w *worker) checkCollapse(lane int, threshold float32) (estimate errorEstim
 	estimate.geometric += added.geometric
 	estimate.texture += added.texture
 	squared := estimate.geometric + estimate.texture
-	if cost := float32(squared * w.estimateScale); cost > threshold {
+	if cost := float32(squared * w.estimateScale); cost > threshold || estimate.geometric > w.squaredErrorLimit {
 		return estimate, cost // which spares reading a second fan
 	}
 	if !w.collectFan(&w.to, to) {
@@ -83,36 +90,6 @@ func (w *worker) checkCollapse(lane int, threshold float32) (estimate errorEstim
 	return estimate, float32(squared * w.estimateScale)
 }
 
-// deviation returns how far a collapse moves the surface, and its textures along it.
-// hasTriangleFlips must have tried it on the shape. It may return less if even that costs more than threshold.
-func (w *worker) deviation(shape *fanShape, to uint32, threshold float32) errorEstimate {
-	tri, closest := w.closestOnNewFan(shape)
-	// A shorter collapse moves no edge's midpoint even half that far.
-	if shape.move.Dot(shape.move) > w.squaredErrorLimit && !w.passesLimit(closest.squared) && closest.squared*w.estimateScale <= threshold {
-		w.collectFan(&w.to, to)
-		closest.squared = w.midpointDistance(to, closest.squared)
-	}
-	return errorEstimate{closest.squared, w.textureDeviation(tri, closest)}
-}
-
-// passesLimit reports whether a squared distance rules out a collapse of w.from, so that no more need be known.
-func (w *worker) passesLimit(added float32) bool {
-	return w.points[w.from.centre].estimate.geometric+added > w.squaredErrorLimit
-}
-
-// squaredHeight returns how far the centre of w.from stands out from all of its neighbours.
-// Any collapse leaves the surface at least that far from it.
-func (w *worker) squaredHeight() float32 {
-	lowest, highest := float32(infinity), float32(-infinity)
-	normal := w.shape.fanNormal.Unit()
-	for i := range w.from.live.All() {
-		next, prev := w.shape.toNext.At(i).Dot(normal), w.shape.toPrev.At(i).Dot(normal)
-		lowest, highest = lesser(lowest, lesser(next, prev)), greater(highest, greater(next, prev))
-	}
-	height := max(lowest, -highest, 0)
-	return float32(height * height)
-}
-
 // A fanShape is the geometry of w.from, with a lane for each triangle.
 type fanShape struct {
 	toNext, toPrev lanes.Vecs // from the centre
@@ -123,6 +100,8 @@ type fanShape struct {
 	// For the last collapse that was tried:
 	move    vec
 	closest closestPoints // to the old centre, on the new triangles that it lies over
+	edgeEnd vec           // of one of its new edges
+	gap     lanes.Floats  // from that edge
 }
 
 func (w *worker) loadShape(shape *fanShape) {
@@ -234,77 +213,6 @@ func (w *worker) pinchError() (longest float32) {
 		longest = max(longest, edge.Dot(edge))
 	}
 	return float32(longest * pinchWeight)
-}
-
-// closestOnNewFan returns the point that is closest to the centre of w.from, on the
-// triangles that would replace its fan. A quadric knows planes and not their extent,
-// so it takes the tip of a needle or the corner of a sheet to be nearly free to
-// remove; this distance does not.
-func (w *worker) closestOnNewFan(shape *fanShape) (fanTriangle, closestPoint) {
-	f := &w.from
-	i := least(&shape.closest.squared, f.live)
-	if !(shape.closest.squared[i] < infinity) { // seldom does it lie over none of them
-		closestOnMovedFan(f.count, shape)
-		i = least(&shape.closest.squared, f.live)
-	}
-	return f.triangle(i), shape.closest.at(i)
-}
-
-// closestOnMovedFanAt also takes a triangle on the collapsed edge, which leaves its far edge behind.
-//
-//vectorize:kernel
-func closestOnMovedFanAt(i int, shape *fanShape) {
-	shape.closest.set(i, closestOnTriangle(vec{}, shape.move, shape.toNext.At(i), shape.toPrev.At(i)))
-}
-
-// midpointDistance returns the larger of floor and the squared distance between
-// the fan and its replacement, sampled at the midpoints of their edges. It finds what
-// closestOnNewFan misses: a long edge that swings out over nothing, or leaves a gap.
-func (w *worker) midpointDistance(to uint32, floor float32) float32 {
-	here, there := w.positions[w.from.centre].xyz, w.positions[to].xyz
-	open := w.flags[w.from.centre]&onBorder != 0
-	for i, t := range w.from.triangles() {
-		for k, p := range [2]uint32{t.next, t.prev} {
-			if p != to && !w.passesLimit(floor) && (k == 0 || open && w.from.isBorder(p)) {
-				floor = w.distanceToFan(w.positions[p].xyz.Add(there).Scale(0.5), here, none, i, floor)
-				floor = w.distanceToFan(w.positions[p].xyz.Add(here).Scale(0.5), there, to, i, floor)
-			}
-		}
-	}
-	return floor
-}
-
-// distanceToFan returns the larger of floor and the squared distance from p to w.from
-// with its centre at apex, less the triangles that have the point without.
-// It tries the triangles from first on.
-func (w *worker) distanceToFan(p, apex vec, without uint32, first int, floor float32) float32 {
-	least, f := p.Sub(apex).Dot(p.Sub(apex)), &w.from
-	for turned := lanes.Mask(bits.RotateLeft64(uint64(f.live), -first)); turned != 0 && least > floor; turned &= turned - 1 {
-		// A removed triangle leaves its far edge behind, if another has that edge too.
-		t := f.triangle((first + turned.Lowest()) % lanes.Max)
-		if t.next == without && !w.to.hasTriangleWithout(t.prev, w.from.centre) ||
-			t.prev == without && !w.to.hasTriangleWithout(t.next, w.from.centre) {
-			continue
-		}
-		least = min(least, closestOnTriangle(p, apex, w.positions[t.next].xyz, w.positions[t.prev].xyz).squared)
-	}
-	return max(least, floor)
-}
-
-// textureDeviation returns the squared distance by which a collapse shifts a
-// texture along the surface, at the result of closestOnNewFan. The term is from
-// Cohen, Olano and Manocha, "Appearance-Preserving Simplification", 1998.
-func (w *worker) textureDeviation(tri fanTriangle, at closestPoint) (worst float32) {
-	for i := range w.uvSets {
-		set := &w.uvSets[i]
-		centre, next, prev := w.wedgesOf(tri)
-		remapped := set.at(w.wedgeRemap[centre-w.positions[w.from.centre].firstWedge])
-		shift := vecmath.Sqrt(squaredDistance(set.at(centre).Sub(remapped), set.at(next).Sub(remapped), set.at(prev).Sub(remapped), at.u, at.v))
-		if length := float32((shift - set.tolerance) * set.unitLength); length > worst {
-			worst = length
-		}
-	}
-	return float32(worst * worst)
 }
 
 // performCollapse applies the collapse that was last checked, and returns how

@@ -56,7 +56,7 @@ func (l *cornerLists) block(number uint32) *block {
 }
 
 // add puts a corner in the list of p, while the lists are built. It takes and returns the count of slots that are filled.
-func (l *cornerLists) add(p, corner, filled uint32) uint32 {
+func (l *cornerLists) add(p, corner uint32, filled uint8) uint8 {
 	if filled >= lastSlot {
 		filled = l.makeRoom(p, filled)
 	}
@@ -65,7 +65,7 @@ func (l *cornerLists) add(p, corner, filled uint32) uint32 {
 }
 
 // makeRoom moves the first block of p further down its list if it is full, and returns a free slot.
-func (l *cornerLists) makeRoom(p, filled uint32) uint32 {
+func (l *cornerLists) makeRoom(p uint32, filled uint8) uint8 {
 	first := l.block(p)
 	if first[lastSlot] == none {
 		return filled

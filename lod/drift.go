@@ -80,7 +80,7 @@ func (s *simplifier) sampleContrasts(d *driftSamples, coarse *snapshot, first, n
 	faces, wedges := s.faces[first:][:n], s.wedges[first:][:n]
 	for i := range faces {
 		a, b, c := faces[i].corners(s.positions)
-		d.batch.add(centroid(a, b, c), coarse.faceNear(faces[i].point[0]))
+		d.batch.add(centroid(a, b, c), coarse.faceNear[faces[i].point[0]])
 	}
 	found := d.batch.run(&coarse.surface)
 	for i, at := range found {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/parallel"
-	"github.com/thor-world/thorctl/internal/mesh/morton"
 )
 
 // maxValence bounds the work of one collapse. Nothing collapses into a point while
@@ -98,19 +97,8 @@ func (s *simplifier) wedgesOf(tri fanTriangle) (centre, next, prev uint32) {
 	return t.wedge[k], t.wedge[nextCorner[k]], t.wedge[prevCorner[k]]
 }
 
-// hasBorder reports whether any edge from the centre is a border. If none is, the
-// next points and the prev points are the same set, and their hashes have the same sum.
-func (f *fan) hasBorder() bool {
-	var balance uint64
-	for _, t := range f.triangles() {
-		balance += morton.Hash(t.next) - morton.Hash(t.prev)
-	}
-	return balance != 0
-}
-
-// withNext and withPrev return the triangles that have a neighbour in that place.
+// withNext returns the triangles that have a neighbour in that place.
 func (f *fan) withNext(p uint32) lanes.Mask { return equalTo(f.count, &f.next, p) & f.live }
-func (f *fan) withPrev(p uint32) lanes.Mask { return equalTo(f.count, &f.prev, p) & f.live }
 
 //vectorize:kernel
 func equalToAt(i int, values *lanes.Uints, value uint32) bool { return values[i] == value }
@@ -121,9 +109,35 @@ func (f *fan) with(p uint32) lanes.Mask { return hasPoint(f.count, f, p) & f.liv
 //vectorize:kernel
 func hasPointAt(i int, f *fan, p uint32) bool { return f.next[i] == p || f.prev[i] == p }
 
-// isBorder reports whether the edge from the centre to p is a border: more
-// triangles run along it one way than the other.
-func (f *fan) isBorder(p uint32) bool { return f.withNext(p).Count() != f.withPrev(p).Count() }
+// borders returns the triangles whose edge to next is a border, and those whose edge to prev is.
+// More triangles run along such an edge one way than the other.
+func (f *fan) borders() (next, prev lanes.Mask) {
+	var nextBalance, prevBalance lanes.Uints
+	for first := 0; first < f.count; first += blockSlots {
+		nexts, prevs := (*block)(f.next[first:]), (*block)(f.prev[first:])
+		next = addBalances(f.count, &nextBalance, &f.next, nexts, prevs)
+		prev = addBalances(f.count, &prevBalance, &f.prev, nexts, prevs)
+	}
+	return next & f.live, prev & f.live
+}
+
+//vectorize:kernel
+func addBalancesAt(i int, balances, keys *lanes.Uints, nexts, prevs *block) bool {
+	balances[i] += nexts.count(keys[i]) - prevs.count(keys[i])
+	return balances[i] != 0
+}
+
+func (b *block) count(key uint32) uint32 {
+	low := oneIf(key == b[0]) + oneIf(key == b[1]) + oneIf(key == b[2]) + oneIf(key == b[3])
+	return low + oneIf(key == b[4]) + oneIf(key == b[5]) + oneIf(key == b[6]) + oneIf(key == b[7])
+}
+
+func oneIf(condition bool) uint32 {
+	if condition {
+		return 1
+	}
+	return 0
+}
 
 // hasTriangleWithout reports whether some triangle has p but not other.
 func (f *fan) hasTriangleWithout(p, other uint32) bool { return f.with(p)&^f.with(other) != 0 }

@@ -31,6 +31,7 @@ type hausdorffTask struct {
 	lowerBound float32  // the largest squared distance so far
 	flagged    []uint32 // points or faces around which faces must be sampled
 	batch      walkBatch
+	covers     coverBatch
 }
 
 var hausdorffTasks = sync.Pool{New: func() any { return new(hausdorffTask) }}
@@ -96,21 +97,29 @@ func (s *simplifier) hausdorff(ctx context.Context, fine *surface, coarse *snaps
 	divisions := divisionsFor(len(untraced), len(fine.faces), len(coarse.faces))
 	pass(len(untraced), parallel.Grain/64, func(h *hausdorffTask, lo, hi uint32) {
 		for _, t := range untraced[lo:hi] {
-			h.sampleFace(&coarse.surface, t, fine, fine.faceAt[s.landmark(&coarse.faces[t])], divisions)
+			if h.isLarge(&coarse.surface, t) {
+				h.sampleFace(&coarse.surface, t, fine, fine.faceAt[s.landmark(&coarse.faces[t])], divisions)
+			}
 		}
 	})
 	diverged := coarse.divergedPoints(ctx, farPoints, untraced)
 	pass(len(fine.faces), parallel.Grain/4, func(h *hausdorffTask, lo, hi uint32) {
 		kept, _ := slices.BinarySearch(coarse.triangleOf, lo) // the first face of the level from t on
-		for t := lo; t < hi; t++ {
-			if point := &fine.faces[t].point; (diverged[point[0]] || diverged[point[1]] || diverged[point[2]]) && h.isLarge(t) {
-				for kept < len(coarse.faces) && coarse.triangleOf[kept] < t {
-					kept++
+		var buffer lanes.Uints
+		for lo < hi {
+			faces := buffer[:0]
+			for ; lo < hi && len(faces) < len(buffer); lo++ {
+				if point := &fine.faces[lo].point; (diverged[point[0]] || diverged[point[1]] || diverged[point[2]]) && h.isLarge(fine, lo) {
+					for kept < len(coarse.faces) && coarse.triangleOf[kept] < lo {
+						kept++
+					}
+					if kept == len(coarse.faces) || !h.isNear(lo, uint32(kept)) {
+						faces = append(faces, lo)
+					}
 				}
-				if kept < len(coarse.faces) && h.isNear(t, uint32(kept)) {
-					continue
-				}
-				h.sampleFace(fine, t, &coarse.surface, coarse.faceNear(s.landmark(&fine.faces[t])), 2)
+			}
+			for _, t := range h.uncovered(faces) {
+				h.sampleFace(fine, t, &coarse.surface, coarse.faceNear[s.landmark(&fine.faces[t])], 2)
 			}
 		}
 	})
@@ -177,19 +186,28 @@ func (h *hausdorffTask) search(p vec, to *surface, found surfacePoint) surfacePo
 }
 
 // measureBatch measures the points of the batch's walks, and returns those that needed a search.
+// It leaves a point within the lower bound of each in the batch.
 func (h *hausdorffTask) measureBatch(to *surface) (searched lanes.Mask) {
 	for i, found := range h.batch.run(to) {
 		if found.squared > h.lowerBound+squaredEpsilon {
 			searched |= 1 << i
-			h.search(h.batch.walks[i].p, to, found)
+			h.batch.found[i] = h.search(h.batch.walks[i].p, to, found)
 		}
 	}
 	return searched
 }
 
-// isLarge reports whether an original face could be much further away than its corners.
-func (h *hausdorffTask) isLarge(t uint32) bool {
-	a, b, c := h.fine.corners(t)
+// isWide reports whether a level's face could be much further away than its edges.
+func (h *hausdorffTask) isWide(t uint32) bool {
+	a, b, c := longestEdgeFirst(h.coarse.corners(t))
+	base := b.Sub(a)
+	normal := base.Cross(c.Sub(a))
+	return normal.Dot(normal) > fineSpacing*fineSpacing*h.lowerBound*base.Dot(base)
+}
+
+// isLarge reports whether a face could be much further away than its corners.
+func (h *hausdorffTask) isLarge(of *surface, t uint32) bool {
+	a, b, c := of.corners(t)
 	ab, bc, ca := b.Sub(a), c.Sub(b), a.Sub(c)
 	return ab.Dot(ab) > h.lowerBound || bc.Dot(bc) > h.lowerBound || ca.Dot(ca) > h.lowerBound
 }
@@ -214,11 +232,12 @@ func (h *hausdorffTask) measureVertices(points []uint32) {
 	}
 	for batch := range slices.Chunk(changed, lanes.Max) {
 		for _, p := range batch {
-			h.batch.add(fine.positions[p].xyz, coarse.faceNear(p))
+			h.batch.add(fine.positions[p].xyz, coarse.faceNear[p])
 		}
 		searched := h.measureBatch(&coarse.surface)
 		for i, p := range batch {
 			to := coarse.remap[p]
+			coarse.faceNear[p] = h.batch.found[i].face
 			if searched.Has(i) || to == none || coarse.nonManifold[to] {
 				h.flagged = append(h.flagged, p)
 			}
@@ -230,11 +249,29 @@ func (h *hausdorffTask) measureVertices(points []uint32) {
 	}
 }
 
-// faceNear returns a face at the point that p has collapsed into. If its component
-// was pruned, that is a face at about the same place in the Morton order.
-func (s *snapshot) faceNear(p uint32) uint32 {
-	if to := s.remap[p]; to != none {
-		return s.faceAt[to]
+// A coverBatch has a lane for each of some original faces: two of its points, and the level's face near the third.
+type coverBatch struct{ first, second, face lanes.Uints }
+
+// uncovered drops the original faces whose corners are all within the lower bound of one face
+// of the level. The distance from a face is convex, so the rest of them is too.
+func (h *hausdorffTask) uncovered(faces []uint32) []uint32 {
+	b := &h.covers
+	for k := 0; k < 3 && len(faces) > 0; k++ {
+		for i, t := range faces {
+			point := &h.fine.faces[t].point
+			b.face[i], b.first[i], b.second[i] = h.coarse.faceNear[point[k]], point[nextCorner[k]], point[prevCorner[k]]
+		}
+		rest := faces[:0]
+		for i := range isUncovered(len(faces), b, h.fine.positions, h.coarse.faces, h.coarse.positions, h.lowerBound+squaredEpsilon).All() {
+			rest = append(rest, faces[i])
+		}
+		faces = rest
 	}
-	return uint32(uint64(p) * uint64(len(s.faces)) / uint64(len(s.remap)))
+	return faces
+}
+
+//vectorize:kernel
+func isUncoveredAt(i int, batch *coverBatch, points []position, faces []face, positions []position, bound float32) bool {
+	a, b, c := faces[batch.face[i]].corners(positions)
+	return greater(closestOnTriangle(points[batch.first[i]].xyz, a, b, c).squared, closestOnTriangle(points[batch.second[i]].xyz, a, b, c).squared) > bound
 }

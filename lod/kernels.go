@@ -96,6 +96,22 @@ func closestOnMovedFan(n int, shape *fanShape) {
 //go:noescape
 func closestOnMovedFanVector(n int, shape *fanShape)
 
+// crossSpokes runs crossSpokesAt on the first n lanes.
+func crossSpokes(n int, shape *fanShape, floor float32) (mask lanes.Mask) {
+	if lanes.HasVectors && uint(n-1) < lanes.Max {
+		return crossSpokesVector(n, shape, floor) & lanes.First(n)
+	}
+	for i := range n {
+		if crossSpokesAt(i, shape, floor) {
+			mask |= 1 << i
+		}
+	}
+	return mask
+}
+
+//go:noescape
+func crossSpokesVector(n int, shape *fanShape, floor float32) lanes.Mask
+
 // compareColors runs compareColorsAt on the first n lanes.
 func compareColors(n int, d *driftSamples, wedges [][3]uint32, colors []vec) {
 	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(wedges) && lanes.CanGather(colors) {
@@ -172,6 +188,22 @@ func hasPoint(n int, f *fan, p uint32) (mask lanes.Mask) {
 //go:noescape
 func hasPointVector(n int, f *fan, p uint32) lanes.Mask
 
+// addBalances runs addBalancesAt on the first n lanes.
+func addBalances(n int, balances *lanes.Uints, keys *lanes.Uints, nexts *block, prevs *block) (mask lanes.Mask) {
+	if lanes.HasVectors && uint(n-1) < lanes.Max {
+		return addBalancesVector(n, balances, keys, nexts, prevs) & lanes.First(n)
+	}
+	for i := range n {
+		if addBalancesAt(i, balances, keys, nexts, prevs) {
+			mask |= 1 << i
+		}
+	}
+	return mask
+}
+
+//go:noescape
+func addBalancesVector(n int, balances *lanes.Uints, keys *lanes.Uints, nexts *block, prevs *block) lanes.Mask
+
 // findInBlock runs findInBlockAt on the first n lanes.
 func findInBlock(n int, places *lanes.Uints, keys *lanes.Uints, b *block, first uint32) (mask lanes.Mask) {
 	if lanes.HasVectors && uint(n-1) < lanes.Max {
@@ -203,6 +235,22 @@ func outside(n int, f *fan, lo uint32, hi uint32) (mask lanes.Mask) {
 
 //go:noescape
 func outsideVector(n int, f *fan, lo uint32, hi uint32) lanes.Mask
+
+// isUncovered runs isUncoveredAt on the first n lanes.
+func isUncovered(n int, batch *coverBatch, points []position, faces []face, positions []position, bound float32) (mask lanes.Mask) {
+	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(points) && lanes.CanGather(faces) && lanes.CanGather(positions) {
+		return isUncoveredVector(n, batch, points, faces, positions, bound) & lanes.First(n)
+	}
+	for i := range n {
+		if isUncoveredAt(i, batch, points, faces, positions, bound) {
+			mask |= 1 << i
+		}
+	}
+	return mask
+}
+
+//go:noescape
+func isUncoveredVector(n int, batch *coverBatch, points []position, faces []face, positions []position, bound float32) lanes.Mask
 
 // twiceAreas runs twiceAreasAt on the first n lanes.
 func twiceAreas(n int, areas *lanes.Floats, faces []face, positions []position) {

@@ -59,6 +59,16 @@ func closestOnMovedFan(n int, shape *fanShape) {
 	}
 }
 
+// crossSpokes runs crossSpokesAt on the first n lanes.
+func crossSpokes(n int, shape *fanShape, floor float32) (mask lanes.Mask) {
+	for i := range n {
+		if crossSpokesAt(i, shape, floor) {
+			mask |= 1 << i
+		}
+	}
+	return mask
+}
+
 // compareColors runs compareColorsAt on the first n lanes.
 func compareColors(n int, d *driftSamples, wedges [][3]uint32, colors []vec) {
 	for i := range n {
@@ -103,6 +113,16 @@ func hasPoint(n int, f *fan, p uint32) (mask lanes.Mask) {
 	return mask
 }
 
+// addBalances runs addBalancesAt on the first n lanes.
+func addBalances(n int, balances *lanes.Uints, keys *lanes.Uints, nexts *block, prevs *block) (mask lanes.Mask) {
+	for i := range n {
+		if addBalancesAt(i, balances, keys, nexts, prevs) {
+			mask |= 1 << i
+		}
+	}
+	return mask
+}
+
 // findInBlock runs findInBlockAt on the first n lanes.
 func findInBlock(n int, places *lanes.Uints, keys *lanes.Uints, b *block, first uint32) (mask lanes.Mask) {
 	for i := range n {
@@ -117,6 +137,16 @@ func findInBlock(n int, places *lanes.Uints, keys *lanes.Uints, b *block, first 
 func outside(n int, f *fan, lo uint32, hi uint32) (mask lanes.Mask) {
 	for i := range n {
 		if outsideAt(i, f, lo, hi) {
+			mask |= 1 << i
+		}
+	}
+	return mask
+}
+
+// isUncovered runs isUncoveredAt on the first n lanes.
+func isUncovered(n int, batch *coverBatch, points []position, faces []face, positions []position, bound float32) (mask lanes.Mask) {
+	for i := range n {
+		if isUncoveredAt(i, batch, points, faces, positions, bound) {
 			mask |= 1 << i
 		}
 	}

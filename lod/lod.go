@@ -73,6 +73,7 @@ type Target struct {
 
 	// Fit lets the level move its vertices, and turn or split their normals, to follow
 	// the original more closely. It can then no longer share the original's vertices.
+	// Such a level also takes more time over its collapses, for a lower Error.
 	Fit bool
 }
 

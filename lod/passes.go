@@ -30,7 +30,7 @@ const (
 
 	// estimateWeight sets how far a patch's largest error may exceed the mean
 	// before it, and not the quadric, decides the cost.
-	estimateWeight = 0.1
+	estimateWeight, minimaxEstimateWeight = 0.1, 1.5
 )
 
 // simplify runs passes until it is down to the goal's triangles, or else returns
@@ -38,10 +38,15 @@ const (
 func (s *simplifier) simplify(ctx context.Context, g goal) Obstacle {
 	target := g.triangles
 	s.squaredErrorLimit = float32(g.maxEstimate * g.maxEstimate)
-	s.estimateScale = float32(estimateWeight * areaWeight(2*s.area/float32(max(target, s.triangleCount/4, 1))))
+	s.minimax = g.minimax
+	weight := float32(estimateWeight)
+	if s.minimax {
+		weight = minimaxEstimateWeight
+	}
+	s.estimateScale = float32(weight * areaWeight(2*s.area/float32(max(target, s.triangleCount/4, 1))))
 	parallel.Ranges(ctx, len(s.points), parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {
-			if s.cost[p] == infinity && s.points[p].blockedBy == byErrorLimit {
+			if point := &s.points[p]; s.cost[p] == infinity && point.blockedBy == byErrorLimit && point.leastError <= s.squaredErrorLimit {
 				s.cost[p] = 0 // to be tried under the new limit
 			}
 		}

@@ -109,21 +109,22 @@ func (s *simplifier) allocatePoseQuadrics() {
 // The point's area becomes its largest, since a part may have none until it opens.
 func (w *worker) initPoseQuadrics() {
 	f, point := &w.from, &w.points[w.from.centre]
-	open, quadrics := f.hasBorder(), w.quadricsOf(f.centre)
+	nextIsBorder, prevIsBorder := f.borders()
+	quadrics := w.quadricsOf(f.centre)
 	for k := range quadrics {
 		positions := w.positionsIn(k)
 		here := positions[f.centre].xyz
 		var area float32
-		for _, t := range f.triangles() {
+		for i, t := range f.triangles() {
 			toNext, toPrev := positions[t.next].xyz.Sub(here), positions[t.prev].xyz.Sub(here)
 			normal := toNext.Cross(toPrev)
 			share, unit := float32(normal.Len()*(1.0/6)), normal.Unit()
 			area += share
 			quadrics[k].addPlane(unit, share)
-			if open && f.isBorder(t.next) {
+			if nextIsBorder.Has(i) {
 				quadrics[k].addPlane(toNext.Cross(unit), borderWeight)
 			}
-			if open && f.isBorder(t.prev) {
+			if prevIsBorder.Has(i) {
 				quadrics[k].addPlane(toPrev.Cross(unit), borderWeight)
 			}
 		}

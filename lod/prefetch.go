@@ -94,7 +94,7 @@ func (w *worker) prefetchFans(points []uint32, limit float32) {
 	}
 	var sum uint32
 	for _, p := range w.cursors[:n] {
-		sum += w.lists.slots[blockSlots*int(p)] + w.points[p].filled + w.positions[p].firstWedge
+		sum += w.lists.slots[blockSlots*int(p)] + w.points[p].collapsedTo + w.positions[p].firstWedge
 	}
 	for _, p := range w.cursors[:n] {
 		for k := range w.layers {

@@ -269,18 +269,22 @@ func (w *worker) addEdgeQuadrics(faceNormals []snormVec) {
 	ring := &w.matching      // for each triangle of the fan, the one across its edge to next
 	start := f.live.Lowest() // the triangle from which following ring covers the fan
 	isDisc := f.match(ring, &f.prev, f.count) == f.live && isSinglePath(ring, f.live.Count(), start)
-	open := !isDisc && f.hasBorder()
+	var nextIsBorder, prevIsBorder lanes.Mask
+	if !isDisc {
+		nextIsBorder, prevIsBorder = f.borders()
+	}
+	open := nextIsBorder|prevIsBorder != 0
 	if open {
 		w.flags[f.centre] |= onBorder
 	}
 	first, end := w.wedgesAt(f.centre)
 	for i, tri := range f.triangles() {
 		t, k := tri.corner/4, tri.corner%4
-		if open && f.isBorder(tri.prev) {
+		if prevIsBorder.Has(i) {
 			w.addEdgePlane(tri.prev, t, borderWeight)
 			start = i
 		}
-		if open && f.isBorder(tri.next) {
+		if nextIsBorder.Has(i) {
 			w.addEdgePlane(tri.next, t, borderWeight)
 			ring[i] = none
 			continue

@@ -64,11 +64,13 @@ func (w *worker) pickCollapses(fanComplete bool, threshold float32) lanes.Mask {
 	}
 	// A border may only shorten along itself.
 	targets := w.borderTargets[:0]
-	for _, t := range f.triangles() {
-		for _, to := range [2]uint32{t.next, t.prev} {
-			if len(targets) < lanes.Max && f.isBorder(to) {
-				targets = append(targets, to)
-			}
+	next, prev := f.borders()
+	for i := range next.All() {
+		targets = append(targets, f.next[i])
+	}
+	for i := range prev.All() {
+		if len(targets) < lanes.Max {
+			targets = append(targets, f.prev[i])
 		}
 	}
 	c.count, c.valid = len(targets), lanes.First(len(targets))

@@ -41,6 +41,7 @@ type simplifier struct {
 	// For the level being built:
 	squaredErrorLimit float32 // on each part of an errorEstimate
 	estimateScale     float32 // from an errorEstimate to a cost
+	minimax           bool    // see goal
 }
 
 // A point stands for a patch of the original: its own share of its faces, and
@@ -51,10 +52,17 @@ type point struct {
 	estimate errorEstimate
 
 	collapsedTo uint32  // none while it is live
+	leastError  float32 // squared, of the collapses that the error limit ruled out
 	blockedBy   blocker // what ruled out its cheapest collapses
 	nonManifold bool    // its patch is not a topological disc
 	live        bool    // it is a corner of some triangle
-	filled      uint32  // the slots of its first block, while the lists are built
+	filled      uint8   // the slots of its first block, while the lists are built
+}
+
+func (p *point) blockByError(squared float32) {
+	if p.blockedBy != byErrorLimit || squared < p.leastError {
+		p.blockedBy, p.leastError = byErrorLimit, squared
+	}
 }
 
 // An errorEstimate is the largest error that collapses have piled up in a patch,

@@ -122,7 +122,7 @@ func (h *hausdorffTask) measureEdges(lo, hi uint32) {
 		if face.point == originalFace.point {
 			continue
 		}
-		if coarse.nonManifold[face.point[0]] || coarse.nonManifold[face.point[1]] || coarse.nonManifold[face.point[2]] {
+		if (coarse.nonManifold[face.point[0]] || coarse.nonManifold[face.point[1]] || coarse.nonManifold[face.point[2]]) && h.isWide(t) {
 			h.flagged = append(h.flagged, t)
 		}
 		for k := range uint8(3) {
