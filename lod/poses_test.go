@@ -28,7 +28,9 @@ func withPoses(mesh *lod.Mesh, moves ...func(vertex int, p vec) vec) *lod.Mesh {
 // worstPose measures a level by brute force, at rest and in each pose.
 func worstPose(mesh *lod.Mesh, level lod.Level) (worst float64) {
 	for _, positions := range append([][]float32{mesh.Positions}, mesh.Poses...) {
-		worst = max(worst, hausdorff(trianglesOf(positions, mesh.Indices), trianglesOf(positions, level.Indices)))
+		fine, coarse := trianglesOf(positions, mesh.Indices), trianglesOf(positions, level.Indices)
+		// The peaks lie where edges cross, between the usual samples.
+		worst = max(worst, hausdorff(fine, coarse), slices.Max(distances(samples(fine, 5), coarse)))
 	}
 	return worst
 }

@@ -51,8 +51,8 @@ func FindBorders(ctx context.Context, meshes []PlacedMesh) []Border {
 			}
 		}
 	}
-	chosen, sampled := f.choosePlacements()
-	shared := f.sharedPoints(chosen)
+	chosen, sampled := f.choosePlacements(ctx)
+	shared := f.sharedPoints(ctx, chosen)
 
 	marks := make([][]bool, len(meshes))
 	for _, pair := range shared {
@@ -141,7 +141,7 @@ func (l Lattice) Pin(ctx context.Context, shared [][]Sharing, primitives []*scen
 }
 
 // choosePlacements returns those to compare, and which meshes have others.
-func (f *borderFinder) choosePlacements() (chosen, sampled []bool) {
+func (f *borderFinder) choosePlacements(ctx context.Context) (chosen, sampled []bool) {
 	cost := func(quota int) (points int) {
 		for i, mesh := range f.meshes {
 			points += min(len(mesh.Placements), quota) * len(f.outlines[i])
@@ -167,7 +167,7 @@ func (f *borderFinder) choosePlacements() (chosen, sampled []bool) {
 	}
 
 	corners := make([][]uint32, len(f.meshes))
-	samples := f.samplesOf(chosen)
+	samples := f.samplesOf(ctx, chosen)
 	for i, p := range f.placements {
 		if chosen[i] {
 			continue
@@ -180,10 +180,11 @@ func (f *borderFinder) choosePlacements() (chosen, sampled []bool) {
 		}
 	}
 	seen := map[[4]uint32]bool{}
-	f.findContacts(samples, func(a, b placedPoint) {
+	for _, pair := range f.appendContacts(ctx, nil, samples) {
+		a, b := pair[0], pair[1]
 		way := [4]uint32{f.placements[a.placement].mesh, a.point, f.placements[b.placement].mesh, b.point}
 		if seen[way] || f.overlap(a, b) {
-			return
+			continue
 		}
 		seen[way] = true
 		for _, i := range [2]uint32{a.placement, b.placement} {
@@ -192,7 +193,7 @@ func (f *borderFinder) choosePlacements() (chosen, sampled []bool) {
 				counts[mesh]++
 			}
 		}
-	})
+	}
 	return chosen, sampled
 }
 
@@ -200,11 +201,11 @@ func (f *borderFinder) choosePlacements() (chosen, sampled []bool) {
 const maxCornerPlacements = 256
 
 // sharedPoints returns the pairs of points at which the chosen placements share an edge.
-func (f *borderFinder) sharedPoints(chosen []bool) (shared [][2]placedPoint) {
-	var contacts [][2]placedPoint
-	f.findContacts(f.samplesOf(chosen), func(a, b placedPoint) {
-		contacts = memory.Append(contacts, [2]placedPoint{a, b}, [2]placedPoint{b, a})
-	})
+func (f *borderFinder) sharedPoints(ctx context.Context, chosen []bool) (shared [][2]placedPoint) {
+	contacts := f.appendContacts(ctx, nil, f.samplesOf(ctx, chosen))
+	for _, pair := range contacts {
+		contacts = memory.Append(contacts, contact{pair[1], pair[0]})
+	}
 	compare := func(x, y [2]placedPoint) int {
 		if x[0].placement != y[0].placement {
 			return cmp.Compare(x[0].placement, y[0].placement)

@@ -33,6 +33,16 @@ func TestABorderIsTheEdgesThatAreShared(t *testing.T) {
 	}
 }
 
+func TestARaggedMeshSharesOnlyThePointsThatAgreeExactly(t *testing.T) {
+	strip := func(z float64) PlacedMesh {
+		primitives := []*scene.Primitive{scenetest.Surface(func(u, v float64) vecmath.Vec3 { return vecmath.V(100*u, 0, 1-v) }).Mesh(100, 1)}
+		return PlacedMesh{primitives, NewLattice(t.Context(), primitives, 0), []vecmath.Affine{scenetest.Translation(0, 0, z)}}
+	}
+	for z, points := range map[float64]int{1: 101, 1.005: 0} {
+		testutil.Equal(t, "points", len(FindBorders(t.Context(), []PlacedMesh{strip(0), strip(z)})[0].Points)/3, points)
+	}
+}
+
 func TestTheLastOfVeryManyPlacementsIsFoundToShareABorder(t *testing.T) {
 	const n = 64
 	tile := flatTile(t, n)

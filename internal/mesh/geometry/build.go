@@ -1,6 +1,7 @@
 package geometry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -218,17 +219,12 @@ func take[T any](from *T) (value T) {
 
 // simplify returns the levels below level 0 that are worth keeping.
 func (w *Welded) simplify(ctx context.Context, mesh *lod.Mesh, policy Policy, hooks Hooks) (kept []lod.Level, stopped lod.Obstacle, err error) {
-	var targets []lod.Target
-	count := w.triangles
-	for level, ratio := range policy.Ratios {
-		if wanted := policy.trianglesAt(ratio, w.triangles); wanted < count {
-			limit := policy.Errors[level] * w.spec.Lattice.Side / w.spec.Lattice.Step
-			targets = append(targets, lod.Target{Triangles: wanted, MaxError: limit, Fit: w.triangles <= tinyMesh})
-			count = wanted
-		}
+	targets, locksHoldBack := w.targets(mesh, policy)
+	if locksHoldBack {
+		stopped = lod.LockedBorders
 	}
 	if len(targets) == 0 {
-		return nil, "", nil
+		return nil, stopped, nil
 	}
 	if w.spec.Lattice.Side == 0 { // it grows from a point, and limits are shares of its size at rest
 		return nil, lod.ErrorLimit, nil
@@ -245,7 +241,7 @@ func (w *Welded) simplify(ctx context.Context, mesh *lod.Mesh, policy Policy, ho
 	if err != nil {
 		return nil, "", err
 	}
-	count = w.triangles
+	count := w.triangles
 	var limit float64 // of the last level that is kept
 	for i, level := range levels {
 		switch triangles := len(level.Indices) / 3; {
@@ -257,7 +253,6 @@ func (w *Welded) simplify(ctx context.Context, mesh *lod.Mesh, policy Policy, ho
 		case len(kept) > 0 && kept[len(kept)-1].Fitted == nil && level.Fitted != nil && level.Error <= limit:
 			kept[len(kept)-1] = level // much the same triangles, with better vertices
 		}
-		stopped = level.Obstacle
 		if hooks.Stage != nil {
 			hooks.Stage("simplify", DigestSlice(ctx, level.Indices))
 			if level.Fitted != nil {
@@ -266,7 +261,43 @@ func (w *Welded) simplify(ctx context.Context, mesh *lod.Mesh, policy Policy, ho
 			hooks.Stage("measure", provenance.Sum(fmt.Append(nil, math.Float64bits(level.Error))))
 		}
 	}
-	return kept, stopped, nil
+	return kept, cmp.Or(levels[len(levels)-1].Obstacle, stopped), nil
+}
+
+// maxHeldBackShare is the most of the triangles before it that a level may have, if locks raise its count.
+const maxHeldBackShare = 0.75
+
+// targets returns the levels to ask for, and whether the last is finer than the policy's for the sake of locked points.
+func (w *Welded) targets(mesh *lod.Mesh, policy Policy) (targets []lod.Target, heldBack bool) {
+	count, locked := w.triangles, lockedPoints(mesh)
+	for level, ratio := range policy.Ratios {
+		asked := policy.trianglesAt(ratio, w.triangles)
+		if asked >= count {
+			continue
+		}
+		wanted := withRoomFor(locked, asked)
+		heldBack = wanted > asked
+		if !heldBack || float64(wanted) <= maxHeldBackShare*float64(count) {
+			limit := policy.Errors[level] * w.spec.Lattice.Side / w.spec.Lattice.Step
+			targets = append(targets, lod.Target{Triangles: wanted, MaxError: limit, Fit: w.triangles <= tinyMesh})
+			count = wanted
+		}
+	}
+	return targets, heldBack
+}
+
+// withRoomFor raises a count of triangles until half of it is left to the inside of a mesh.
+// Each locked point needs a triangle, so a long border would otherwise wreck the rest.
+func withRoomFor(lockedPoints, triangles int) int { return max(triangles, lockedPoints+triangles/2) }
+
+// lockedPoints counts those of a welded mesh.
+func lockedPoints(mesh *lod.Mesh) (count int) {
+	for v, locked := range mesh.Lock {
+		if locked && (v == 0 || vecmath.At(mesh.Positions, v) != vecmath.At(mesh.Positions, v-1)) {
+			count++
+		}
+	}
+	return count
 }
 
 // prepareStandalone reorders a level that has vertices of its own, and returns the

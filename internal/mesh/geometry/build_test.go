@@ -12,6 +12,7 @@ import (
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 	"github.com/thor-world/thorctl/internal/scene"
+	"github.com/thor-world/thorctl/internal/scene/scenetest"
 	"github.com/thor-world/thorctl/lod"
 	"github.com/thor-world/thorctl/meshopt"
 	"github.com/thor-world/thorctl/provenance"
@@ -127,6 +128,24 @@ func TestWhatEndsAChain(t *testing.T) {
 	g, err := Weld(t.Context(), p, joined, nil, spec).Build(t.Context(), threeLevels, Hooks{})
 	if err != nil || len(g.Levels) != 1 || g.Stopped != lod.LockedBorders {
 		t.Errorf("with every vertex joined to another primitive: got %+v, %v", g, err)
+	}
+}
+
+func TestALongLockedBorderLeavesTheInsideItsTriangles(t *testing.T) {
+	p := scenetest.Surface(scenetest.Hills).Mesh(100, 8)
+	shared := make([]Sharing, p.VertexCount())
+	for v := range shared {
+		if row := v / 101; row == 0 || row == 8 {
+			shared[v] = Joined
+		}
+	}
+	policy := Policy{Ratios: []float64{1, 0.5, 0.1}, Errors: []float64{0, 1, 1}}
+	g, err := Weld(t.Context(), p, shared, nil, specOf(t, p, 0)).Build(t.Context(), policy, Hooks{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if counts := triangleCounts(g); len(counts) != 3 || counts[2] < 280 || counts[2] > 202+80 || g.Stopped != lod.LockedBorders {
+		t.Errorf("the levels have %v triangles, and were stopped by %q", counts, g.Stopped)
 	}
 }
 

@@ -1,10 +1,12 @@
 package geometry
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"github.com/thor-world/thorctl/internal/base/memory"
+	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 )
 
@@ -53,30 +55,33 @@ func (f *borderFinder) sampleOf(p placedPoint) sample {
 }
 
 // samplesOf returns every point of the chosen placements.
-func (f *borderFinder) samplesOf(chosen []bool) []sample {
-	count := 0
+func (f *borderFinder) samplesOf(ctx context.Context, chosen []bool) []sample {
+	starts := memory.Make[int](len(f.placements) + 1)
 	for i, p := range f.placements {
+		starts[i+1] = starts[i]
 		if chosen[i] {
-			count += len(f.outlines[p.mesh])
+			starts[i+1] += len(f.outlines[p.mesh])
 		}
 	}
-	samples := memory.Make[sample](count)[:0]
-	for i, p := range f.placements {
-		for n := 0; chosen[i] && n < len(f.outlines[p.mesh]); n++ {
-			samples = append(samples, f.sampleOf(placedPoint{uint32(i), uint32(n)}))
+	samples := memory.Make[sample](starts[len(f.placements)])
+	parallel.For(ctx, len(f.placements), func(i int) {
+		for n := range starts[i+1] - starts[i] {
+			samples[starts[i]+n] = f.sampleOf(placedPoint{uint32(i), uint32(n)})
 		}
-	}
+	})
 	return samples
 }
 
 // maxCompared is how many samples are compared with each other. More meet at one point only if most are copies.
 const maxCompared = 16
 
-// findContacts visits the pairs of samples, of different placements, that are within each
-// other's reach. It may visit one twice, and it overwrites the samples.
-func (f *borderFinder) findContacts(samples []sample, visit func(a, b placedPoint)) {
+// A contact is two samples, of different placements, that are within each other's reach.
+type contact = [2]placedPoint
+
+// appendContacts may append one twice, and it overwrites the samples.
+func (f *borderFinder) appendContacts(ctx context.Context, found []contact, samples []sample) []contact {
 	if !slices.ContainsFunc(samples, func(s sample) bool { return s.placement != samples[0].placement }) {
-		return
+		return found
 	}
 	box, leastReach := vecmath.EmptyBox[float64](), math.Inf(1)
 	for i := range samples {
@@ -90,8 +95,7 @@ func (f *borderFinder) findContacts(samples []sample, visit func(a, b placedPoin
 	low := box.Min.Array()[axis]
 	plane := low + float64(0.4871*side) // off the middle, where tiles like to meet
 	if len(samples) <= maxCompared || side <= leastReach || plane == low || plane == box.Max.Array()[axis] {
-		f.compare(samples, visit)
-		return
+		return f.compare(found, samples)
 	}
 
 	below := partition(samples, func(s *sample) bool { return s.at[axis] < plane })
@@ -101,12 +105,21 @@ func (f *borderFinder) findContacts(samples []sample, visit func(a, b placedPoin
 	for i := below; i < near; i++ {
 		samples[i].at[axis] = plane
 	}
-	f.findContacts(samples[:near], visit)
-	copy(samples[below:], saved)
-	f.findContacts(samples[below:], visit)
+	if len(samples) < parallel.Grain {
+		found = f.appendContacts(ctx, found, samples[:near])
+		copy(samples[below:], saved)
+		return f.appendContacts(ctx, found, samples[below:])
+	}
+	above := samples[near:]
+	if len(saved) > 0 {
+		above = memory.Concat(saved, above)
+	}
+	var others []contact
+	parallel.Do(ctx, func() { found = f.appendContacts(ctx, found, samples[:near]) }, func() { others = f.appendContacts(ctx, nil, above) })
+	return memory.Append(found, others...)
 }
 
-func (f *borderFinder) compare(samples []sample, visit func(a, b placedPoint)) {
+func (f *borderFinder) compare(found []contact, samples []sample) []contact {
 	for i := range samples {
 		a := &samples[i]
 		for k := i + 1; k < min(i+maxCompared, len(samples)); k++ {
@@ -115,10 +128,11 @@ func (f *borderFinder) compare(samples []sample, visit func(a, b placedPoint)) {
 				continue
 			}
 			if f.worldOf(a.placedPoint).Sub(f.worldOf(b.placedPoint)).MaxNorm() <= min(a.reach, b.reach) {
-				visit(a.placedPoint, b.placedPoint)
+				found = memory.Append(found, contact{a.placedPoint, b.placedPoint})
 			}
 		}
 	}
+	return found
 }
 
 // partition moves the samples that first accepts to the front, and returns their number.

@@ -48,22 +48,17 @@ func (p *Pager) collapse(ctx context.Context, fine *extract) (simplified, error)
 	for i := range mesh.Attributes {
 		mesh.Attributes[i].Weight = pageNormalWeight
 	}
-	lockedPoints := 0
 	for n, old := range kept {
 		at := vecmath.At(v.steps, n)
 		mesh.LockBorder[n] = p.shared[at] != unshared
 		mesh.Lock[n] = p.shared[at] == Joined || fine.locked[old]
-		if mesh.Lock[n] && (n == 0 || at != vecmath.At(v.steps, n-1)) {
-			lockedPoints++
-		}
 	}
 	if slices.ContainsFunc(primitive.Attributes, movesVertices) {
 		mesh.Poses = motion{withOnlyMotion(primitive).WithVertices(kept, nil), p.poses}.inSteps(ctx, p.spec.Lattice, v.steps)
 	}
 
-	// Each locked point needs a triangle, and a long border must leave the inside enough not to wreck it.
 	count := len(indices) / 3
-	target := max(count/reduction, min(lockedPoints+count/(2*reduction), count*2/3), rootSize/2)
+	target := max(min(withRoomFor(lockedPoints(mesh), count/reduction), count*2/3), rootSize/2)
 	level, err := p.reduce(ctx, mesh, target)
 	if err == nil && float64(len(level.Indices)/3) > maxKept*float64(count) && releaseSeams(mesh) {
 		level, err = p.reduce(ctx, mesh, target)
