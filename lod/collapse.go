@@ -100,8 +100,6 @@ type fanShape struct {
 	// For the last collapse that was tried:
 	move    vec
 	closest closestPoints // to the old centre, on the new triangles that it lies over
-	edgeEnd vec           // of one of its new edges
-	gap     lanes.Floats  // from that edge
 }
 
 func (w *worker) loadShape(shape *fanShape) {

@@ -1,6 +1,9 @@
 package lod
 
 import (
+	"math"
+
+	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 )
 
@@ -63,12 +66,15 @@ func closestOnMovedFanAt(i int, shape *fanShape) {
 // edgeDeviation returns the squared distance by which a new edge cuts through a ridge, bridges a valley or swings out over nothing.
 func (w *worker) edgeDeviation(shape *fanShape, to uint32) (widest float32) {
 	f := &w.from
+	loadSpokes(f.count, &w.spokes, shape)
 	for i := range (f.live &^ f.with(to)).All() {
-		shape.edgeEnd = shape.toNext.At(i)
-		for k := range crossSpokes(f.count, shape, widest).All() {
-			widest = greater(widest, shape.gap[k])
-		}
+		crossSpokes(f.count, &w.spokes, shape, shape.toNext.X[i], shape.toNext.Y[i], shape.toNext.Z[i])
 	}
+	var bits uint32 // which sort as the distances do, with no branches
+	for _, gap := range w.spokes.gap[:f.count] {
+		bits = max(bits, math.Float32bits(gap))
+	}
+	widest = math.Float32frombits(bits)
 	if w.flags[f.centre]&onBorder == 0 {
 		return widest
 	}
@@ -80,17 +86,34 @@ func (w *worker) edgeDeviation(shape *fanShape, to uint32) (widest float32) {
 	return widest
 }
 
-// crossSpokesAt reports whether the new edge, from move to edgeEnd, passes over
-// or under the spoke to a triangle's next point at a squared distance above floor.
-//
+// spokes are the old edges of a fan, from its centre to each triangle's next point.
+type spokes struct {
+	across, outward lanes.Vecs   // at right angles to the fan's normal
+	side            lanes.Floats // of the collapse's target, along across
+	perSquared      lanes.Floats // of the length
+	gap             lanes.Floats // squared: the largest so far from a new edge that crosses it
+}
+
 //vectorize:kernel
-func crossSpokesAt(i int, shape *fanShape, floor float32) bool {
+func loadSpokesAt(i int, s *spokes, shape *fanShape) {
 	spoke := shape.toNext.At(i)
 	across := shape.fanNormal.Cross(spoke)
-	start, end := shape.move.Dot(across), shape.edgeEnd.Dot(across)
-	crossing := shape.move.Add(shape.edgeEnd.Sub(shape.move).Scale(start / (start - end)))
-	shape.gap[i] = squaredToSpoke(crossing, spoke)
-	return float32(start*end) < 0 && crossing.Dot(across.Cross(shape.fanNormal)) > 0 && shape.gap[i] > floor
+	s.across.Set(i, across)
+	s.outward.Set(i, across.Cross(shape.fanNormal))
+	s.side[i], s.perSquared[i], s.gap[i] = shape.move.Dot(across), 1/spoke.Dot(spoke), 0
+}
+
+// crossSpokesAt takes the far end of a new edge.
+//
+//vectorize:kernel
+func crossSpokesAt(i int, s *spokes, shape *fanShape, x, y, z float32) {
+	end, spoke := vec{X: x, Y: y, Z: z}, shape.toNext.At(i)
+	side := end.Dot(s.across.At(i))
+	crossing := shape.move.Add(end.Sub(shape.move).Scale(s.side[i] / (s.side[i] - side)))
+	gap := crossing.Sub(spoke.Scale(lesser(greater(crossing.Dot(spoke)*s.perSquared[i], 0), 1)))
+	if squared := gap.Dot(gap); float32(s.side[i]*side) < 0 && crossing.Dot(s.outward.At(i)) > 0 && squared > s.gap[i] {
+		s.gap[i] = squared
+	}
 }
 
 // squaredToSpoke takes a point and the end of a spoke, both from the centre.

@@ -96,21 +96,33 @@ func closestOnMovedFan(n int, shape *fanShape) {
 //go:noescape
 func closestOnMovedFanVector(n int, shape *fanShape)
 
-// crossSpokes runs crossSpokesAt on the first n lanes.
-func crossSpokes(n int, shape *fanShape, floor float32) (mask lanes.Mask) {
+// loadSpokes runs loadSpokesAt on the first n lanes.
+func loadSpokes(n int, s *spokes, shape *fanShape) {
 	if lanes.HasVectors && uint(n-1) < lanes.Max {
-		return crossSpokesVector(n, shape, floor) & lanes.First(n)
+		loadSpokesVector(n, s, shape)
+		return
 	}
 	for i := range n {
-		if crossSpokesAt(i, shape, floor) {
-			mask |= 1 << i
-		}
+		loadSpokesAt(i, s, shape)
 	}
-	return mask
 }
 
 //go:noescape
-func crossSpokesVector(n int, shape *fanShape, floor float32) lanes.Mask
+func loadSpokesVector(n int, s *spokes, shape *fanShape)
+
+// crossSpokes runs crossSpokesAt on the first n lanes.
+func crossSpokes(n int, s *spokes, shape *fanShape, x float32, y float32, z float32) {
+	if lanes.HasVectors && uint(n-1) < lanes.Max {
+		crossSpokesVector(n, s, shape, x, y, z)
+		return
+	}
+	for i := range n {
+		crossSpokesAt(i, s, shape, x, y, z)
+	}
+}
+
+//go:noescape
+func crossSpokesVector(n int, s *spokes, shape *fanShape, x float32, y float32, z float32)
 
 // compareColors runs compareColorsAt on the first n lanes.
 func compareColors(n int, d *driftSamples, wedges [][3]uint32, colors []vec) {

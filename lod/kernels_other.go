@@ -59,14 +59,18 @@ func closestOnMovedFan(n int, shape *fanShape) {
 	}
 }
 
-// crossSpokes runs crossSpokesAt on the first n lanes.
-func crossSpokes(n int, shape *fanShape, floor float32) (mask lanes.Mask) {
+// loadSpokes runs loadSpokesAt on the first n lanes.
+func loadSpokes(n int, s *spokes, shape *fanShape) {
 	for i := range n {
-		if crossSpokesAt(i, shape, floor) {
-			mask |= 1 << i
-		}
+		loadSpokesAt(i, s, shape)
 	}
-	return mask
+}
+
+// crossSpokes runs crossSpokesAt on the first n lanes.
+func crossSpokes(n int, s *spokes, shape *fanShape, x float32, y float32, z float32) {
+	for i := range n {
+		crossSpokesAt(i, s, shape, x, y, z)
+	}
 }
 
 // compareColors runs compareColorsAt on the first n lanes.

@@ -15,6 +15,7 @@ func TestKernelsMatchTheirDefinitions(t *testing.T) {
 	t.Run("loadFan", func(t *testing.T) { lanestest.Check(t, loadFanAt, loadFan) })
 	t.Run("moveFan", func(t *testing.T) { lanestest.Check(t, moveFanAt, moveFan) })
 	t.Run("closestOnMovedFan", func(t *testing.T) { lanestest.Check(t, closestOnMovedFanAt, closestOnMovedFan) })
+	t.Run("loadSpokes", func(t *testing.T) { lanestest.Check(t, loadSpokesAt, loadSpokes) })
 	t.Run("crossSpokes", func(t *testing.T) { lanestest.Check(t, crossSpokesAt, crossSpokes) })
 	t.Run("compareColors", func(t *testing.T) { lanestest.Check(t, compareColorsAt, compareColors) })
 	t.Run("compareNormals", func(t *testing.T) { lanestest.Check(t, compareNormalsAt, compareNormals) })

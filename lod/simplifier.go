@@ -176,6 +176,7 @@ type worker struct {
 	from, to          fan // around the two ends of the edge being tried
 	collapses         collapseSet
 	shape, posedShape fanShape
+	spokes            spokes
 	wedgeRemap        []uint32 // for each wedge at from, the wedge at to that it becomes
 	topology          topologyChange
 	borderTargets     lanes.Uints

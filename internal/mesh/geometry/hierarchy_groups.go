@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
@@ -64,8 +65,8 @@ func (t *tier) runs(primitives []uint32) iter.Seq2[*pages.Source, int] {
 }
 
 type partitioner struct {
-	positions []float32
-	indices   []uint32
+	positions []vec
+	corners   [][3]uint32
 }
 
 // kdLeaves returns the numbers of each group's triangles.
@@ -74,7 +75,7 @@ func kdLeaves(ctx context.Context, positions []float32, indices []uint32) [][]ui
 	for t := range triangles {
 		triangles[t] = uint32(t)
 	}
-	return partitioner{positions, indices}.bisect(ctx, triangles, memory.Make[uint32](len(triangles)))
+	return partitioner{lanes.Vectors(positions), lanes.Triples(indices)}.bisect(ctx, triangles, memory.Make[uint32](len(triangles)))
 }
 
 func (k partitioner) bisect(ctx context.Context, triangles, scratch []uint32) [][]uint32 {
@@ -82,10 +83,7 @@ func (k partitioner) bisect(ctx context.Context, triangles, scratch []uint32) []
 		return [][]uint32{triangles}
 	}
 	axis, plane := k.choosePlane(triangles)
-	middle := stablePartition(ctx, triangles, scratch, func(t uint32) bool {
-		low, high := k.extent(t, axis)
-		return low+high < plane+plane
-	})
+	middle := k.partition(ctx, triangles, scratch, axis, plane)
 	if min(middle, len(triangles)-middle) < len(triangles)/8 { // most are in one place
 		middle = len(triangles) / 2
 		slices.Sort(triangles)
@@ -98,16 +96,20 @@ func (k partitioner) bisect(ctx context.Context, triangles, scratch []uint32) []
 	return append(below, above...)
 }
 
-// stablePartition moves the items that are low to the front, and returns how many there are.
-func stablePartition(ctx context.Context, items, scratch []uint32, isLow func(uint32) bool) (count int) {
+// partition moves the triangles whose middles are below a plane to the front, and returns how many there are. It is stable.
+func (k partitioner) partition(ctx context.Context, items, scratch []uint32, axis int, plane float32) (count int) {
 	// Each block's low items stay at its front, and its others go to the scratch.
 	lows := parallel.Map(ctx, len(items), parallel.Grain, func(lo, hi int) int {
 		low, high := items[lo:lo], scratch[lo:lo]
-		for _, item := range items[lo:hi] {
-			if isLow(item) {
-				low = append(low, item)
-			} else {
-				high = append(high, item)
+		var e extents
+		for batch := range slices.Chunk(items[lo:hi], lanes.Max) {
+			k.measure(&e, batch, axis)
+			for i, t := range batch {
+				if e.low[i]+e.high[i] < plane+plane {
+					low = append(low, t)
+				} else {
+					high = append(high, t)
+				}
 			}
 		}
 		return len(low)
@@ -123,38 +125,81 @@ func stablePartition(ctx context.Context, items, scratch []uint32, isLow func(ui
 	return count
 }
 
-func (k partitioner) extent(t uint32, axis int) (low, high float32) {
-	v := k.indices[3*int(t):][:3]
-	a, b, c := k.positions[3*int(v[0])+axis], k.positions[3*int(v[1])+axis], k.positions[3*int(v[2])+axis]
-	return min(a, b, c), max(a, b, c)
+// extents are those of some triangles along an axis.
+type extents struct {
+	triangle  lanes.Uints
+	low, high lanes.Floats
+}
+
+func (k partitioner) measure(e *extents, triangles []uint32, axis int) {
+	measureExtents(copy(e.triangle[:], triangles), e, k.corners, k.positions, uint32(axis))
+}
+
+//vectorize:kernel
+func measureExtentsAt(i int, e *extents, corners [][3]uint32, positions []vec, axis uint32) {
+	v := &corners[e.triangle[i]]
+	a, b, c := component(positions[v[0]], axis), component(positions[v[1]], axis), component(positions[v[2]], axis)
+	if b < a {
+		a, b = b, a
+	}
+	if c < a {
+		a = c
+	} else if c > b {
+		b = c
+	}
+	e.low[i], e.high[i] = a, b
+}
+
+func component(v vec, axis uint32) float32 {
+	switch axis {
+	case 0:
+		return v.X
+	case 1:
+		return v.Y
+	}
+	return v.Z
 }
 
 const (
-	medianSamples   = 512
-	crossingSamples = 1 << 16
+	medianSamples = 512
+	// A plane crosses about the square root of the triangles. So many of those are in the sample.
+	crossingSamples = 48
 	planeChoices    = 32
 	minShare        = 0.36 // of the triangles, on either side of a plane
 )
 
-// strided yields about count of some triangles. Its odd stride keeps it from following the pairs of a grid.
-func strided(triangles []uint32, count int) iter.Seq[uint32] {
-	return func(yield func(uint32) bool) {
-		for i := 0; i < len(triangles) && yield(triangles[i]); {
-			i += len(triangles)/count | 1
+// strided returns about count of some triangles. Its odd stride keeps it from following the pairs of a grid.
+func strided(triangles []uint32, count int) (sample []uint32) {
+	for i, stride := 0, len(triangles)/count|1; i < len(triangles); i += stride {
+		sample = append(sample, triangles[i])
+	}
+	return sample
+}
+
+// extentsOf yields the lowest and highest coordinate of each of some triangles.
+func (k partitioner) extentsOf(triangles []uint32, axis int) iter.Seq2[float32, float32] {
+	return func(yield func(low, high float32) bool) {
+		var e extents
+		for batch := range slices.Chunk(triangles, lanes.Max) {
+			k.measure(&e, batch, axis)
+			for i := range batch {
+				if !yield(e.low[i], e.high[i]) {
+					return
+				}
+			}
 		}
 	}
 }
 
 func (k partitioner) choosePlane(triangles []uint32) (axis int, plane float32) {
-	box := vecmath.EmptyBox[float32]()
-	for t := range strided(triangles, medianSamples) {
-		box.Add(vecmath.At(k.positions, int(k.indices[3*int(t)])))
+	box, sample := vecmath.EmptyBox[float32](), strided(triangles, medianSamples)
+	for _, t := range sample {
+		box.Add(k.positions[k.corners[t][0]])
 	}
 	sides := box.Max.Sub(box.Min).Array()
 	axis = slices.Index(sides[:], slices.Max(sides[:]))
 	var centres []float64
-	for t := range strided(triangles, medianSamples) {
-		low, high := k.extent(t, axis)
+	for low, high := range k.extentsOf(sample, axis) {
 		centres = append(centres, (float64(low)+float64(high))/2)
 	}
 	slices.Sort(centres)
@@ -168,8 +213,7 @@ func (k partitioner) choosePlane(triangles []uint32) (axis int, plane float32) {
 	// A plane's crossings are the sum of the changes up to it.
 	var changes [planeChoices + 2]int
 	planeAbove := func(x float32) int { return int(min(max((float64(x)-first)/spacing+1, 0), planeChoices+1)) }
-	for t := range strided(triangles, crossingSamples) {
-		low, high := k.extent(t, axis)
+	for low, high := range k.extentsOf(strided(triangles, crossingSamples*int(math.Sqrt(float64(len(triangles))))), axis) {
 		changes[planeAbove(low)]++
 		changes[planeAbove(high)]--
 	}

@@ -157,19 +157,18 @@ const pageCodec = 1
 
 // encodePage compresses primitives, given as by asTriangles.
 func (p *Pager) encodePage(ctx context.Context, page *pages.Page, v *vertexBuffer, corners []uint32) {
-	indices, used := renumber(corners)
+	var indices, used []uint32
 	switch p.Format.Mode {
 	case scene.Triangles:
-		var order []uint32
-		indices, order = meshopt.Reorder(ctx, indices, len(used))
-		used = parallel.Gather(ctx, used, 1, order)
+		indices, used = meshopt.Reorder(ctx, corners, v.count())
 	case scene.Lines:
+		indices, used = renumber(corners)
 		for i := range len(indices) / 3 {
 			copy(indices[2*i:], indices[3*i:3*i+2])
 		}
 		indices = indices[:len(indices)/3*2]
 	case scene.Points:
-		indices = nil
+		_, used = renumber(corners)
 	}
 	var level Level
 	v.encode(ctx, &level, used, p.spec, pageCodec)

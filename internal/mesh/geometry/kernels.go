@@ -37,3 +37,17 @@ func measureSnapped(n int, sizes *triangleSizes, triangles [][3]uint32, position
 
 //go:noescape
 func measureSnappedVector(n int, sizes *triangleSizes, triangles [][3]uint32, positions []vec, perStep float32) lanes.Mask
+
+// measureExtents runs measureExtentsAt on the first n lanes.
+func measureExtents(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32) {
+	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(corners) && lanes.CanGather(positions) {
+		measureExtentsVector(n, e, corners, positions, axis)
+		return
+	}
+	for i := range n {
+		measureExtentsAt(i, e, corners, positions, axis)
+	}
+}
+
+//go:noescape
+func measureExtentsVector(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32)

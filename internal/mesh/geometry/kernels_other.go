@@ -27,3 +27,10 @@ func measureSnapped(n int, sizes *triangleSizes, triangles [][3]uint32, position
 	}
 	return mask
 }
+
+// measureExtents runs measureExtentsAt on the first n lanes.
+func measureExtents(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32) {
+	for i := range n {
+		measureExtentsAt(i, e, corners, positions, axis)
+	}
+}

@@ -11,4 +11,5 @@ import (
 func TestKernelsMatchTheirDefinitions(t *testing.T) {
 	t.Run("measureTriangles", func(t *testing.T) { lanestest.Check(t, measureTrianglesAt, measureTriangles) })
 	t.Run("measureSnapped", func(t *testing.T) { lanestest.Check(t, measureSnappedAt, measureSnapped) })
+	t.Run("measureExtents", func(t *testing.T) { lanestest.Check(t, measureExtentsAt, measureExtents) })
 }
