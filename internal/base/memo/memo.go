@@ -104,6 +104,13 @@ func (c *Cache) Remove(key any) {
 	c.loaded.Remove(key)
 }
 
+// Clear drops every value.
+func (c *Cache) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.loaded.Purge()
+}
+
 // Size returns the bytes that the cache holds.
 func (c *Cache) Size() int {
 	c.mu.Lock()

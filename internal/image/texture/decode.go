@@ -272,24 +272,55 @@ func fromYCbCr(from *image.YCbCr, m ycbcrMatrix) *image.NRGBA {
 	width, height := from.Rect.Dx(), from.Rect.Dy()
 	h, v := subsampling(from.SubsampleRatio)
 	out := image.NewNRGBA(from.Rect)
-	cb, cr := make([]int, (width+h-1)/h), make([]int, (width+h-1)/h)
-	channel := func(x int) uint8 { return uint8(min(max((x+1<<19)>>20, 0), 255)) }
+	samples, pixels := make([]chroma, (width+h-1)/h), make([]chroma, width+h)
 	for y := range height {
 		near, far := chromaSamples(y, v, (height+v-1)/v)
-		for x := range cb {
-			cb[x] = 3*int(from.Cb[near*from.CStride+x]) + int(from.Cb[far*from.CStride+x]) - 4*128
-			cr[x] = 3*int(from.Cr[near*from.CStride+x]) + int(from.Cr[far*from.CStride+x]) - 4*128
+		nearCb, farCb := from.Cb[near*from.CStride:][:len(samples)], from.Cb[far*from.CStride:][:len(samples)]
+		nearCr, farCr := from.Cr[near*from.CStride:][:len(samples)], from.Cr[far*from.CStride:][:len(samples)]
+		for x := range samples {
+			samples[x] = chroma{3*int32(nearCb[x]) + int32(farCb[x]) - 4*128, 3*int32(nearCr[x]) + int32(farCr[x]) - 4*128}
 		}
-		row := out.Pix[y*out.Stride:]
-		for x, luma := range from.Y[y*from.YStride:][:width] {
-			near, far := chromaSamples(x, h, len(cb))
-			grey, blue, red := 16*m.y*(int(luma)-m.black), 3*cb[near]+cb[far], 3*cr[near]+cr[far]
-			*(*[4]byte)(row[4*x:]) = [4]byte{
-				channel(grey + m.redCr*red), channel(grey - m.greenCb*blue - m.greenCr*red), channel(grey + m.blueCb*blue), 255,
-			}
-		}
+		spreadChroma(pixels, samples, h)
+		m.convertRow(out.Pix[y*out.Stride:], from.Y[y*from.YStride:][:width], pixels)
 	}
 	return out
+}
+
+type chroma struct{ blue, red int32 }
+
+// mixedWith returns four times a mean in which c has three quarters.
+func (c chroma) mixedWith(far chroma) chroma { return chroma{3*c.blue + far.blue, 3*c.red + far.red} }
+
+// spreadChroma gives each pixel of a row its chroma, by the rule of chromaSamples.
+func spreadChroma(pixels, samples []chroma, step int) {
+	if step != 2 {
+		for x := range step * len(samples) {
+			pixels[x] = samples[x/step].mixedWith(samples[x/step])
+		}
+		return
+	}
+	last := samples[0]
+	pixels[0] = last.mixedWith(last)
+	for x, next := range samples[1:] {
+		*(*[2]chroma)(pixels[2*x+1:]) = [2]chroma{last.mixedWith(next), next.mixedWith(last)}
+		last = next
+	}
+	pixels[2*len(samples)-1] = last.mixedWith(last)
+}
+
+// convertRow takes chroma in sixteenths.
+func (m ycbcrMatrix) convertRow(out, lumas []byte, chromas []chroma) {
+	const shift = 20
+	out, chromas = out[:4*len(lumas)], chromas[:len(lumas)]
+	scale, offset := 16*m.y, 1<<(shift-1)-16*m.y*m.black
+	for x, luma := range lumas {
+		grey, cb, cr := scale*int(luma)+offset, int(chromas[x].blue), int(chromas[x].red)
+		r, g, b := (grey+m.redCr*cr)>>shift, (grey-m.greenCb*cb-m.greenCr*cr)>>shift, (grey+m.blueCb*cb)>>shift
+		if uint(r|g|b) > 255 {
+			r, g, b = min(max(r, 0), 255), min(max(g, 0), 255), min(max(b, 0), 255)
+		}
+		binary.LittleEndian.PutUint32(out[4*x:], uint32(r|g<<8|b<<16)|255<<24)
+	}
 }
 
 // subsampling returns how many pixels share a chroma sample, each way.

@@ -2,6 +2,7 @@ package texture
 
 import (
 	"context"
+	"encoding/binary"
 	"image"
 	"math"
 
@@ -66,7 +67,10 @@ func filterTaps(srcSize, size int, nearest bool) [][]tap {
 
 // A texelSum is a weighted sum of texels with premultiplied alpha. total is the
 // sum of the colour weights.
-type texelSum struct{ r, g, b, alpha, total float32 }
+type texelSum struct {
+	color        vecmath.Vec3f // apart, since the compiler keeps no struct of five fields in registers
+	alpha, total float32
+}
 
 // minCoverage lets a wholly transparent area keep its own colour.
 const minCoverage = 1.0 / (1 << 24)
@@ -84,9 +88,9 @@ func resample(ctx context.Context, img *image.NRGBA, width, height int, role Rol
 			for x, taps := range xTaps {
 				var sum texelSum
 				for _, t := range taps {
-					sum.add(&columns[t.index], t.weight)
+					sum = sum.plus(&columns[t.index], t.weight)
 				}
-				*(*[4]byte)(out.Pix[y*out.Stride+4*x:]) = role.Kind.encode(sum)
+				binary.LittleEndian.PutUint32(out.Pix[y*out.Stride+4*x:], role.Kind.encode(sum))
 			}
 		}
 	})
@@ -104,35 +108,36 @@ func (role Role) addRow(sums []texelSum, row []byte, weight float32) {
 		if role.Coverage {
 			colorWeight = float32(weight * (alpha + minCoverage))
 		}
-		sum.r += float32(colorWeight * values[texel[0]])
-		sum.g += float32(colorWeight * values[texel[1]])
-		sum.b += float32(colorWeight * values[texel[2]])
+		sum.color.X += float32(colorWeight * values[texel[0]])
+		sum.color.Y += float32(colorWeight * values[texel[1]])
+		sum.color.Z += float32(colorWeight * values[texel[2]])
 		sum.alpha += float32(weight * alpha)
 		sum.total += colorWeight
 	}
 }
 
-func (m *texelSum) add(other *texelSum, weight float32) {
-	m.r += float32(weight * other.r)
-	m.g += float32(weight * other.g)
-	m.b += float32(weight * other.b)
-	m.alpha += float32(weight * other.alpha)
-	m.total += float32(weight * other.total)
+func (m texelSum) plus(other *texelSum, weight float32) texelSum {
+	return texelSum{m.color.Add(other.color.Scale(weight)), m.alpha + float32(weight*other.alpha), m.total + float32(weight*other.total)}
 }
 
-func (k Kind) encode(m texelSum) [4]byte {
-	mean := vecmath.V(m.r, m.g, m.b).Scale(1 / m.total)
+// packTexel returns a texel as a little-endian word.
+func packTexel(r, g, b, alpha uint8) uint32 {
+	return uint32(r) | uint32(g)<<8 | uint32(b)<<16 | uint32(alpha)<<24
+}
+
+func (k Kind) encode(m texelSum) uint32 {
+	mean := m.color.Scale(1 / m.total)
 	alpha := toUnorm(m.alpha)
 	switch k {
 	case Color:
-		return [4]byte{LinearToSRGB(mean.X), LinearToSRGB(mean.Y), LinearToSRGB(mean.Z), alpha}
+		return packTexel(LinearToSRGB(mean.X), LinearToSRGB(mean.Y), LinearToSRGB(mean.Z), alpha)
 	case Normal:
 		if mean.Dot(mean) < 1e-4 { // directions that cancel leave only rounding
 			mean = vecmath.Vec3f{Z: 1}
 		}
 		mean = mean.Unit().Add(vecmath.Vec3f{X: 1, Y: 1, Z: 1}).Scale(0.5)
 	}
-	return [4]byte{toUnorm(mean.X), toUnorm(mean.Y), toUnorm(mean.Z), alpha}
+	return packTexel(toUnorm(mean.X), toUnorm(mean.Y), toUnorm(mean.Z), alpha)
 }
 
 // dilate gives each transparent texel the colour of its visible neighbours, if
@@ -150,12 +155,13 @@ func dilate(img *image.NRGBA) {
 			for v := max(y-1, 0); v <= min(y+1, height-1); v++ {
 				for u := max(x-1, 0); u <= min(x+1, width-1); u++ {
 					if near := img.Pix[v*img.Stride+4*u:][:4]; near[3] > 0 {
-						sum.add(&texelSum{r: SRGBToLinear(near[0]), g: SRGBToLinear(near[1]), b: SRGBToLinear(near[2]), total: 1}, unorm[near[3]])
+						color := vecmath.V(SRGBToLinear(near[0]), SRGBToLinear(near[1]), SRGBToLinear(near[2]))
+						sum = sum.plus(&texelSum{color: color, total: 1}, unorm[near[3]])
 					}
 				}
 			}
 			if sum.total > 0 {
-				*(*[4]byte)(texel) = Color.encode(sum)
+				binary.LittleEndian.PutUint32(texel, Color.encode(sum))
 			}
 		}
 	}

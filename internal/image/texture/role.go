@@ -1,6 +1,8 @@
 package texture
 
 import (
+	"math"
+
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 )
 
@@ -55,11 +57,9 @@ func LinearToSRGB(linear float32) uint8 {
 	case linear >= 1:
 		return 255
 	}
-	code := srgb.binStart[int(linear*srgbBins)]
-	if linear >= srgb.thresholds[code] {
-		code++
-	}
-	return code
+	// Positive floats are in the order of their bits, which can be compared with no branch to mispredict.
+	code := srgb.binStart[int(linear*srgbBins)%srgbBins]
+	return code + uint8((math.Float32bits(srgb.thresholds[code])-1-math.Float32bits(linear))>>31)
 }
 
 // srgbBins divides the linear range so finely that no bin holds two thresholds.
@@ -84,4 +84,12 @@ var srgb = func() (t srgbTables) {
 }()
 
 // toUnorm rounds a value from 0 to 1 to 8 bits.
-func toUnorm(x float32) uint8 { return uint8(float32(min(max(x, 0), 1)*255) + 0.5) }
+func toUnorm(x float32) uint8 {
+	switch {
+	case !(x > 0):
+		return 0
+	case x >= 1:
+		return 255
+	}
+	return uint8(float32(x*255) + 0.5)
+}

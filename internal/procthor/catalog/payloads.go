@@ -43,6 +43,7 @@ func (b *builder) buildPayloads(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	b.shared.Clear() // no house is read again
 	meshes := map[string][]procthor.File{}
 	var textures []procthor.File
 	bundleOf, previewOf := map[string]int{}, map[string]int{}

@@ -35,11 +35,27 @@ func newBVH(s *scene.Scene, near vecmath.Vec3) bvh {
 			}
 		}
 	}
+	return groupMeshes(meshes, near)
+}
+
+// groupMeshes halves them across the longer side of their floor plan, again and again.
+func groupMeshes(meshes []bvh, near vecmath.Vec3) bvh {
+	const groupSize = 4
+	all := parentOf(meshes...)
+	if size := all.box.Max.Sub(all.box.Min); len(meshes) > groupSize {
+		slices.SortStableFunc(meshes, func(a, b bvh) int {
+			if size.X > size.Z {
+				return cmp.Compare(a.box.Centre().X, b.box.Centre().X)
+			}
+			return cmp.Compare(a.box.Centre().Z, b.box.Centre().Z)
+		})
+		all.children = []bvh{groupMeshes(meshes[:len(meshes)/2], near), groupMeshes(meshes[len(meshes)/2:], near)}
+	}
 	gap := func(b *bvh) float64 {
 		return max(b.box.Min.X-near.X, near.X-b.box.Max.X, b.box.Min.Z-near.Z, near.Z-b.box.Max.Z)
 	}
-	slices.SortStableFunc(meshes, func(a, b bvh) int { return cmp.Compare(gap(&a), gap(&b)) })
-	return parentOf(meshes...)
+	slices.SortStableFunc(all.children, func(a, b bvh) int { return cmp.Compare(gap(&a), gap(&b)) })
+	return all
 }
 
 func placedTriangles(p *scene.Primitive, placement vecmath.Affine) []triangle {
