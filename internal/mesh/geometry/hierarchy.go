@@ -131,7 +131,7 @@ func (p *Pager) Build(ctx context.Context, progress func(share float64)) (h *Hie
 	}
 	p.closeSegment(ctx)
 	root := &p.groupsOf(ctx, t)[0]
-	stored, err := p.paginate(ctx, t, root, p.extract(ctx, t, root))
+	stored, err := p.paginate(ctx, root, p.extract(ctx, t, root))
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (p *Pager) coarsen(ctx context.Context, fine *tier) (*tier, error) {
 		results := make([]simplified, len(batch))
 		if err := parallel.Try(ctx, len(batch), func(i int) (err error) {
 			part := p.extract(ctx, fine, &batch[i])
-			stored[i], err = p.paginate(ctx, fine, &batch[i], part)
+			stored[i], err = p.paginate(ctx, &batch[i], part)
 			if err != nil {
 				return err
 			}

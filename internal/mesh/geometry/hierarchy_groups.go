@@ -11,7 +11,6 @@ import (
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 	"github.com/thor-world/thorctl/internal/mesh/morton"
-	"github.com/thor-world/thorctl/internal/pages"
 	"github.com/thor-world/thorctl/internal/scene"
 )
 
@@ -21,47 +20,35 @@ import (
 
 // A group is a compact part of a tier.
 type group struct {
-	primitives []uint32                 // in rising order
+	primitives []uint32
+	runs       []run
 	isOnBorder func(vertex uint32) bool // whether another group has its point
 }
 
 // groupsOf divides a tier, and counts the Outputs of its sources. Neighbours come together.
 func (p *Pager) groupsOf(ctx context.Context, t *tier) []group {
-	members := kdLeaves(ctx, t.vertices.steps, p.asTriangles(t.piece))
+	k := partitioner{lanes.Vectors(t.vertices.steps), lanes.Triples(p.asTriangles(t.piece))}
+	members := k.leaves(ctx)
 	isOnBorder := func(uint32) bool { return false }
 	if len(members) > 1 && p.Format.Mode == scene.Triangles {
 		isOnBorder = borderOf(ctx, t.piece, members)
 	}
 	groups := make([]group, len(members))
-	for i, primitives := range members {
-		groups[i] = group{primitives, isOnBorder}
-		for source, count := range t.runs(primitives) {
-			if source != nil {
-				source.Outputs += uint32(parallel.Blocks(count, pageSize))
+	parallel.For(ctx, len(groups), func(i int) {
+		runs := t.runsOf(members[i])
+		if t.sources != nil && len(groups) > 1 { // or else no box decides on much
+			runs = k.splitHollowRuns(members[i], runs)
+		}
+		groups[i] = group{members[i], runs, isOnBorder}
+	})
+	for _, g := range groups {
+		for _, r := range g.runs {
+			if r.source != nil {
+				r.source.Outputs += uint32(parallel.Blocks(r.count, pageSize))
 			}
 		}
 	}
 	return groups
-}
-
-// runs yields each source of some primitives, or nil at full detail, and how many in a row it has.
-func (t *tier) runs(primitives []uint32) iter.Seq2[*pages.Source, int] {
-	return func(yield func(*pages.Source, int) bool) {
-		if t.sources == nil {
-			yield(nil, len(primitives))
-			return
-		}
-		for rest := primitives; len(rest) > 0; {
-			source, count := t.sourceOf[rest[0]], 1
-			for count < len(rest) && t.sourceOf[rest[count]] == source {
-				count++
-			}
-			if !yield(&t.sources[source], count) {
-				return
-			}
-			rest = rest[count:]
-		}
-	}
 }
 
 type partitioner struct {
@@ -69,13 +56,13 @@ type partitioner struct {
 	corners   [][3]uint32
 }
 
-// kdLeaves returns the numbers of each group's triangles.
-func kdLeaves(ctx context.Context, positions []float32, indices []uint32) [][]uint32 {
-	triangles := memory.Make[uint32](len(indices) / 3)
+// leaves returns the numbers of each group's triangles, in rising order.
+func (k partitioner) leaves(ctx context.Context) [][]uint32 {
+	triangles := memory.Make[uint32](len(k.corners))
 	for t := range triangles {
 		triangles[t] = uint32(t)
 	}
-	return partitioner{lanes.Vectors(positions), lanes.Triples(indices)}.bisect(ctx, triangles, memory.Make[uint32](len(triangles)))
+	return k.bisect(ctx, triangles, memory.Make[uint32](len(triangles)))
 }
 
 func (k partitioner) bisect(ctx context.Context, triangles, scratch []uint32) [][]uint32 {

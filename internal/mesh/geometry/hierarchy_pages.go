@@ -129,16 +129,18 @@ func (p *Pager) cornersPerPrimitive() int {
 }
 
 // paginate compresses a group. It makes as many pages as groupsOf has counted.
-func (p *Pager) paginate(ctx context.Context, from *tier, g *group, part *extract) (*pages.Group, error) {
+func (p *Pager) paginate(ctx context.Context, g *group, part *extract) (*pages.Group, error) {
 	stored, corners := new(pages.Group), p.asTriangles(part.piece)
-	for source, count := range from.runs(g.primitives) {
-		header := pages.PageHeader{Source: pages.FullDetail}
-		if source != nil {
-			header.Source = int32(len(stored.Sources))
-			stored.Sources = append(stored.Sources, *source)
+	for i, r := range g.runs {
+		if r.source != nil && (i == 0 || r.source != g.runs[i-1].source) {
+			stored.Sources = append(stored.Sources, *r.source)
 		}
-		run := corners[:3*count]
-		corners = corners[3*count:]
+		header := pages.PageHeader{Source: pages.FullDetail}
+		if r.source != nil {
+			header.Source = int32(len(stored.Sources) - 1)
+		}
+		run := corners[:3*r.count]
+		corners = corners[len(run):]
 		members, err := lod.Split(ctx, part.vertices.steps, run, pageSize)
 		if err != nil {
 			return nil, err
