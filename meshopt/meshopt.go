@@ -14,6 +14,8 @@
 // Functions that take a context work on every core. Cancelling it stops none of them.
 package meshopt
 
+//go:generate go run ../scripts/vectorize .
+
 import (
 	"encoding/binary"
 	"errors"

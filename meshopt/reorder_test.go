@@ -43,6 +43,7 @@ func TestReorderKeepsTheMesh(t *testing.T) {
 	for _, vertexCount := range []uint32{1, 3, 8, 50, 5000} {
 		checkReorder(t, soup(rng, 1000, vertexCount), int(vertexCount))
 	}
+	checkReorder(t, soup(rng, 30000, 3<<tagBits), 3<<tagBits) // in which some pairs of edges are false
 	var fan, book []uint32
 	for i := range uint32(3000) {
 		fan = append(fan, 0, i+1, i+2)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/memory"
 )
 
@@ -97,9 +98,13 @@ func EncodeTriangles(indices []uint32) []byte {
 	out := memory.Make[byte](1 + 2*count + len(codeauxTable))[:1+count]
 	out[0] = trianglesHeader
 	e := triangleEncoder{data: out[len(out):]}
-	for i := range count {
-		e.data = memory.Grow(e.data, len(codeauxTable)) // no triangle takes more
-		out[1+i] = e.encodeTriangle(indices[3*i], indices[3*i+1], indices[3*i+2])
+	triangles, codes := lanes.Triples(indices), out[1:]
+	for i := 0; i < count; i++ {
+		i += e.encodeStrip(triangles[i:], codes[i:])
+		if i < count {
+			e.data = memory.Grow(e.data, len(codeauxTable)) // no triangle takes more
+			codes[i] = e.encodeTriangle(triangles[i][0], triangles[i][1], triangles[i][2])
+		}
 	}
 	return memory.Append(memory.Append(out, e.data...), codeauxTable[:]...)
 }
@@ -109,6 +114,34 @@ func triangleCount(indices []uint32) int {
 		panic("meshopt: the number of indices is not a multiple of 3")
 	}
 	return len(indices) / 3
+}
+
+// encodeStrip encodes triangles for as long as each starts with an edge of the one before, and has a
+// third vertex that takes no data, and returns how many that is. After [Reorder] it is most of
+// them. Which edge and which source it is cannot be predicted, so neither takes a branch.
+func (e *triangleEncoder) encodeStrip(triangles [][3]uint32, codes []byte) (count int) {
+	if e.edgeFIFO.pushed == 0 {
+		return 0
+	}
+	youngest, second := e.edgeFIFO.at(0), e.edgeFIFO.at(1)
+	next, last := e.next, e.last
+	for ; count < len(triangles); count++ {
+		a, b, c := triangles[count][0], triangles[count][1], triangles[count][2]
+		isOlder, isOld := oneIf[uint32](makeEdge(a, b) != youngest), oneIf[uint32](c != next)
+		if isOlder&oneIf[uint32](makeEdge(a, b) != second)|isOld&oneIf[uint32]((c-last+1)&^2 != 0) != 0 || c == 2 {
+			break
+		}
+		codes[count] = byte(isOlder<<4 | -isOld&(fromLastMinusOne+(c-last+1)/2))
+		next += isOld ^ 1
+		last ^= (last ^ c) & -isOld
+		second, youngest = makeEdge(c, b), makeEdge(a, c)
+		e.edgeFIFO.push(second)
+		e.edgeFIFO.push(youngest)
+		e.vertexFIFO.push(c)
+		e.pushedAt[uint8(c)] = e.vertexFIFO.pushed
+	}
+	e.next, e.last = next, last
+	return count
 }
 
 // encodeTriangle returns the code of a triangle, and appends its data.

@@ -3,6 +3,7 @@ package meshopt
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -25,40 +26,87 @@ func Weld(ctx context.Context, indices []uint32, positions []float32, attributes
 		panic(fmt.Sprintf("meshopt: %d coordinates do not go with %d bytes of attributes at a stride of %d", len(positions), len(attributes), stride))
 	}
 	order, starts := morton.Vertices(ctx, positions)
-	compare := func(a, b uint32) int {
-		return bytes.Compare(attributes[int(a)*stride:][:stride], attributes[int(b)*stride:][:stride])
-	}
-	point := memory.Make[uint32](len(order))
+	rows := attributeRows{attributes, stride}
 	isFirst := memory.Make[bool](len(order))
-	parallel.Ranges(ctx, len(starts)-1, parallel.Grain, func(lo, hi int) {
-		for p := lo; p < hi; p++ {
-			coincident := order[starts[p]:starts[p+1]]
-			if len(coincident) > 1 {
-				slices.SortStableFunc(coincident, compare)
-			}
-			for i, v := range coincident {
-				point[v] = uint32(p)
-				isFirst[int(starts[p])+i] = i == 0 || compare(coincident[i-1], v) != 0
-			}
-		}
+	firstVertices := parallel.Map(ctx, len(starts)-1, parallel.Grain, func(lo, hi int) int {
+		return rows.markDistinct(order, starts[lo:hi+1], isFirst)
 	})
-	welded = parallel.Gather(ctx, indices, 3, morton.Triangles(ctx, indices, point))
+	count := 0
+	for i, distinct := range firstVertices {
+		firstVertices[i], count = count, count+distinct
+	}
 
-	kept = parallel.Marked(ctx, isFirst)
-	remap := point // reuses its memory
-	parallel.Ranges(ctx, len(kept), parallel.Grain, func(lo, hi int) {
-		for v := lo; v < hi; v++ {
-			first := int(kept[v])
-			kept[v] = order[first]
-			for i := first; i == first || i < len(order) && !isFirst[i]; i++ {
-				remap[order[i]] = uint32(v)
+	kept = memory.Make[uint32](count)
+	places := memory.Make[morton.Place](len(order))
+	parallel.Ranges(ctx, len(starts)-1, parallel.Grain, func(lo, hi int) {
+		next := uint32(firstVertices[lo/parallel.Grain])
+		for point := lo; point < hi; point++ {
+			for i := starts[point]; i < starts[point+1]; i++ {
+				if isFirst[i] {
+					kept[next] = order[i]
+					next++
+				}
+				places[order[i]] = morton.Place{Vertex: next - 1, Point: uint32(point)}
 			}
 		}
 	})
-	parallel.Ranges(ctx, len(welded), parallel.Grain, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			welded[i] = remap[welded[i]]
+	return morton.SortTriangles(ctx, indices, places, count), kept
+}
+
+type attributeRows struct {
+	data   []byte
+	stride int
+}
+
+// markDistinct sorts the vertices at each of some points by their attributes, marks
+// the first of each run of equal ones, and returns how many it has marked.
+func (r attributeRows) markDistinct(order, starts []uint32, isFirst []bool) (count int) {
+	for point, start := range starts[:len(starts)-1] {
+		isFirst[start] = true
+		count++
+		coincident := order[start:starts[point+1]]
+		if len(coincident) == 1 || !r.sort(coincident) {
+			continue
 		}
-	})
-	return welded, kept
+		for i := 1; i < len(coincident); i++ {
+			differs := r.compare(coincident[i-1], coincident[i]) != 0
+			isFirst[int(start)+i] = differs
+			count += int(oneIf[int32](differs))
+		}
+	}
+	return count
+}
+
+// sort is stable, and reports whether any two vertices may differ.
+func (r attributeRows) sort(vertices []uint32) (differ bool) {
+	if len(vertices) > 16 {
+		slices.SortStableFunc(vertices, r.compare)
+		return true
+	}
+	for i, v := range vertices {
+		for ; i > 0; i-- {
+			order := r.compare(vertices[i-1], v)
+			differ = differ || order != 0
+			if order <= 0 {
+				break
+			}
+			vertices[i] = vertices[i-1]
+		}
+		vertices[i] = v
+	}
+	return differ
+}
+
+// compare is [bytes.Compare] of two rows, which is slow on so few bytes.
+func (r attributeRows) compare(a, b uint32) int {
+	i, k, end := int(a)*r.stride, int(b)*r.stride, int(a)*r.stride+r.stride
+	for ; i+4 <= end; i, k = i+4, k+4 {
+		if x, y := binary.BigEndian.Uint32(r.data[i:i+4]), binary.BigEndian.Uint32(r.data[k:k+4]); x != y {
+			return int(oneIf[int32](x > y))*2 - 1
+		}
+	}
+	if i == end {
+		return 0
+	}
+	return bytes.Compare(r.data[i:end], r.data[k:k+end-i])
 }

@@ -61,7 +61,22 @@ func Triples[T any](flat []T) [][3]T {
 	return unsafe.Slice((*[3]T)(unsafe.Pointer(unsafe.SliceData(flat))), len(flat)/3)
 }
 
-// Vectors does the same for a flat x, y, z list.
+// Quads does the same for rows of four.
+func Quads[T any](flat []T) [][4]T {
+	return unsafe.Slice((*[4]T)(unsafe.Pointer(unsafe.SliceData(flat))), len(flat)/4)
+}
+
+// Words returns bytes as words in the same memory. Every platform that thorctl supports is little-endian.
+func Words(data []byte) []uint32 {
+	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/4)
+}
+
+// Bytes undoes Words.
+func Bytes(words []uint32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
+}
+
+// Vectors returns a flat x, y, z list as vectors, in the same memory.
 func Vectors(flat []float32) []vecmath.Vec3f {
 	return unsafe.Slice((*vecmath.Vec3f)(unsafe.Pointer(unsafe.SliceData(flat))), len(flat)/3)
 }

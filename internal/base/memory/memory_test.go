@@ -30,3 +30,12 @@ func TestGCPercentFollowsTheHeap(t *testing.T) {
 	}
 	t.Errorf("the heap may still grow by %d%%", percent[0].Value.Uint64())
 }
+
+func TestAPoolKeepsNothingThroughACollection(t *testing.T) {
+	var pool Pool[[]byte]
+	pool.Put(new(make([]byte, 100)))
+	runtime.GC()
+	if kept := *pool.Get(); kept != nil {
+		t.Errorf("%d bytes are still there", len(kept))
+	}
+}

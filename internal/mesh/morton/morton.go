@@ -4,11 +4,14 @@
 // to stay in cache and to split their work.
 package morton
 
+//go:generate go run ../../../scripts/vectorize .
+
 import (
-	"cmp"
 	"context"
+	"math"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
@@ -23,16 +26,47 @@ const (
 	MaxVertices = 1 << indexBits
 )
 
+type vec = vecmath.Vec3f
+
 // Bounds returns the box around a flat x, y, z list.
 func Bounds(ctx context.Context, positions []float32) vecmath.Box[float32] {
 	parts := parallel.Map(ctx, len(positions)/3, parallel.Grain, func(lo, hi int) vecmath.Box[float32] {
-		return vecmath.Bounds(positions[3*lo : 3*hi])
+		return boundsOf(lanes.Vectors(positions)[lo:hi])
 	})
 	box := vecmath.EmptyBox[float32]()
 	for _, part := range parts {
 		box = box.Union(part)
 	}
 	return box
+}
+
+// boundsOf keeps a box for each lane.
+func boundsOf(points []vec) vecmath.Box[float32] {
+	box := vecmath.EmptyBox[float32]()
+	var low, high lanes.Vecs
+	whole := len(points) / lanes.Max * lanes.Max
+	for i := range min(whole, lanes.Max) {
+		low.Set(i, box.Min)
+		high.Set(i, box.Max)
+	}
+	for batch := range slices.Chunk(points[:whole], lanes.Max) {
+		extendBoxes(lanes.Max, &low, &high, batch)
+	}
+	for i := range min(whole, lanes.Max) {
+		box = box.Union(vecmath.Box[float32]{Min: low.At(i), Max: high.At(i)})
+	}
+	for _, p := range points[whole:] {
+		box.Add(p)
+	}
+	return box
+}
+
+//vectorize:kernel
+func extendBoxesAt(i int, low, high *lanes.Vecs, points []vec) {
+	box := vecmath.Box[float32]{Min: low.At(i), Max: high.At(i)}
+	box.Add(points[i])
+	low.Set(i, box.Min)
+	high.Set(i, box.Max)
 }
 
 // Vertices returns the vertices' numbers in Morton order, and where in that
@@ -57,67 +91,109 @@ func mortonOrder(ctx context.Context, positions []float32, isStart []bool) []uin
 	}
 	items := memory.Make[uint64](count)
 	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
-		for v := lo; v < hi; v++ {
-			cell := vecmath.At(positions, v).Float64().Sub(origin).Scale(cellsPerUnit)
-			code := spreadBits(int64(cell.X)) | spreadBits(int64(cell.Y))<<1 | spreadBits(int64(cell.Z))<<2
-			items[v] = code<<indexBits | uint64(v)
-		}
+		encodeCells(items[lo:hi], lanes.Vectors(positions)[lo:hi], uint64(lo), origin, cellsPerUnit)
 	})
 	radixSort(ctx, items)
 
 	order := memory.Make[uint32](count)
-	sameCell := func(i int) bool { return i > 0 && i < count && items[i]>>indexBits == items[i-1]>>indexBits }
+	startsCell := func(i int) bool { return i == 0 || i == count || (items[i]^items[i-1])>>indexBits != 0 }
 	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
-		for lo < hi && sameCell(lo) { // the range before finishes its last cell
+		for lo < hi && !startsCell(lo) { // the range before finishes its last cell
 			lo++
 		}
-		for lo < hi {
-			end := lo
-			for more := true; more; more = sameCell(end) {
-				order[end] = uint32(items[end] % MaxVertices)
-				end++
+		for lo < hi && !startsCell(hi) {
+			hi++
+		}
+		if anyMixed := markPositions(lanes.Vectors(positions), items[lo:hi], order[lo:hi], isStart[lo:hi]); !anyMixed || cellsPerUnit == 0 {
+			return
+		}
+		for cell := lo; cell < hi; {
+			end, isMixed := cell+1, false
+			for ; !startsCell(end); end++ {
+				isMixed = isMixed || isStart[end]
 			}
-			if end-lo > 1 && cellsPerUnit > 0 {
-				orderCell(ctx, positions, order[lo:end], isStart[lo:end])
+			if isMixed {
+				orderCell(ctx, positions, order[cell:end], isStart[cell:end])
 			}
-			isStart[lo] = true
-			lo = end
+			cell = end
 		}
 	})
 	return order
 }
 
-// orderCell orders the vertices of one cell. A full one holds a small, dense
-// part of a large mesh, and gets a grid of its own.
-func orderCell(ctx context.Context, positions []float32, cell []uint32, isStart []bool) {
-	first := vecmath.At(positions, int(cell[0]))
-	if !slices.ContainsFunc(cell[1:], func(v uint32) bool { return vecmath.At(positions, int(v)) != first }) {
-		return
+// encodeCells makes the sort items of vertices, whose numbers start at first.
+func encodeCells(items []uint64, points []vec, first uint64, origin vecmath.Vec3, cellsPerUnit float64) {
+	for i, p := range points[:len(items)] {
+		x := spreadBits(float64(float64(p.X)-origin.X) * cellsPerUnit)
+		y := spreadBits(float64(float64(p.Y)-origin.Y) * cellsPerUnit)
+		z := spreadBits(float64(float64(p.Z)-origin.Z) * cellsPerUnit)
+		items[i] = (x+2*y+4*z)<<indexBits + first + uint64(i)
 	}
-	if len(cell) > 256 {
+}
+
+// markPositions takes the vertices from sorted items, and marks each that lies elsewhere than
+// the one before. It reports whether any cell has several positions. It has no branch that
+// depends on a position, so many of those load at once.
+func markPositions(points []vec, items []uint64, order []uint32, isStart []bool) (anyMixed bool) {
+	var previous vec
+	var previousItem, mixed uint64
+	order, isStart = order[:len(items)], isStart[:len(items)]
+	for i, item := range items {
+		p := points[item%MaxVertices].Add(vec{}) // and never -0
+		differs := changedBits(p.X, previous.X) | changedBits(p.Y, previous.Y) | changedBits(p.Z, previous.Z)
+		order[i], isStart[i] = uint32(item%MaxVertices), differs != 0
+		if (item^previousItem)>>indexBits != 0 {
+			differs = 0
+		}
+		mixed |= uint64(differs)
+		previous, previousItem = p, item
+	}
+	if len(items) > 0 {
+		isStart[0] = true
+	}
+	return mixed != 0
+}
+
+func changedBits(x, y float32) uint32 { return math.Float32bits(x) ^ math.Float32bits(y) }
+
+// orderCell orders the vertices of a cell that has several positions. A full one holds
+// a small, dense part of a large mesh, and gets a grid of its own.
+func orderCell(ctx context.Context, positions []float32, cell []uint32, isStart []bool) {
+	if len(cell) > 64 {
 		inner := mortonOrder(ctx, parallel.Gather(ctx, positions, 3, cell), isStart)
 		copy(cell, parallel.Gather(ctx, cell, 1, inner))
 		return
 	}
-	slices.SortStableFunc(cell, func(a, b uint32) int {
-		p, q := vecmath.At(positions, int(a)), vecmath.At(positions, int(b))
-		if p == q {
-			return 0
+	points := lanes.Vectors(positions)
+	for i, v := range cell {
+		for ; i > 0 && precedes(points[v], points[cell[i-1]]); i-- {
+			cell[i] = cell[i-1]
 		}
-		return cmp.Or(cmp.Compare(p.X, q.X), cmp.Compare(p.Y, q.Y), cmp.Compare(p.Z, q.Z))
-	})
+		cell[i] = v
+	}
 	for i := 1; i < len(cell); i++ {
-		isStart[i] = vecmath.At(positions, int(cell[i])) != vecmath.At(positions, int(cell[i-1]))
+		isStart[i] = points[cell[i]] != points[cell[i-1]]
 	}
 }
 
-// spreadBits puts two zero bits after each of the low 16 bits of x.
-func spreadBits(x int64) uint64 {
-	bits := uint64(x)
-	bits = (bits | bits<<16) & 0x0000ff0000ff
-	bits = (bits | bits<<8) & 0x00f00f00f00f
-	bits = (bits | bits<<4) & 0x0c30c30c30c3
-	return (bits | bits<<2) & 0x249249249249
+func precedes(p, q vec) bool {
+	return p.X < q.X || p.X == q.X && (p.Y < q.Y || p.Y == q.Y && p.Z < q.Z)
+}
+
+// spreadTable has each number of six bits, with two zero bits after each of those.
+var spreadTable = func() (table [64]uint64) {
+	for x := range table {
+		for bit := range 6 {
+			table[x] |= uint64(x) >> bit & 1 << (3 * bit)
+		}
+	}
+	return table
+}()
+
+// spreadBits does the same for the whole part of a coordinate on the grid.
+func spreadBits(coordinate float64) uint64 {
+	x := int64(coordinate)
+	return spreadTable[x&63] | spreadTable[x>>6&63]<<18
 }
 
 // Triangles returns the triangles' numbers, ordered by their lowest point.

@@ -61,3 +61,40 @@ func TestTrianglesDropsThoseWithNoArea(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestSortTrianglesIsStable(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, count := range []uint32{4, 5000} {
+		places := make([]Place, 2*count)
+		for v := range places {
+			vertex := random.Uint32N(count)
+			places[v] = Place{vertex, vertex * 3 / 4}
+		}
+		var indices []uint32
+		var want [][]uint32
+		for range 2*largeBlock + 7 {
+			v := []uint32{random.Uint32N(2 * count), random.Uint32N(2 * count), random.Uint32N(2 * count)}
+			indices = append(indices, v...)
+			if a, b, c := places[v[0]], places[v[1]], places[v[2]]; a.Point != b.Point && b.Point != c.Point && c.Point != a.Point {
+				want = append(want, []uint32{a.Vertex, b.Vertex, c.Vertex})
+			}
+		}
+		slices.SortStableFunc(want, func(a, b []uint32) int { return int(slices.Min(a)) - int(slices.Min(b)) })
+		if !slices.Equal(SortTriangles(t.Context(), indices, places, int(count)), slices.Concat(want...)) {
+			t.Errorf("the triangles of %d vertices are out of order", count)
+		}
+	}
+}
+
+func TestBoundsHoldEveryPoint(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for _, count := range []int{0, 1, 64, 200, 40000} {
+		positions := make([]float32, 3*count)
+		for i := range positions {
+			positions[i] = 5 + float32(random.NormFloat64())
+		}
+		if got, want := Bounds(t.Context(), positions), vecmath.Bounds(positions); got != want {
+			t.Errorf("%d points: got %v, want %v", count, got, want)
+		}
+	}
+}
