@@ -12,7 +12,6 @@ import (
 	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
-	"github.com/thor-world/thorctl/internal/format/soup"
 	"github.com/thor-world/thorctl/internal/mesh/morton"
 	"github.com/thor-world/thorctl/internal/scene"
 )
@@ -105,29 +104,18 @@ func medianOf(blocks []lengthCounts) float64 {
 type surface struct {
 	positions []vec
 	triangles [][3]uint32
-	spacing   float64   // as medianSpacing, of each triangle's shortest edge
-	partOf    []uint32  // by vertex
-	areas     []float64 // by part
+	spacing   float64 // as medianSpacing, of each triangle's shortest edge
+	parts     *parts
+	areas     []float64 // by piece
 }
 
 type vec = vecmath.Vec3f
 
 func newSurface(ctx context.Context, p *scene.Primitive) *surface {
 	s := &surface{positions: lanes.Vectors(p.Positions()), triangles: lanes.Triples(p.Indices)}
-	pointOf, firsts := soup.Weld(ctx, len(s.positions), func(v int) soup.VertexKey { return soup.PositionKey(s.positions[v]) })
-	parts := soup.NewUnionFind(len(firsts))
-	for _, t := range s.triangles {
-		a, b, c := pointOf[t[0]], pointOf[t[1]], pointOf[t[2]]
-		if parts[a] != parts[b] || parts[a] != parts[c] {
-			a, b, c = parts.Find(a), parts.Find(b), parts.Find(c)
-			lowest := min(a, b, c)
-			parts[a], parts[b], parts[c] = lowest, lowest, lowest
-		}
-	}
-	s.areas = memory.Make[float64](len(soup.Compact(parts)))
-	s.partOf = parallel.Gather(ctx, parts, 1, pointOf)
+	s.parts = newParts(ctx, s.positions, s.triangles)
 	edges := memory.Make[lengthCounts](parallel.Blocks(len(s.triangles), parallel.Grain))
-	s.areas = s.sumByPart(ctx, func(block int, sizes *triangleSizes, triangles [][3]uint32) {
+	s.areas = s.sumByPiece(ctx, 1, func(block int, sizes *triangleSizes, triangles [][3]uint32) {
 		measureTriangles(len(triangles), sizes, triangles, s.positions)
 		for _, length := range sizes.shortestEdge[:len(triangles)] {
 			edges[block].add(length)
@@ -140,37 +128,30 @@ func newSurface(ctx context.Context, p *scene.Primitive) *surface {
 // isDistorted reports whether a lattice would collapse too many triangles, or change the area of a part.
 func (s *surface) isDistorted(ctx context.Context, step float64) bool {
 	var collapsed atomic.Int64
-	areas := s.sumByPart(ctx, func(_ int, sizes *triangleSizes, triangles [][3]uint32) {
+	areas := s.sumByPiece(ctx, step*step, func(_ int, sizes *triangleSizes, triangles [][3]uint32) {
 		if lost := measureSnapped(len(triangles), sizes, triangles, s.positions, float32(1/step)); lost != 0 {
 			lost &= measureTriangles(len(triangles), new(triangleSizes), triangles, s.positions)
 			collapsed.Add(int64(lost.Count()))
 		}
 	})
-	if int(collapsed.Load()) > len(s.triangles)/trianglesPerCollapse {
-		return true
-	}
-	for part, area := range s.areas {
-		if area > 0 && math.Abs(float64(areas[part]*step*step)-area) > areaTolerance*area {
-			return true
-		}
-	}
-	return false
+	return int(collapsed.Load()) > len(s.triangles)/trianglesPerCollapse || !s.parts.keepAreas(ctx, s.areas, areas)
 }
 
-// sumByPart adds up twice the areas that measure gives, for some triangles of a block at a time.
-func (s *surface) sumByPart(ctx context.Context, measure func(block int, sizes *triangleSizes, triangles [][3]uint32)) []float64 {
+// sumByPiece adds up twice the areas that measure gives, for some triangles of a block at a time, and scales them.
+func (s *surface) sumByPiece(ctx context.Context, scale float64, measure func(block int, sizes *triangleSizes, triangles [][3]uint32)) []float64 {
 	type run struct {
-		part uint32
-		sum  float64
+		piece uint32
+		sum   float64
 	}
 	blocks := parallel.Map(ctx, len(s.triangles), parallel.Grain, func(lo, hi int) (runs []run) {
 		var sizes triangleSizes
-		last := run{part: s.partOf[s.triangles[lo][0]]}
+		pieceOf := s.parts.pieceOf
+		last := run{piece: pieceOf[s.triangles[lo][0]]}
 		for triangles := range slices.Chunk(s.triangles[lo:hi], lanes.Max) {
 			measure(lo/parallel.Grain, &sizes, triangles)
 			for i := range triangles {
-				if part := s.partOf[triangles[i][0]]; part != last.part {
-					runs, last = append(runs, last), run{part: part}
+				if piece := pieceOf[triangles[i][0]]; piece != last.piece {
+					runs, last = append(runs, last), run{piece: piece}
 				}
 				unit := float64(sizes.unit[i])
 				last.sum += float64(float64(sizes.twiceArea[i]) * unit * unit)
@@ -179,10 +160,10 @@ func (s *surface) sumByPart(ctx context.Context, measure func(block int, sizes *
 		runs = append(runs, last)
 		return memory.Keep(runs)
 	})
-	sums := memory.Make[float64](len(s.areas))
+	sums := memory.Make[float64](len(s.parts.joined))
 	for _, runs := range blocks {
 		for _, r := range runs {
-			sums[r.part] += r.sum
+			sums[r.piece] += float64(r.sum * scale)
 		}
 	}
 	return sums

@@ -38,6 +38,20 @@ func measureSnapped(n int, sizes *triangleSizes, triangles [][3]uint32, position
 //go:noescape
 func measureSnappedVector(n int, sizes *triangleSizes, triangles [][3]uint32, positions []vec, perStep float32) lanes.Mask
 
+// packDirections runs packDirectionsAt on the first n lanes.
+func packDirections(n int, packed *lanes.Uints, directions []vec) {
+	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(directions) {
+		packDirectionsVector(n, packed, directions)
+		return
+	}
+	for i := range n {
+		packDirectionsAt(i, packed, directions)
+	}
+}
+
+//go:noescape
+func packDirectionsVector(n int, packed *lanes.Uints, directions []vec)
+
 // measureExtents runs measureExtentsAt on the first n lanes.
 func measureExtents(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32) {
 	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(corners) && lanes.CanGather(positions) {
@@ -51,3 +65,17 @@ func measureExtents(n int, e *extents, corners [][3]uint32, positions []vec, axi
 
 //go:noescape
 func measureExtentsVector(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32)
+
+// hashEdges runs hashEdgesAt on the first n lanes.
+func hashEdges(n int, hashes *lanes.Uints, triangles [][3]uint32, positions []vec) {
+	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(triangles) && lanes.CanGather(positions) {
+		hashEdgesVector(n, hashes, triangles, positions)
+		return
+	}
+	for i := range n {
+		hashEdgesAt(i, hashes, triangles, positions)
+	}
+}
+
+//go:noescape
+func hashEdgesVector(n int, hashes *lanes.Uints, triangles [][3]uint32, positions []vec)

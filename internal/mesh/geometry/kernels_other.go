@@ -28,9 +28,23 @@ func measureSnapped(n int, sizes *triangleSizes, triangles [][3]uint32, position
 	return mask
 }
 
+// packDirections runs packDirectionsAt on the first n lanes.
+func packDirections(n int, packed *lanes.Uints, directions []vec) {
+	for i := range n {
+		packDirectionsAt(i, packed, directions)
+	}
+}
+
 // measureExtents runs measureExtentsAt on the first n lanes.
 func measureExtents(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32) {
 	for i := range n {
 		measureExtentsAt(i, e, corners, positions, axis)
+	}
+}
+
+// hashEdges runs hashEdgesAt on the first n lanes.
+func hashEdges(n int, hashes *lanes.Uints, triangles [][3]uint32, positions []vec) {
+	for i := range n {
+		hashEdgesAt(i, hashes, triangles, positions)
 	}
 }

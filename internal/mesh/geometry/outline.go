@@ -4,7 +4,9 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 
+	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
@@ -82,7 +84,7 @@ const closed = math.MaxUint32
 // openPoints appends the points at which a primitive has open edges to a list, and returns
 // each vertex's place there. It returns nil if there are none. See edgeBalances.
 func openPoints(ctx context.Context, p *scene.Primitive, points *[]vecmath.Vec3f) []uint32 {
-	if p.TriangleCount() == 0 {
+	if p.TriangleCount() == 0 || isClosed(ctx, p) {
 		return nil
 	}
 	positions := p.Positions()
@@ -116,6 +118,40 @@ func openPoints(ctx context.Context, p *scene.Primitive, points *[]vecmath.Vec3f
 		}
 	}
 	return places
+}
+
+// isClosed reports whether each edge has one that runs the other way. It sums a hash of the edges that
+// changes its sign with their direction, which needs no weld. One open mesh in 2³⁰ passes for closed.
+func isClosed(ctx context.Context, p *scene.Primitive) bool {
+	triangles, positions := lanes.Triples(p.Indices), lanes.Vectors(p.Positions())
+	var total atomic.Uint32
+	parallel.Ranges(ctx, len(triangles), parallel.Grain, func(lo, hi int) {
+		var hashes lanes.Uints
+		var sum uint32
+		for batch := range slices.Chunk(triangles[lo:hi], lanes.Max) {
+			hashEdges(len(batch), &hashes, batch, positions)
+			for _, hash := range hashes[:len(batch)] {
+				sum += hash
+			}
+		}
+		total.Add(sum)
+	})
+	return total.Load() == 0
+}
+
+//vectorize:kernel
+func hashEdgesAt(i int, hashes *lanes.Uints, triangles [][3]uint32, positions []vec) {
+	a, p := twoHashes(positions[triangles[i][0]])
+	b, q := twoHashes(positions[triangles[i][1]])
+	c, r := twoHashes(positions[triangles[i][2]])
+	hashes[i] = a*(q-r) + b*(r-p) + c*(p-q)
+}
+
+func twoHashes(p vec) (first, second uint32) {
+	first = positionHash(p)
+	first ^= first >> 16
+	second = first * 0x7feb352d
+	return first, second ^ second>>15
 }
 
 // corners returns the points that reach furthest in some directions, which for a tile are its corners.
