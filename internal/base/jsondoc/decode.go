@@ -41,7 +41,7 @@ type pathStep struct {
 func (d *Document) Decode(into any) error { return d.DecodeWith(into, nil) }
 
 // DecodeWith is Decode with a function that fills each struct. Null is then
-// accepted only where that function takes it, or in a value of type any.
+// accepted only where that function takes it, or in a value of type any. Several goroutines may call it at once.
 func (d *Document) DecodeWith(into any, object func(*Decoder, reflect.Value) error) error {
 	decoder := Decoder{doc: d, tokens: newTokenizer(d.text[d.start:]), object: object}
 	return decoder.Value(reflect.ValueOf(into).Elem())
@@ -182,6 +182,9 @@ func (d *Decoder) decodeSlice(out reflect.Value) error {
 	}
 	if d.readToken().Kind() != '[' {
 		return d.mismatch("a list")
+	}
+	if list := d.longList(); list != nil {
+		return d.decodePieces(out, list)
 	}
 	out.Grow(1) // an empty list is not a nil one
 	for i := 0; d.tokens.PeekKind() != ']'; i++ {
@@ -353,13 +356,16 @@ func (d *Decoder) Unknown(key, suggestion string) {
 	if doc.firstUnknown == "" {
 		doc.firstUnknown = join(d.here(), key)
 	}
-	if suggestion == "" {
-		return
+	if suggestion != "" {
+		doc.addTypo(typo{d.here(), key, suggestion, 1})
 	}
-	if i := slices.IndexFunc(doc.typos, func(t typo) bool { return t.key == key && t.suggestion == suggestion }); i >= 0 {
-		doc.typos[i].count++
-	} else if len(doc.typos) < maxTypos {
-		doc.typos = append(doc.typos, typo{d.here(), key, suggestion, 1})
+}
+
+func (d *Document) addTypo(t typo) {
+	if i := slices.IndexFunc(d.typos, func(known typo) bool { return known.key == t.key && known.suggestion == t.suggestion }); i >= 0 {
+		d.typos[i].count += t.count
+	} else if len(d.typos) < maxTypos {
+		d.typos = append(d.typos, t)
 	}
 }
 

@@ -45,6 +45,7 @@ type Document struct {
 	text   []byte // of the whole file
 	start  int    // of this value
 	schema string // its member "schema", if that is a string
+	lists  []longList
 
 	typos        []typo
 	firstUnknown string // the path of the first unknown key

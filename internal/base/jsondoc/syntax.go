@@ -52,6 +52,7 @@ func (k Kind) validate(file string, text []byte, several bool) (docs []*Document
 // It picks up the schema on the way, which a canonical document has near its end.
 func (v *validator) readDocument(doc *Document) error {
 	atSchema := false
+	var lists listFinder
 	for {
 		token, err := v.tokens.ReadToken()
 		if err != nil {
@@ -72,7 +73,12 @@ func (v *validator) readDocument(doc *Document) error {
 		case items > ItemLimit.Max:
 			return ItemLimit.Check(items, v.file, v.place(int(v.tokens.InputOffset())-1))
 		case depth == 0:
+			doc.lists = lists.found
 			return nil
+		case depth == 1:
+			lists.afterMember()
+		case depth == 2 && parent == '[':
+			lists.afterItem(int(items), int(v.tokens.InputOffset()))
 		}
 	}
 }
