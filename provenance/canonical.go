@@ -31,6 +31,9 @@ func Canonical(v any) ([]byte, error) {
 var maxFloat = []byte("1.7976931348623157e+308")
 
 func marshalCanonical(v any) ([]byte, error) {
+	if statement, ok := v.(Statement); ok { // json.Marshal would check and copy its text once more
+		v = statement.inToto()
+	}
 	text, err := json.Marshal(v)
 	if err != nil {
 		return nil, err

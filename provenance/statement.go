@@ -54,7 +54,9 @@ type inToto struct {
 }
 
 // MarshalJSON returns the in-toto statement.
-func (s Statement) MarshalJSON() ([]byte, error) {
+func (s Statement) MarshalJSON() ([]byte, error) { return json.Marshal(s.inToto()) }
+
+func (s Statement) inToto() inToto {
 	out := inToto{Type: statementType, Subject: s.Outputs, PredicateType: predicateType}
 	out.Predicate.RunDetails.Builder.ID = builderID
 	build := &out.Predicate.BuildDefinition
@@ -65,7 +67,7 @@ func (s Statement) MarshalJSON() ([]byte, error) {
 	if len(s.Options) == 0 {
 		build.ExternalParameters = json.RawMessage("{}")
 	}
-	return json.Marshal(out)
+	return out
 }
 
 var statementFile = jsondoc.Kind{Code: "bad-provenance", Fix: "copy it again, or make the file again"}

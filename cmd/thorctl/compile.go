@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thor-world/thorctl/internal/base/diag"
+	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/table"
 	"github.com/thor-world/thorctl/internal/cache/s3store"
 	"github.com/thor-world/thorctl/internal/world/build"
@@ -343,6 +344,7 @@ func printTally(page *table.Page, tally *s3store.Stats) {
 
 // startBuild gives a request stdin and the cache, and shows its progress until finish is called.
 func (a *app) startBuild(label string, req *build.Request) (finish func()) {
+	memory.PaceForBatch()
 	report, stopProgress := a.progress(label)
 	req.Stdin, req.Options.Cache, req.Options.Progress = a.stdin, a.cache.Steps, report
 	stopBaking := a.showBakeProgress(&req.Blend)

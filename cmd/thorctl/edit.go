@@ -16,6 +16,7 @@ import (
 	"github.com/thor-world/thorctl/compiler"
 	"github.com/thor-world/thorctl/internal/base/diag"
 	"github.com/thor-world/thorctl/internal/base/jsondoc"
+	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/table"
 	"github.com/thor-world/thorctl/internal/render"
 	"github.com/thor-world/thorctl/internal/render/model"
@@ -150,6 +151,7 @@ func (f *editFlags) resolve(cmd *cobra.Command) error {
 }
 
 func (a *app) edit(ctx context.Context, f *editFlags) error {
+	memory.PaceForBatch()
 	req := &f.request
 	guard, err := newGuard(ctx, "edit", f.out, f.batch)
 	if err != nil {

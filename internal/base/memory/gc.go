@@ -21,13 +21,13 @@ func TuneGC() {
 	}
 }
 
-// batchHeadroom is the least in a process that has called PaceForBatch.
-const batchHeadroom = 128 << 20
+// Once a collection must scan more than costlyScan, a batch job may pile up batchFactor times that, up to maxBatchHeadroom.
+const costlyScan, batchFactor, maxBatchHeadroom = 6 << 20, 6, 256 << 20
 
 var inBatch atomic.Bool
 
-// PaceForBatch is for a process that builds one small scene after another. Each reads
-// more than the usual headroom, and would pay for several collections of all that they share.
+// PaceForBatch gives memory for time, in a process that ends with its job. A scene of many
+// small meshes has many pointers, and each collection follows them all.
 func PaceForBatch() { inBatch.Store(true) }
 
 // tuneGC sets the GC percentage, and schedules itself to run after the next collection.
@@ -41,8 +41,8 @@ func tuneGC(struct{}) {
 func growthPercent(live, scannable uint64) int {
 	const smallestHeap = 4 << 20 // below it, the runtime counts the percentage from there
 	headroom := max(min(live/4, maxHeadroom), minHeadroom, 2*scannable)
-	if inBatch.Load() {
-		headroom = max(headroom, batchHeadroom)
+	if inBatch.Load() && scannable > costlyScan {
+		headroom = max(headroom, min(batchFactor*scannable, maxBatchHeadroom))
 	}
 	return int(max(100*headroom/max(live, smallestHeap), 1))
 }

@@ -93,8 +93,12 @@ func (x *indexer) addVersion(commitNumber int, v *versionRecord) {
 		v.Number, commitNumber, v.Base, v.Recipe.BLAKE3.String(), v.Recipe.SHA256, v.RecipeSHA256,
 		len(v.Patch), v.Snapshot, cmp.Or(v.InputsOf, v.Number))
 	positions := map[string]int{}
+	objects := map[provenance.Digests]any{}
 	for _, in := range v.Inputs {
-		x.exec(`INSERT INTO inputs VALUES (?, ?, ?, ?, ?)`, v.Number, in.Source, positions[in.Source], in.Name, x.addObject(in.Digests))
+		if objects[in.Digests] == nil {
+			objects[in.Digests] = x.addObject(in.Digests)
+		}
+		x.exec(`INSERT INTO inputs VALUES (?, ?, ?, ?, ?)`, v.Number, in.Source, positions[in.Source], in.Name, objects[in.Digests])
 		positions[in.Source]++
 	}
 }

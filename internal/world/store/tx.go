@@ -239,7 +239,8 @@ func (v *Version) objects() []provenance.Digest {
 	if v.Build != nil {
 		digests = append(digests, v.Build.objects(v.Packs)...)
 	}
-	return digests
+	slices.SortFunc(digests, func(a, b provenance.Digest) int { return bytes.Compare(a[:], b[:]) })
+	return slices.Compact(digests) // many files may have the same bytes
 }
 
 func (b *Build) objects(packs []provenance.Digests) (digests []provenance.Digest) {
