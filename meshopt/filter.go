@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 
+	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 )
 
@@ -61,6 +63,10 @@ func (f Filter) Apply(data []byte, stride int) {
 	var unpack func(element []byte)
 	switch f {
 	case Octahedral:
+		if stride == 4 {
+			unpackDirections(lanes.Words(data))
+			return
+		}
 		unpack = unpackOctahedral
 	case Quaternion:
 		unpack = unpackQuaternion
@@ -94,14 +100,63 @@ func PackOctahedral(dst []byte, x, y, z, w float32, bits int) {
 
 func unpackOctahedral(element []byte) {
 	u, v, one, w := load(element)
-	x, y := float32(u)/float32(one), float32(v)/float32(one)
-	z := 1 - abs(x) - abs(y)
+	x, y, z := direction(float32(u), float32(v), float32(one))
+	limit := signedMax(2 * len(element))
+	store(element, snorm(x, limit), snorm(y, limit), snorm(z, limit), w)
+}
+
+func direction(u, v, one float32) (x, y, z float32) {
+	x, y = u/one, v/one
+	z = 1 - abs(x) - abs(y)
 	if z < 0 {
 		x, y = x-withSign(-z, x), y-withSign(-z, y)
 	}
 	length := vecmath.Sqrt(float32(x*x) + float32(y*y) + float32(z*z))
-	limit := signedMax(2 * len(element))
-	store(element, snorm(x/length, limit), snorm(y/length, limit), snorm(z/length, limit), w)
+	return x / length, y / length, z / length
+}
+
+// unpackDirections is unpackOctahedral for elements of four bytes, as nearly all normals are.
+func unpackDirections(elements []uint32) {
+	var words lanes.Uints
+	for batch := range slices.Chunk(elements, lanes.Max) {
+		copy(words[:], batch)
+		unpackDirection(len(batch), &words)
+		copy(batch, words[:])
+	}
+}
+
+//vectorize:kernel
+func unpackDirectionAt(i int, words *lanes.Uints) {
+	word := words[i]
+	x, y, z := direction(fromSignedByte(word), fromSignedByte(word>>8), fromSignedByte(word>>16))
+	words[i] = toSignedByte(x) | toSignedByte(y)<<8 | toSignedByte(z)<<16 | word&0xff000000
+}
+
+// wholeBits are those of 2²³, from which on the low bits of a float32 count whole numbers.
+const wholeBits = 0x4b000000
+
+func fromSignedByte(b uint32) float32 {
+	return math.Float32frombits(wholeBits|(b&0xff^0x80)) - (0x1p23 + 0x80)
+}
+
+// toSignedByte is snorm for a component of a unit vector, or NaN.
+func toSignedByte(x float32) uint32 {
+	whole := float32(abs(x)*math.MaxInt8) + 0x1p23
+	// Both differences are exact near a tie, so they undo the rounding of the product and of the sum.
+	excess := float32(abs(x)*128) - (whole - 0x1p23)
+	magnitude := math.Float32bits(whole)
+	if excess-0.5 >= abs(x) {
+		magnitude++
+	} else if excess+0.5 < abs(x) {
+		magnitude--
+	}
+	switch {
+	case x > 0:
+		return magnitude & 0xff
+	case x < 0:
+		return (0 - magnitude) & 0xff
+	}
+	return 0
 }
 
 // PackQuaternion writes the unit quaternion q to the 8 bytes of dst, with 4 to

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 	"testing"
 )
 
@@ -137,6 +138,22 @@ func TestNoFilterChangesNothing(t *testing.T) {
 		s.Filter = f
 		if !bytes.Equal(mustDecode(t, s), frozenVertices) {
 			t.Errorf("filter %q changed the data", f)
+		}
+	}
+}
+
+func TestDirectionsUnpackAsWideOnesDo(t *testing.T) {
+	for _, one := range []uint32{0, 1, 7, 31, 63, 100, 127, 128, 255} {
+		got := make([]byte, 4<<16)
+		for uv := range uint32(1 << 16) {
+			binary.LittleEndian.PutUint32(got[4*uv:], uv|one<<16|uv<<24)
+		}
+		want := slices.Clone(got)
+		for element := range slices.Chunk(want, 4) {
+			unpackOctahedral(element)
+		}
+		if Octahedral.Apply(got, 4); !slices.Equal(got, want) {
+			t.Errorf("they differ where %d stands for 1", one)
 		}
 	}
 }

@@ -48,6 +48,20 @@ func measureGroups(n int, out *measuredGroups, groups [][4]uint32) {
 //go:noescape
 func measureGroupsVector(n int, out *measuredGroups, groups [][4]uint32)
 
+// unpackDirection runs unpackDirectionAt on the first n lanes.
+func unpackDirection(n int, words *lanes.Uints) {
+	if lanes.HasVectors && uint(n-1) < lanes.Max {
+		unpackDirectionVector(n, words)
+		return
+	}
+	for i := range n {
+		unpackDirectionAt(i, words)
+	}
+}
+
+//go:noescape
+func unpackDirectionVector(n int, words *lanes.Uints)
+
 // findOpposites runs findOppositesAt on the first n lanes.
 func findOpposites(n int, opposites *[3]lanes.Uints, triangles [][4]halfEdge, leaving []leavingEdges) {
 	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(triangles) && lanes.CanGather(leaving) {

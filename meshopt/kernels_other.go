@@ -29,6 +29,13 @@ func measureGroups(n int, out *measuredGroups, groups [][4]uint32) {
 	}
 }
 
+// unpackDirection runs unpackDirectionAt on the first n lanes.
+func unpackDirection(n int, words *lanes.Uints) {
+	for i := range n {
+		unpackDirectionAt(i, words)
+	}
+}
+
 // findOpposites runs findOppositesAt on the first n lanes.
 func findOpposites(n int, opposites *[3]lanes.Uints, triangles [][4]halfEdge, leaving []leavingEdges) {
 	for i := range n {

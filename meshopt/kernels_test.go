@@ -12,5 +12,6 @@ func TestKernelsMatchTheirDefinitions(t *testing.T) {
 	t.Run("subtractElements", func(t *testing.T) { lanestest.Check(t, subtractElementsAt, subtractElements) })
 	t.Run("xorElements", func(t *testing.T) { lanestest.Check(t, xorElementsAt, xorElements) })
 	t.Run("measureGroups", func(t *testing.T) { lanestest.Check(t, measureGroupsAt, measureGroups) })
+	t.Run("unpackDirection", func(t *testing.T) { lanestest.Check(t, unpackDirectionAt, unpackDirection) })
 	t.Run("findOpposites", func(t *testing.T) { lanestest.Check(t, findOppositesAt, findOpposites) })
 }

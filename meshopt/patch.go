@@ -61,7 +61,7 @@ func newPatch(indices []uint32, vertexCount int) *patch {
 	for v := range p.vertices {
 		p.vertices[v] = vertexState{number: noNumber, pushedAt: -vertexWindow}
 	}
-	p.stack = memory.Resized(p.stack, len(indices)/3*2)
+	p.stack = memory.Resized(p.stack, len(indices))
 	p.pairEdges()
 	p.emitted = memory.Zeroed(p.emitted, len(p.edges)/4)
 	p.emitted[outside.triangle()] = true

@@ -3,10 +3,13 @@ package source
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"sync"
 
 	"github.com/thor-world/thorctl/internal/base/diag"
 	"github.com/thor-world/thorctl/internal/base/memo"
+	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/provenance"
 )
 
@@ -24,8 +27,10 @@ type file struct {
 }
 
 type contents struct {
-	data  []byte
-	check func() error // hashes the data and compares; only the first call does the work
+	data []byte
+	// Only the first call of each of these does its work.
+	sha256, blake3 func()       // the long parts of check, for a caller that has other tasks to run beside them
+	check          func() error // hashes the data and compares
 }
 
 func (f *file) read(ctx context.Context, opts Options) (*contents, error) {
@@ -42,11 +47,22 @@ func (f *file) read(ctx context.Context, opts Options) (*contents, error) {
 }
 
 func (f *file) setContents(ctx context.Context, data []byte, opts Options) {
-	f.loaded = &contents{data, sync.OnceValue(func() error {
-		if f.known != nil && memo.FingerprintOf(data) == f.known.fingerprint {
+	var digests provenance.Digests
+	isKnown := sync.OnceValue(func() bool { return f.known != nil && memo.FingerprintOf(data) == f.known.fingerprint })
+	unlessKnown := func(hash func()) func() {
+		return sync.OnceFunc(func() {
+			if !isKnown() {
+				hash()
+			}
+		})
+	}
+	sumSHA256 := unlessKnown(func() { digests.SHA256 = fmt.Sprintf("%x", sha256.Sum256(data)) })
+	sumBLAKE3 := unlessKnown(func() { digests.BLAKE3 = provenance.Sum(data) })
+	f.loaded = &contents{data, sumSHA256, sumBLAKE3, sync.OnceValue(func() error {
+		if isKnown() {
 			return nil
 		}
-		digests := provenance.SumBoth(ctx, data)
+		parallel.Do(ctx, sumSHA256, sumBLAKE3)
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if err := f.checkDigests(digests); err != nil {

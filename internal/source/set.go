@@ -137,12 +137,10 @@ func (s *Set) parse(ctx context.Context) (parsed *scene.Scene, kind string, err 
 	}
 	format, err := formatOf(s.main.name, main.data)
 	if err == nil {
-		parallel.Do(ctx,
-			func() { _ = main.check() }, // which is asked again below
-			func() {
-				parsed, err = format.read(ctx, scene.Input{Name: s.main.name, Data: main.data, Open: open, Groups: s.groups, JoinGroups: s.old, GeomsOnly: s.old})
-			},
-		)
+		// A hash takes one core, so they start first, and parsing spreads over the rest.
+		parallel.Do(ctx, main.sha256, main.blake3, func() {
+			parsed, err = format.read(ctx, scene.Input{Name: s.main.name, Data: main.data, Open: open, Groups: s.groups, JoinGroups: s.old, GeomsOnly: s.old})
+		})
 	}
 	pinErr := parallel.Try(ctx, len(loaded), func(i int) error { return loaded[i].check() })
 	if err := cmp.Or(pinErr, err); err != nil {

@@ -105,14 +105,15 @@ type heapSize struct {
 	idle      int64 // free, but not yet returned to the system
 	scannable int64
 	allocated int64 // since the start
+	marked    int64 // by the last collection, with the arrays that have spilled
 }
 
 func measureHeap() heapSize {
 	samples := []metrics.Sample{
 		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"},
-		{Name: "/gc/scan/heap:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+		{Name: "/gc/scan/heap:bytes"}, {Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"},
 	}
 	metrics.Read(samples)
 	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
-	return heapSize{value(0) + reserved.Load() - spilled.Load(), value(1), value(2), value(3)}
+	return heapSize{value(0) + reserved.Load() - spilled.Load(), value(1), value(2), value(3), value(4)}
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
 )
 
@@ -17,6 +18,7 @@ const minHeadroom, maxHeadroom = 24 << 20, 48 << 20
 // program's main, and leaves a setting of GOGC alone.
 func TuneGC() {
 	if os.Getenv("GOGC") == "" {
+		growth.isPaced.Store(true)
 		tuneGC(struct{}{})
 	}
 }
@@ -45,4 +47,36 @@ func growthPercent(live, scannable uint64) int {
 		headroom = max(headroom, min(batchFactor*scannable, maxBatchHeadroom))
 	}
 	return int(max(100*headroom/max(live, smallestHeap), 1))
+}
+
+// growth is the state of collectBeforeGrowing.
+var growth struct {
+	isPaced    atomic.Bool
+	unmeasured atomic.Int64 // the bytes of arrays since the heap was last measured
+
+	sync.Mutex
+	peak int64 // the most that the heap has held
+}
+
+// collectBeforeGrowing waits for a collection if an array would take the heap to a new peak, and much
+// of that may be garbage. The collector itself starts only after the array is made, which is too late
+// to reuse any memory for it. Below the peak garbage costs nothing, since its pages are resident already.
+func collectBeforeGrowing(size int64) {
+	const (
+		interval     = 1 << 20
+		smallestPeak = 40 << 20
+		leastGarbage = 6 << 20
+	)
+	if !growth.isPaced.Load() || growth.unmeasured.Add(size) < interval || spilled.Load() > 0 {
+		return
+	}
+	growth.Lock()
+	defer growth.Unlock()
+	growth.unmeasured.Store(0)
+	h := measureHeap()
+	if h.used+size > max(growth.peak, smallestPeak) && h.used-h.marked > max(h.marked/8, leastGarbage, 8*h.scannable) {
+		runtime.GC()
+		h = measureHeap()
+	}
+	growth.peak = max(growth.peak, h.used+size)
 }

@@ -34,6 +34,7 @@ func allocate[T any](n int, kept bool) []T {
 	if size < minSpill {
 		return make([]T, n)
 	}
+	collectBeforeGrowing(int64(size))
 	if reserveHeap(int64(size), kept) {
 		defer reserved.Add(-int64(size)) // by then the runtime counts it
 	} else if !hasPointers(reflect.TypeFor[T]()) {

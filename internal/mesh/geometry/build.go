@@ -163,15 +163,15 @@ func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, ho
 	finest := Level{Triangles: w.triangles}
 	var remap []uint32 // from welded vertices to those of level 0
 	var chain []lod.Level
-	// Each task takes what it needs of the mesh, so that it is freed when both are past it.
-	indices := w.mesh.Indices
+	// Reordering goes first, since its scratch space would add to the simplifier's. Each
+	// task then takes what it needs, so that it is freed as soon as that task is past it.
+	reordered, order := meshopt.Reorder(ctx, w.mesh.Indices, w.vertices.count())
 	parallel.Do(ctx,
 		func() {
-			reordered, order := meshopt.Reorder(ctx, take(&indices), w.vertices.count())
-			w.encode(ctx, &finest, w.vertices, reordered, order, policy)
-			remap = memory.Make[uint32](w.vertices.count())
-			for n, v := range order {
-				remap[v] = uint32(n)
+			order := take(&order)
+			w.encode(ctx, &finest, w.vertices, take(&reordered), order, policy)
+			if policy.Simplifies(w.triangles) {
+				remap = inverse(ctx, order, w.vertices.count())
 			}
 			if len(order) > hugeMesh {
 				w.vertices.steps, w.vertices.rows = nil, nil
@@ -188,27 +188,33 @@ func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, ho
 		}
 	}
 	g.Levels = append([]Level{finest}, make([]Level, len(chain))...)
-	// Encoding a level's triangles takes one core, so all are ordered first, and then encoded side by side.
-	encoders := make([]func(*Level), len(chain))
 	parallel.For(ctx, len(chain), func(i int) {
-		switch from := &chain[i]; {
+		from, level := &chain[i], &g.Levels[i+1]
+		level.Triangles = len(from.Indices) / 3
+		level.WorldError = max(from.Error*w.spec.Lattice.Step, w.spec.Lattice.unmeasuredError())
+		switch {
 		case from.Fitted != nil:
-			encoders[i] = w.prepareStandalone(ctx, w.vertices.fitted(ctx, from.Fitted), from.Indices, policy)
+			w.encodeStandalone(ctx, level, w.vertices.fitted(ctx, from.Fitted), from.Indices, policy)
 		case i == len(chain)-1: // the coarsest is drawn before level 0 arrives
-			encoders[i] = w.prepareStandalone(ctx, w.vertices, from.Indices, policy)
+			w.encodeStandalone(ctx, level, w.vertices, from.Indices, policy)
 		default:
 			count := finest.Attributes[0].Stream.Count
 			indices := meshopt.ReorderTriangles(ctx, parallel.Gather(ctx, remap, 1, from.Indices), count)
-			encoders[i] = func(level *Level) { level.Indices = indexStream(meshopt.Triangles, indices, count) }
+			level.Indices = indexStream(meshopt.Triangles, indices, count)
 		}
 	})
-	parallel.For(ctx, len(chain), func(i int) {
-		level := &g.Levels[i+1]
-		level.Triangles = len(chain[i].Indices) / 3
-		level.WorldError = max(chain[i].Error*w.spec.Lattice.Step, w.spec.Lattice.unmeasuredError())
-		encoders[i](level)
-	})
 	return nil
+}
+
+// inverse returns each of so many vertices' place in an order.
+func inverse(ctx context.Context, order []uint32, count int) []uint32 {
+	places := memory.Make[uint32](count)
+	parallel.Ranges(ctx, len(order), parallel.Grain, func(lo, hi int) {
+		for n := lo; n < hi; n++ {
+			places[order[n]] = uint32(n)
+		}
+	})
+	return places
 }
 
 // take returns a value and clears its variable, which then keeps no memory alive.
@@ -300,11 +306,10 @@ func lockedPoints(mesh *lod.Mesh) (count int) {
 	return count
 }
 
-// prepareStandalone reorders a level that has vertices of its own, and returns the
-// function that encodes it.
-func (w *Welded) prepareStandalone(ctx context.Context, v *vertexBuffer, indices []uint32, policy Policy) func(*Level) {
+// encodeStandalone reorders and compresses a level that has vertices of its own.
+func (w *Welded) encodeStandalone(ctx context.Context, level *Level, v *vertexBuffer, indices []uint32, policy Policy) {
 	indices, order := meshopt.Reorder(ctx, indices, v.count())
-	return func(level *Level) { w.encode(ctx, level, v, indices, order, policy) }
+	w.encode(ctx, level, v, indices, order, policy)
 }
 
 // encode compresses triangles, and the vertices that order lists.

@@ -25,19 +25,43 @@ type parts struct {
 
 func newParts(ctx context.Context, positions []vec, triangles [][3]uint32) *parts {
 	parents := soup.UnionFind(memory.Make[uint32](len(positions)))
-	parallel.Ranges(ctx, len(positions), 4*parallel.Grain, func(lo, hi int) { linkRepeats(parents, positions, lo, hi) })
+	// Most files use their vertices in order. So each range of triangles owns those from its first
+	// to the next range's, and leaves for afterwards the triangles that have others.
+	const size = 4 * parallel.Grain
+	starts := make([]uint32, parallel.Blocks(len(triangles), size), parallel.Blocks(len(triangles), size)+1)
+	for i := 1; i < len(starts); i++ {
+		starts[i] = max(starts[i-1], triangles[i*size][0])
+	}
+	starts = append(starts, uint32(len(positions)))
+	straddling := parallel.Map(ctx, len(triangles), size, func(lo, hi int) [][3]uint32 {
+		first, end := starts[lo/size], starts[lo/size+1]
+		linkRepeats(parents, positions, int(first), int(end))
+		return memory.Keep(joinCorners(parents, triangles[lo:hi], first, end))
+	})
+	for _, rest := range straddling {
+		joinCorners(parents, rest, 0, uint32(len(positions)))
+	}
+	count := len(soup.Compact(parents))
+	return &parts{positions: positions, pieceOf: parents, joined: soup.NewUnionFind(count), searched: memory.Make[bool](count)}
+}
+
+// joinCorners joins those of the triangles whose vertices are from first up to end, and returns the others.
+func joinCorners(parents soup.UnionFind, triangles [][3]uint32, first, end uint32) (others [][3]uint32) {
 	for i := range triangles {
 		t := &triangles[i]
+		if max(t[0]-first, t[1]-first, t[2]-first) >= end-first {
+			others = append(others, *t)
+			continue
+		}
 		a, b, c := parents[parents[t[0]]], parents[parents[t[1]]], parents[parents[t[2]]]
-		if parents[a]^a|(parents[b]^b)|(parents[c]^c) != 0 {
+		if (parents[a]^a)|(parents[b]^b)|(parents[c]^c) != 0 { // seldom, so the branch can be predicted
 			a, b, c = parents.Find(a), parents.Find(b), parents.Find(c)
 		}
 		root := morton.Lowest(a, b, c)
 		parents[a], parents[b], parents[c] = root, root, root
 		parents[t[0]], parents[t[1]], parents[t[2]] = root, root, root
 	}
-	count := len(soup.Compact(parents))
-	return &parts{positions: positions, pieceOf: parents, joined: soup.NewUnionFind(count), searched: memory.Make[bool](count)}
+	return others
 }
 
 var recentVertices memory.Pool[[]uint32]

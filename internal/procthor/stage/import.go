@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/thor-world/thorctl/internal/base/diag"
 	"github.com/thor-world/thorctl/internal/base/jsondoc"
@@ -58,7 +59,7 @@ func parseImportedLock(file string, text []byte) (*importedLock, error) {
 	return nil, diag.New("bad-lock", file, "", "holds no record with a path and a SHA-256").WithFix("leave out --from to record the hashes as they are")
 }
 
-var digestPattern = regexp.MustCompile(`^(?i)(?:sha-?256[:=-])?([0-9a-f]{64})$`)
+var digestPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i)(?:sha-?256[:=-])?([0-9a-f]{64})$`) })
 
 // maxPlaceLength keeps a long key from being copied for everything below it.
 const maxPlaceLength = 200
@@ -82,7 +83,7 @@ func (l *importedLock) collect(value any, key, place string) error {
 			}
 		}
 	case string:
-		if path.Ext(key) != "" && digestPattern.MatchString(v) {
+		if path.Ext(key) != "" && digestPattern().MatchString(v) {
 			return l.addRecord(map[string]any{"sha256": v}, key, place)
 		}
 	}
@@ -110,7 +111,7 @@ func (l *importedLock) addRecord(object map[string]any, key, place string) error
 	if name == "" && path.Ext(key) != "" {
 		name = key
 	}
-	digest := digestPattern.FindStringSubmatch(cmp.Or(fields["sha256"], fields["sha256sum"], fields["digest"], fields["hash"], fields["checksum"]))
+	digest := digestPattern().FindStringSubmatch(cmp.Or(fields["sha256"], fields["sha256sum"], fields["digest"], fields["hash"], fields["checksum"]))
 	if name == "" || digest == nil && fields["sha256"] == "" {
 		return nil
 	}

@@ -16,7 +16,12 @@ import (
 )
 
 // ValidToken reports whether a token is hard to guess, and fits a URL and a cookie.
-var ValidToken = regexp.MustCompile(`^[A-Za-z0-9._~-]{16,512}$`).MatchString
+func ValidToken(token string) bool {
+	return len(token) >= 16 && len(token) <= 512 && unreserved.MatchString(token)
+}
+
+// unreserved has no count, which would take every command a millisecond to compile.
+var unreserved = regexp.MustCompile(`^[A-Za-z0-9._~-]+$`)
 
 // An authenticator allows only reads, and only with the server's token if it has one.
 type authenticator struct {
