@@ -55,7 +55,8 @@ var growth struct {
 	unmeasured atomic.Int64 // the bytes of arrays since the heap was last measured
 
 	sync.Mutex
-	peak int64 // the most that the heap has held
+	first sync.Once // at the first collection
+	peak  int64     // the most that the heap has held
 }
 
 // collectBeforeGrowing waits for a collection if an array would take the heap to a new peak, and much
@@ -64,8 +65,8 @@ var growth struct {
 func collectBeforeGrowing(size int64) {
 	const (
 		interval     = 1 << 20
-		smallestPeak = 40 << 20
-		leastGarbage = 6 << 20
+		smallestPeak = 52 << 20
+		leastGarbage = 4 << 20
 	)
 	if !growth.isPaced.Load() || growth.unmeasured.Add(size) < interval || spilled.Load() > 0 {
 		return
@@ -74,7 +75,8 @@ func collectBeforeGrowing(size int64) {
 	defer growth.Unlock()
 	growth.unmeasured.Store(0)
 	h := measureHeap()
-	if h.used+size > max(growth.peak, smallestPeak) && h.used-h.marked > max(h.marked/8, leastGarbage, 8*h.scannable) {
+	if h.used+size > max(growth.peak, smallestPeak) && h.used-h.marked > max(h.marked/16, leastGarbage, 4*h.scannable) {
+		growth.first.Do(dropProgramPages)
 		runtime.GC()
 		h = measureHeap()
 	}

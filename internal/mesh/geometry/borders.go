@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/memory"
 	"github.com/thor-world/thorctl/internal/base/parallel"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
@@ -122,16 +123,13 @@ func (l Lattice) Pin(ctx context.Context, shared [][]Sharing, primitives []*scen
 	if len(border) == 0 {
 		return
 	}
-	places := make(map[soup.VertexKey]bool, len(border)/3)
-	for point := range slices.Chunk(l.snap(ctx, border), 3) {
-		places[soup.PositionKey(vecmath.At(point, 0))] = true
-	}
+	places := newPositionSet(lanes.Vectors(l.snap(ctx, border)))
 	for i, p := range primitives {
 		if p.Mode != scene.Triangles || l.IsDegenerate(ctx, p) {
 			continue
 		}
 		snapped := l.snap(ctx, p.Positions())
-		for _, v := range parallel.Select(ctx, p.VertexCount(), func(v int) bool { return places[soup.PositionKey(vecmath.At(snapped, v))] }) {
+		for _, v := range parallel.Select(ctx, p.VertexCount(), func(v int) bool { return places.has(vecmath.At(snapped, v)) }) {
 			if shared[i] == nil {
 				shared[i] = memory.Make[Sharing](p.VertexCount())
 			}

@@ -83,12 +83,6 @@ func linkRepeats(parents []uint32, positions []vec, lo, hi int) {
 	}
 }
 
-// positionHash is equal for equal positions. Its high bits are the best mixed.
-func positionHash(p vec) uint32 {
-	x, y, z := math.Float32bits(p.X+0), math.Float32bits(p.Y+0), math.Float32bits(p.Z+0) // and never -0
-	return (x^x>>15)*0x9e3779b1 + (y^y>>14)*0x85ebca6b + (z^z>>13)*0xc2b2ae35
-}
-
 // keepAreas reports whether each part does, given the areas of the pieces before and after a change.
 func (p *parts) keepAreas(ctx context.Context, before, after []float64) bool {
 	type change struct{ before, after float64 }
