@@ -25,7 +25,7 @@ func CheckPlaceholder(name string, data []byte) error {
 	switch start := Start(data); {
 	case bytes.HasPrefix(start, []byte("version https://git-lfs.github.com/spec/")):
 		return diag.New("lfs-pointer", name, "", "this is a Git LFS pointer, not the file itself").WithFix("run `git lfs pull`")
-	case bytes.IndexAny(start[:min(len(start), 1)], "/.<4") < 0: // as all of the patterns start
+	case !bytes.ContainsAny(start[:min(len(start), 1)], "/.<4"): // as all of the patterns start
 	case annexLink.Match(start):
 		return diag.New("annex-pointer", name, "", "this is a git-annex pointer, not the file itself").WithFix("run `git annex get`")
 	case webPage.Match(start):
