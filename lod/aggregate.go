@@ -139,7 +139,7 @@ func (s *simplifier) newAggregate(ctx context.Context) *aggregate {
 		return nil
 	}
 	a := &aggregate{elements: memory.Make[element](len(free)), rank: memory.Make[uint32](len(free)), spreads: memory.Make[float32](len(free) + 1)}
-	boxes := set.boxes(s.positions)
+	boxes := set.boxes(ctx, s.positions)
 	for n, i := range free {
 		e := &a.elements[n]
 		e.area, e.component = set.list[i].area, i

@@ -38,30 +38,36 @@ type component struct {
 type componentSet struct {
 	list    []component
 	ofPoint []uint32
-	centres [][]vec // by pose, as in positionsIn, and then by component
+	runs    []uint32 // where each short run of points of one component starts, and last their count
+	centres [][]vec  // by pose, as in positionsIn, and then by component
 
 	hasElements bool
 }
 
-func (o *original) findComponents() componentSet {
-	// Union-find in which a parent is lower than its children.
-	parent := memory.Make[uint32](o.pointCount())
-	for p := range parent {
-		parent[p] = uint32(p)
+// A pointForest is a union-find in which a parent is lower than its children.
+type pointForest []uint32
+
+func (parent pointForest) find(p uint32) uint32 {
+	for parent[p] != p {
+		parent[p] = parent[parent[p]]
+		p = parent[p]
 	}
-	find := func(p uint32) uint32 {
-		for parent[p] != p {
-			parent[p] = parent[parent[p]]
-			p = parent[p]
+	return p
+}
+
+// join takes the faces of a call from forEachFace. One that straddles its range waits for the second.
+func (parent pointForest) join(all []face, faces []uint32, owned pointRange) {
+	for _, t := range faces {
+		if point := &all[t].point; max(point[0], point[1], point[2]) < owned.hi {
+			a, b, c := parent.find(point[0]), parent.find(point[1]), parent.find(point[2])
+			lowest := min(a, b, c)
+			parent[a], parent[b], parent[c] = lowest, lowest, lowest
 		}
-		return p
 	}
-	for t := range o.faces {
-		point := &o.faces[t].point
-		a, b, c := find(point[0]), find(point[1]), find(point[2])
-		lowest := min(a, b, c)
-		parent[a], parent[b], parent[c] = lowest, lowest, lowest
-	}
+}
+
+// components takes over the forest's memory.
+func (parent pointForest) components(ctx context.Context) componentSet {
 	found := componentSet{ofPoint: parent}
 	for p, above := range parent {
 		if above == uint32(p) {
@@ -74,37 +80,70 @@ func (o *original) findComponents() componentSet {
 	if len(found.list) < 2 {
 		return componentSet{}
 	}
+	found.runs = parallel.Select(ctx, len(parent)+1, func(p int) bool {
+		return p%blockPoints == 0 || p == len(parent) || parent[p] != parent[p-1]
+	})
 	return found
 }
 
-// measureComponents finds their bounds and areas. It needs the points' areas and flags.
-func (s *simplifier) measureComponents() {
-	set := &s.components
-	for k := range len(s.poses) + 1 {
-		set.centres = append(set.centres, set.enclose(s.positionsIn(k)))
+// summarize describes each run of points on every core, and then adds those up in order.
+func summarize[T any](ctx context.Context, set *componentSet, describe func(points pointRange) T, add func(component uint32, part T)) {
+	parts := memory.Make[T](len(set.runs) - 1)
+	parallel.Ranges(ctx, len(parts), parallel.Blocks(parallel.Grain*len(parts), len(set.ofPoint)), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			parts[i] = describe(pointRange{set.runs[i], set.runs[i+1]})
+		}
+	})
+	for i, part := range parts {
+		add(set.ofPoint[set.runs[i]], part)
 	}
-	for p, i := range set.ofPoint {
+}
+
+// measureComponents finds their bounds and areas. It needs the points' areas and flags.
+func (s *simplifier) measureComponents(ctx context.Context) {
+	set := &s.components
+	if len(set.list) == 0 {
+		return
+	}
+	for k := range len(s.poses) + 1 {
+		set.centres = append(set.centres, set.enclose(ctx, s.positionsIn(k)))
+	}
+	type patch struct {
+		area  float32
+		stays bool
+	}
+	summarize(ctx, set, func(r pointRange) (sum patch) {
+		for p := r.lo; p < r.hi; p++ {
+			sum.area += s.points[p].area
+			sum.stays = sum.stays || s.flags[p]&locked != 0 || s.faceAt[p] == none
+		}
+		return sum
+	}, func(i uint32, part patch) {
 		c := &set.list[i]
-		c.area += s.points[p].area
+		c.area += part.area
 		c.removalError = max(c.removalError, c.radius)
-		if s.flags[p]&locked != 0 || s.faceAt[p] == none {
+		if part.stays {
 			c.stays, c.removalError, c.measured = true, infinity, true
 		}
-	}
+	})
 	s.markElements()
 }
 
-func (set *componentSet) boxes(positions []position) []vecmath.Box[float32] {
+func (set *componentSet) boxes(ctx context.Context, positions []position) []box {
 	boxes := memory.Repeat(vecmath.EmptyBox[float32](), len(set.list))
-	for p, i := range set.ofPoint {
-		boxes[i].Add(positions[p].xyz)
-	}
+	summarize(ctx, set, func(r pointRange) box {
+		low, high := positions[r.lo].xyz, positions[r.lo].xyz
+		for _, p := range positions[r.lo+1 : r.hi] {
+			low, high = lower(low, p.xyz), higher(high, p.xyz)
+		}
+		return box{Min: low, Max: high}
+	}, func(i uint32, part box) { boxes[i] = boxes[i].Union(part) })
 	return boxes
 }
 
 // enclose returns the components' centres in one pose, and grows their radii to suit it.
-func (set *componentSet) enclose(positions []position) []vec {
-	boxes := set.boxes(positions)
+func (set *componentSet) enclose(ctx context.Context, positions []position) []vec {
+	boxes := set.boxes(ctx, positions)
 	centres := memory.Make[vec](len(boxes))
 	for i, box := range boxes {
 		centres[i] = box.Centre()

@@ -116,23 +116,21 @@ func newSimplifier(ctx context.Context, o *original, options *Options) *simplifi
 		s.layers = append(s.layers, layer{values, memory.Make[quadricGradient](len(values))})
 	}
 	s.allocatePoseQuadrics()
+	forest := pointForest(memory.Make[uint32](len(s.points)))
 	parallel.Ranges(ctx, len(s.points), parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {
-			s.points[p].collapsedTo = none
+			s.points[p].collapsedTo, forest[p] = none, uint32(p)
 			*s.lists.block(uint32(p)) = emptyBlock
 		}
 	})
 	faceNormals := memory.Make[snormVec](len(o.faces))
-	parallel.Do(ctx,
-		func() {
-			if !s.keepTopology {
-				s.components = o.findComponents()
-			}
-		},
-		func() {
-			o.forEachFace(ctx, func(faces []uint32, owned pointRange) { s.addFaces(faces, owned, faceNormals) })
-		},
-	)
+	o.forEachFace(ctx, func(faces []uint32, owned pointRange) {
+		s.addFaces(faces, owned, faceNormals)
+		forest.join(o.faces, faces, owned)
+	})
+	if !s.keepTopology {
+		s.components = forest.components(ctx)
+	}
 	s.cost = memory.Make[float32](len(s.points) + len(s.components.list))
 	parallel.Ranges(ctx, len(s.points), parallel.Grain/4, func(lo, hi int) {
 		w := s.newWorker()
@@ -150,7 +148,7 @@ func newSimplifier(ctx context.Context, o *original, options *Options) *simplifi
 	if s.poseQuadrics != nil {
 		s.sumPosedArea()
 	}
-	s.measureComponents()
+	s.measureComponents(ctx)
 	return s
 }
 
