@@ -75,7 +75,8 @@ func collectBeforeGrowing(size int64) {
 	defer growth.Unlock()
 	growth.unmeasured.Store(0)
 	h := measureHeap()
-	if h.used+size > max(growth.peak, smallestPeak) && h.used-h.marked > max(h.marked/16, leastGarbage, 4*h.scannable) {
+	isWorthIt := h.used-h.marked > max(h.marked/16, leastGarbage, 4*h.scannable) && h.scannable <= costlyScan
+	if isWorthIt && h.used+size > max(growth.peak, smallestPeak) {
 		growth.first.Do(dropProgramPages)
 		runtime.GC()
 		h = measureHeap()

@@ -31,7 +31,7 @@ type vec = vecmath.Vec3f
 // Bounds returns the box around a flat x, y, z list.
 func Bounds(ctx context.Context, positions []float32) vecmath.Box[float32] {
 	parts := parallel.Map(ctx, len(positions)/3, parallel.Grain, func(lo, hi int) vecmath.Box[float32] {
-		return boundsOf(lanes.Vectors(positions)[lo:hi])
+		return boundsOf(positions[3*lo : 3*hi])
 	})
 	box := vecmath.EmptyBox[float32]()
 	for _, part := range parts {
@@ -41,24 +41,23 @@ func Bounds(ctx context.Context, positions []float32) vecmath.Box[float32] {
 }
 
 // boundsOf keeps a box for each lane.
-func boundsOf(points []vec) vecmath.Box[float32] {
-	box := vecmath.EmptyBox[float32]()
+func boundsOf(positions []float32) vecmath.Box[float32] {
+	points := lanes.Vectors(positions)
+	if len(points) < 4*lanes.Max { // too few to pay for joining those
+		return vecmath.Bounds(positions)
+	}
 	var low, high lanes.Vecs
-	whole := len(points) / lanes.Max * lanes.Max
-	for i := range min(whole, lanes.Max) {
-		low.Set(i, box.Min)
-		high.Set(i, box.Max)
+	for i, p := range points[len(points)-lanes.Max:] {
+		low.Set(i, p)
+		high.Set(i, p)
 	}
-	for batch := range slices.Chunk(points[:whole], lanes.Max) {
-		extendBoxes(lanes.Max, &low, &high, batch)
+	for ; len(points) > lanes.Max; points = points[lanes.Max:] {
+		extendBoxes(lanes.Max, &low, &high, points)
 	}
-	for i := range min(whole, lanes.Max) {
-		box = box.Union(vecmath.Box[float32]{Min: low.At(i), Max: high.At(i)})
+	return vecmath.Box[float32]{
+		Min: vec{X: slices.Min(low.X[:]), Y: slices.Min(low.Y[:]), Z: slices.Min(low.Z[:])},
+		Max: vec{X: slices.Max(high.X[:]), Y: slices.Max(high.Y[:]), Z: slices.Max(high.Z[:])},
 	}
-	for _, p := range points[whole:] {
-		box.Add(p)
-	}
-	return box
 }
 
 //vectorize:kernel

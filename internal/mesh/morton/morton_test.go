@@ -88,7 +88,7 @@ func TestSortTrianglesIsStable(t *testing.T) {
 
 func TestBoundsHoldEveryPoint(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
-	for _, count := range []int{0, 1, 64, 200, 40000} {
+	for _, count := range []int{0, 1, 256, 300, 40000} {
 		positions := make([]float32, 3*count)
 		for i := range positions {
 			positions[i] = 5 + float32(random.NormFloat64())
