@@ -243,9 +243,17 @@ func fingerprintOf(primitives []*scene.Primitive) (f memo.Fingerprint) {
 
 func (v *meshVariant) computeSpecs(ctx context.Context, mesh *scene.Mesh, precision float64) {
 	primitives := primitivesOf(mesh, v.Transform)
-	lattice := geometry.NewLattice(ctx, primitives, precision)
+	var lattice geometry.Lattice
+	digests := make([]provenance.Digest, len(mesh.Primitives))
+	parallel.For(ctx, 1+len(digests), func(i int) {
+		if i == 0 {
+			lattice = geometry.NewLattice(ctx, primitives, precision)
+		} else {
+			digests[i-1] = geometry.Digest(ctx, primitives[i-1])
+		}
+	})
 	lattice.Origin = vecmath.Mat3FromArray(v.Transform).Apply(mesh.Origin).Add(vecmath.Vec3{}).Array() // and never -0
-	v.Specs = specsOf(ctx, primitives, len(mesh.Primitives), lattice)
+	v.Specs = specsOf(ctx, primitives, digests, lattice)
 	for k, p := range primitives[:len(v.Specs)] {
 		if v.Specs[k].Lattice.IsDegenerate(ctx, p) {
 			v.Collapsed = append(v.Collapsed, k)
@@ -253,13 +261,13 @@ func (v *meshVariant) computeSpecs(ctx context.Context, mesh *scene.Mesh, precis
 	}
 }
 
-// specsOf describes the first count primitives, on the lattice of them all.
-func specsOf(ctx context.Context, primitives []*scene.Primitive, count int, lattice geometry.Lattice) []geometry.Spec {
+// specsOf describes the first primitives, which have these digests, on the lattice of them all.
+func specsOf(ctx context.Context, primitives []*scene.Primitive, digests []provenance.Digest, lattice geometry.Lattice) []geometry.Spec {
 	shared := lattice.SharedVertices(ctx, primitives)
-	specs := make([]geometry.Spec, count)
-	parallel.For(ctx, count, func(k int) {
+	specs := make([]geometry.Spec, len(digests))
+	parallel.For(ctx, len(digests), func(k int) {
 		p := primitives[k]
-		specs[k] = geometry.Spec{Vertices: geometry.Digest(ctx, p), Triangles: p.TriangleCount(), Lattice: lattice}
+		specs[k] = geometry.Spec{Vertices: digests[k], Triangles: p.TriangleCount(), Lattice: lattice}
 		if shared[k] != nil {
 			specs[k].Shared = geometry.DigestSlice(ctx, shared[k])
 		}

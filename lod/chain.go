@@ -234,7 +234,7 @@ func (c *chainBuilder) measure(ctx context.Context, mode fitMode, thin *thinning
 	}
 	level.Error = math.Sqrt(float64(level.squared)) / float64(s.scale)
 
-	level.Indices = memory.Make[uint32](3 * len(live))
+	level.Indices = parallel.Make[uint32](ctx, 3*len(live))
 	parallel.Ranges(ctx, len(live), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
 			indices := (*[3]uint32)(level.Indices[3*t:])
@@ -269,12 +269,12 @@ func (s *simplifier) snapshot(ctx context.Context, thin *thinning) *snapshot {
 	dropped := func(p uint32) bool { return thin != nil && thin.dropped[s.components.ofPoint[p]] }
 	live := parallel.Select(ctx, len(s.triangles), func(t int) bool { return !s.triangles[t].dead() && !dropped(s.triangles[t].point[0]) })
 	snap := &snapshot{
-		surface:     surface{positions: s.positions, faces: memory.Make[face](len(live)), faceAt: memory.Make[uint32](len(s.points))},
+		surface:     surface{positions: s.positions, faces: parallel.Make[face](ctx, len(live)), faceAt: memory.Make[uint32](len(s.points))},
 		triangleOf:  live,
 		remap:       memory.Make[uint32](len(s.points)),
 		nonManifold: memory.Make[bool](len(s.points)),
 	}
-	faceOf, collapsedTo := memory.Make[uint32](len(s.triangles)), memory.Make[uint32](len(s.points))
+	faceOf, collapsedTo := parallel.Make[uint32](ctx, len(s.triangles)), memory.Make[uint32](len(s.points))
 	parallel.Ranges(ctx, len(live), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
 			point := &s.triangles[live[t]].point

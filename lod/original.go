@@ -73,7 +73,7 @@ func newOriginal(ctx context.Context, in *Mesh) *original {
 	o.box = vecmath.Box[float32]{Min: box.Min.Scale(o.scale), Max: box.Max.Scale(o.scale)}
 
 	pointOf, wedgeOf := memory.Make[uint32](len(order)), memory.Make[uint32](len(order))
-	o.positions = memory.Make[position](len(starts))
+	o.positions = parallel.Make[position](ctx, len(starts))
 	o.positions[o.pointCount()].firstWedge = uint32(len(order))
 	parallel.Ranges(ctx, o.pointCount(), parallel.Grain, func(lo, hi int) {
 		for p := lo; p < hi; p++ {
@@ -117,8 +117,8 @@ func (o *original) setFlag(vertices []bool, pointOf []uint32, flag pointFlags) {
 
 func (o *original) setFaces(ctx context.Context, indices, pointOf, wedgeOf []uint32) {
 	sorted := morton.Triangles(ctx, indices, pointOf)
-	o.faces = memory.Make[face](len(sorted))
-	o.wedges = memory.Make[[3]uint32](len(sorted))
+	o.faces = parallel.Make[face](ctx, len(sorted))
+	o.wedges = parallel.Make[[3]uint32](ctx, len(sorted))
 	sums := parallel.Map(ctx, len(sorted), parallel.Grain, func(lo, hi int) (twiceArea float32) {
 		for t := lo; t < hi; t++ {
 			v := (*[3]uint32)(indices[3*int(sorted[t]):])
@@ -239,7 +239,7 @@ func (o *original) setAttributes(ctx context.Context, all []Attribute) {
 
 // addLayer makes a layer of up to three of an attribute's channels, from first on.
 func (o *original) addLayer(ctx context.Context, attribute *Attribute, first int, weight float32) []vec {
-	layer, count := memory.Make[vec](len(o.source)), min(attribute.Width-first, 3)
+	layer, count := parallel.Make[vec](ctx, len(o.source)), min(attribute.Width-first, 3)
 	parallel.Ranges(ctx, len(layer), parallel.Grain, func(lo, hi int) {
 		var value [3]float32
 		for w := lo; w < hi; w++ {

@@ -102,8 +102,8 @@ type layer struct {
 func newSimplifier(ctx context.Context, o *original, options *Options) *simplifier {
 	s := &simplifier{
 		original:       *o,
-		points:         memory.Make[point](o.pointCount()),
-		triangles:      memory.Make[triangle](len(o.faces)),
+		points:         parallel.Make[point](ctx, o.pointCount()),
+		triangles:      parallel.Make[triangle](ctx, len(o.faces)),
 		lists:          newCornerLists(o.pointCount()),
 		triangleCount:  len(o.faces),
 		chunkTriangles: min(max(len(o.faces)/wantedChunks, minChunkTriangles), maxChunkTriangles),
@@ -113,7 +113,7 @@ func newSimplifier(ctx context.Context, o *original, options *Options) *simplifi
 		s.chunkTriangles = min(s.chunkTriangles, options.ChunkTriangles)
 	}
 	for _, values := range o.layerValues {
-		s.layers = append(s.layers, layer{values, memory.Make[quadricGradient](len(values))})
+		s.layers = append(s.layers, layer{values, parallel.Make[quadricGradient](ctx, len(values))})
 	}
 	s.allocatePoseQuadrics()
 	forest := pointForest(memory.Make[uint32](len(s.points)))
@@ -123,7 +123,7 @@ func newSimplifier(ctx context.Context, o *original, options *Options) *simplifi
 			*s.lists.block(uint32(p)) = emptyBlock
 		}
 	})
-	faceNormals := memory.Make[snormVec](len(o.faces))
+	faceNormals := parallel.Make[snormVec](ctx, len(o.faces))
 	o.forEachFace(ctx, func(faces []uint32, owned pointRange) {
 		s.addFaces(faces, owned, faceNormals)
 		forest.join(o.faces, faces, owned)

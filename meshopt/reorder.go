@@ -17,11 +17,11 @@ import (
 // and takes pieces that share no edge in the order given.
 func Reorder(ctx context.Context, indices []uint32, vertexCount int) (reordered, order []uint32) {
 	size := patchIndices(indices)
-	reordered = memory.Make[uint32](len(indices))
+	reordered = memory.MakeDirty[uint32](len(indices))
 	patchVertices := parallel.Map(ctx, len(indices), size, func(lo, hi int) []uint32 {
 		p := newPatch(indices[lo:hi], vertexCount)
 		p.orderAsStrips(reordered[lo:hi])
-		vertices := memory.Make[uint32](len(p.global))
+		vertices := memory.MakeDirty[uint32](len(p.global))
 		for v, index := range p.global {
 			vertices[p.vertices[v].number] = index
 		}
@@ -53,7 +53,7 @@ func Reorder(ctx context.Context, indices []uint32, vertexCount int) (reordered,
 // ReorderTriangles is [Reorder] for triangles whose vertices must keep their
 // numbers, such as a coarser level that shares the vertices of a finer one.
 func ReorderTriangles(ctx context.Context, indices []uint32, vertexCount int) []uint32 {
-	reordered := memory.Make[uint32](len(indices))
+	reordered := memory.MakeDirty[uint32](len(indices))
 	parallel.Ranges(ctx, len(indices), patchIndices(indices), func(lo, hi int) {
 		p := newPatch(indices[lo:hi], vertexCount)
 		p.orderAsClusters(reordered[lo:hi])

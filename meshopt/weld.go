@@ -36,8 +36,8 @@ func Weld(ctx context.Context, indices []uint32, positions []float32, attributes
 		firstVertices[i], count = count, count+distinct
 	}
 
-	kept = memory.Make[uint32](count)
-	places := memory.Make[morton.Place](len(order))
+	kept = memory.MakeDirty[uint32](count)
+	places := memory.MakeDirty[morton.Place](len(order))
 	parallel.Ranges(ctx, len(starts)-1, parallel.Grain, func(lo, hi int) {
 		next := uint32(firstVertices[lo/parallel.Grain])
 		for point := lo; point < hi; point++ {

@@ -93,7 +93,7 @@ func restOfFile(from io.Reader) *io.SectionReader {
 }
 
 func readRanges(ctx context.Context, file *io.SectionReader) ([]byte, error) {
-	data := memory.Make[byte](int(file.Size()))
+	data := memory.MakeDirty[byte](int(file.Size()))
 	return data, parallel.Try(ctx, parallel.Blocks(len(data), rangeSize), func(i int) error {
 		start := i * rangeSize
 		_, err := file.ReadAt(data[start:min(start+rangeSize, len(data))], int64(start))

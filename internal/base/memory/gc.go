@@ -65,7 +65,7 @@ var growth struct {
 func collectBeforeGrowing(size int64) {
 	const (
 		interval     = 1 << 20
-		smallestPeak = 52 << 20
+		smallestPeak = 60 << 20
 		leastGarbage = 4 << 20
 	)
 	if !growth.isPaced.Load() || growth.unmeasured.Add(size) < interval || spilled.Load() > 0 {

@@ -15,7 +15,23 @@ import (
 )
 
 // Make is make([]T, n) within the budget. Only elements without pointers can spill.
-func Make[T any](n int) []T { return allocate[T](n, false) }
+func Make[T any](n int) []T { return allocate[T](n, cleared) }
+
+// MakeDirty is [Make] for a caller that sets every element, so they may start with any value.
+// The runtime would clear them on one core.
+func MakeDirty[T any](n int) []T { return allocate[T](n, dirty) }
+
+// A use says how an array is to be allocated.
+type use int
+
+const (
+	cleared use = iota
+	dirty
+	kept // see Keep
+)
+
+// minDirty is in bytes. So large an object starts on a page, which aligns it for any type.
+const minDirty = 64 << 10
 
 // Keep returns a copy of a small result that will be held along with very many others, such as
 // that of one block of a file. It spills sooner than [Clone], so that the heap stays free for work.
@@ -23,24 +39,29 @@ func Keep[T any](values []T) []T {
 	if len(values) == 0 {
 		return nil
 	}
-	kept := allocate[T](len(values), true)
-	Copy(kept, values)
-	return kept
+	copied := allocate[T](len(values), kept)
+	Copy(copied, values)
+	return copied
 }
 
-func allocate[T any](n int, kept bool) []T {
+func allocate[T any](n int, how use) []T {
 	var one T
 	size := n * int(unsafe.Sizeof(one))
 	if size < minSpill {
 		return make([]T, n)
 	}
 	collectBeforeGrowing(int64(size))
-	if reserveHeap(int64(size), kept) {
+	if reserveHeap(int64(size), how == kept) {
 		defer reserved.Add(-int64(size)) // by then the runtime counts it
 	} else if !hasPointers(reflect.TypeFor[T]()) {
 		return unsafe.Slice((*T)(spill(size)), n)
 	}
-	values := make([]T, n)
+	var values []T
+	if how == dirty && size >= minDirty && !hasPointers(reflect.TypeFor[T]()) {
+		values = unsafe.Slice((*T)(unsafe.Pointer(untouchedObject(size))), n)
+	} else {
+		values = make([]T, n)
+	}
 	useHugePages(uintptr(unsafe.Pointer(&values[0])), uintptr(size))
 	return values
 }

@@ -25,10 +25,10 @@ func (p *Pool[T]) Get() *T {
 // Put offers a value that the caller no longer uses.
 func (p *Pool[T]) Put(value *T) { p.idle.Put(weak.Make(value)) }
 
-// Resized returns n elements of any value, in the memory of scratch if that has room.
+// Resized returns n elements: those of scratch if it has room for them, and otherwise zeros.
 func Resized[T any](scratch []T, n int) []T {
 	if n > cap(scratch) {
-		return Make[T](max(n, cap(scratch)+cap(scratch)/2))[:n]
+		return Make[T](n + n/8)[:n] // the next job is often a little larger
 	}
 	return scratch[:n]
 }

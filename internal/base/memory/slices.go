@@ -40,7 +40,7 @@ func Concat[S ~[]T, T any](parts ...S) S {
 	if total == 0 {
 		return nil
 	}
-	all := Make[T](total)
+	all := MakeDirty[T](total)
 	rest := all
 	for _, part := range parts {
 		Copy(rest, part)

@@ -8,6 +8,7 @@ package parallel
 import (
 	"context"
 	"sync"
+	"unsafe"
 
 	"github.com/thor-world/thorctl/internal/base/memory"
 )
@@ -93,6 +94,18 @@ func Try(ctx context.Context, n int, do func(i int) error) error {
 // scheduling, and few enough to keep many cores busy.
 const Grain = 1 << 14
 
+// Make is [memory.Make], but that it clears a large array on every core.
+func Make[T any](ctx context.Context, n int) []T {
+	var one T
+	perRange := memory.Stride / max(int(unsafe.Sizeof(one)), 1)
+	if spilled, _ := memory.Spilled(); n < 4*perRange || spilled > 0 { // a new file needs no clearing
+		return memory.Make[T](n)
+	}
+	values := memory.MakeDirty[T](n)
+	Ranges(ctx, n, max(perRange, 1), func(lo, hi int) { clear(values[lo:hi]) })
+	return values
+}
+
 // Select returns, in order, the numbers in [0, n) that keep accepts. It calls
 // keep once for each.
 func Select(ctx context.Context, n int, keep func(i int) bool) []uint32 {
@@ -140,7 +153,7 @@ func oneIf(condition bool) int {
 
 // Gather returns the rows of a flat table at the given indices, in that order.
 func Gather[T any](ctx context.Context, table []T, width int, indices []uint32) []T {
-	rows := memory.Make[T](len(indices) * width)
+	rows := memory.MakeDirty[T](len(indices) * width)
 	Ranges(ctx, len(indices), Grain, func(lo, hi int) {
 		gatherRows(rows[lo*width:hi*width], table, width, indices[lo:hi])
 	})

@@ -75,6 +75,19 @@ func TestACoreThatComesFreeJoinsALoopInProgress(t *testing.T) {
 	})
 }
 
+func TestMakeClearsMemoryThatWasInUse(t *testing.T) {
+	for range 3 {
+		values := Make[uint64](t.Context(), 1<<20+1)
+		for i := range values {
+			if values[i] != 0 {
+				t.Fatalf("value %d is %d", i, values[i])
+			}
+			values[i] = 7
+		}
+		runtime.GC()
+	}
+}
+
 func TestMapKeepsOrder(t *testing.T) {
 	got := Map(t.Context(), 10, 4, func(lo, hi int) [2]int { return [2]int{lo, hi} })
 	if want := [][2]int{{0, 4}, {4, 8}, {8, 10}}; !slices.Equal(got, want) {

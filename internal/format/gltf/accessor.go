@@ -141,8 +141,12 @@ func decodeAccessor[T float32 | uint32](ctx context.Context, f *File, index int,
 			return values, nil
 		}
 	}
-	values, width := memory.Make[T](base.count*base.width), base.width
-	if base.data != nil {
+	var values []T
+	width := base.width
+	if base.data == nil {
+		values = memory.Make[T](base.count * width)
+	} else {
+		values = memory.MakeDirty[T](base.count * width)
 		parallel.Ranges(ctx, base.count, blockSize, func(lo, hi int) { convert(base.slice(lo, hi), values[lo*width:hi*width]) })
 	}
 	if accessor.Sparse == nil {

@@ -188,21 +188,29 @@ func (w *Welded) buildLevels(ctx context.Context, g *Geometry, policy Policy, ho
 		}
 	}
 	g.Levels = append([]Level{finest}, make([]Level, len(chain))...)
-	parallel.For(ctx, len(chain), func(i int) {
+	// Encoding a level's triangles takes one core, so the next is ordered meanwhile.
+	var encodeFrom func(i int)
+	encodeFrom = func(i int) {
+		if i == len(chain) {
+			return
+		}
 		from, level := &chain[i], &g.Levels[i+1]
 		level.Triangles = len(from.Indices) / 3
 		level.WorldError = max(from.Error*w.spec.Lattice.Step, w.spec.Lattice.unmeasuredError())
+		var encode func()
 		switch {
 		case from.Fitted != nil:
-			w.encodeStandalone(ctx, level, w.vertices.fitted(ctx, from.Fitted), from.Indices, policy)
+			encode = w.prepareStandalone(ctx, level, w.vertices.fitted(ctx, from.Fitted), from.Indices, policy)
 		case i == len(chain)-1: // the coarsest is drawn before level 0 arrives
-			w.encodeStandalone(ctx, level, w.vertices, from.Indices, policy)
+			encode = w.prepareStandalone(ctx, level, w.vertices, from.Indices, policy)
 		default:
 			count := finest.Attributes[0].Stream.Count
 			indices := meshopt.ReorderTriangles(ctx, parallel.Gather(ctx, remap, 1, from.Indices), count)
-			level.Indices = indexStream(meshopt.Triangles, indices, count)
+			encode = func() { level.Indices = indexStream(meshopt.Triangles, indices, count) }
 		}
-	})
+		parallel.Do(ctx, encode, func() { encodeFrom(i + 1) })
+	}
+	encodeFrom(0)
 	return nil
 }
 
@@ -306,10 +314,10 @@ func lockedPoints(mesh *lod.Mesh) (count int) {
 	return count
 }
 
-// encodeStandalone reorders and compresses a level that has vertices of its own.
-func (w *Welded) encodeStandalone(ctx context.Context, level *Level, v *vertexBuffer, indices []uint32, policy Policy) {
+// prepareStandalone reorders a level that has vertices of its own, and returns the function that encodes it.
+func (w *Welded) prepareStandalone(ctx context.Context, level *Level, v *vertexBuffer, indices []uint32, policy Policy) func() {
 	indices, order := meshopt.Reorder(ctx, indices, v.count())
-	w.encode(ctx, level, v, indices, order, policy)
+	return func() { w.encode(ctx, level, v, indices, order, policy) }
 }
 
 // encode compresses triangles, and the vertices that order lists.

@@ -133,7 +133,7 @@ func (l Lattice) unmeasuredError() float64 {
 
 // snap returns positions as whole numbers of steps from the offset.
 func (l Lattice) snap(ctx context.Context, positions []float32) []float32 {
-	snapped := memory.Make[float32](len(positions))
+	snapped := memory.MakeDirty[float32](len(positions))
 	perUnit, steps := 1/l.spacing(), l.spacing()/l.Step
 	origin := vecmath.FromArray(l.Offset).Scale(1 / l.Step)
 	parallel.Ranges(ctx, len(positions)/3, parallel.Grain, func(lo, hi int) {

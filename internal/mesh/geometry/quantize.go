@@ -86,7 +86,7 @@ func (v *vertexBuffer) encode(ctx context.Context, level *Level, order []uint32,
 			f = v.formats[i-1]
 		}
 		stride := f.Stream.Stride
-		data := memory.Make[byte](len(order) * stride)
+		data := memory.MakeDirty[byte](len(order) * stride)
 		if i == 0 {
 			box, perStep := v.packPositions(ctx, data, order), spec.Lattice.Step/spec.Scale()
 			level.Min, level.Max = box.Min.Float64().Scale(perStep).Array(), box.Max.Float64().Scale(perStep).Array()

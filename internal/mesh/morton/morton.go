@@ -88,13 +88,13 @@ func mortonOrder(ctx context.Context, positions []float32, isStart []bool) []uin
 	if side := max(size.X, size.Y, size.Z); side > 0 {
 		cellsPerUnit = (1<<axisBits - 1) / side
 	}
-	items := memory.Make[uint64](count)
+	items := memory.MakeDirty[uint64](count)
 	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
 		encodeCells(items[lo:hi], lanes.Vectors(positions)[lo:hi], uint64(lo), origin, cellsPerUnit)
 	})
 	radixSort(ctx, items)
 
-	order := memory.Make[uint32](count)
+	order := memory.MakeDirty[uint32](count)
 	startsCell := func(i int) bool { return i == 0 || i == count || (items[i]^items[i-1])>>indexBits != 0 }
 	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
 		for lo < hi && !startsCell(lo) { // the range before finishes its last cell
@@ -200,7 +200,7 @@ func spreadBits(coordinate float64) uint64 {
 // two corners at one point cover nothing, and are left out.
 func Triangles(ctx context.Context, indices, point []uint32) []uint32 {
 	const degenerate = 1<<32 - 1
-	items := memory.Make[uint64](len(indices) / 3)
+	items := memory.MakeDirty[uint64](len(indices) / 3)
 	parallel.Ranges(ctx, len(items), parallel.Grain, func(lo, hi int) {
 		for t := lo; t < hi; t++ {
 			a, b, c := point[indices[3*t]], point[indices[3*t+1]], point[indices[3*t+2]]
@@ -213,7 +213,7 @@ func Triangles(ctx context.Context, indices, point []uint32) []uint32 {
 	})
 	radixSort(ctx, items)
 	count, _ := slices.BinarySearch(items, degenerate<<32)
-	order := memory.Make[uint32](count)
+	order := memory.MakeDirty[uint32](count)
 	parallel.Ranges(ctx, count, parallel.Grain, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			order[i] = uint32(items[i])

@@ -22,7 +22,7 @@ type digitCounts [1 << digitBits]uint32
 // keys it takes about a third of the time of slices.Sort on one core, and it can use more.
 func radixSort(ctx context.Context, items []uint64) {
 	if !slices.IsSorted(items) {
-		sortParallel(ctx, items, memory.Make[uint64](len(items)))
+		sortParallel(ctx, items, memory.MakeDirty[uint64](len(items)))
 	}
 }
 

@@ -31,7 +31,7 @@ func SortTriangles(ctx context.Context, indices []uint32, places []Place, count 
 		}
 		starts[bucket+1] = at
 	}
-	sorted := memory.Make[uint32](3 * int(starts[buckets]))
+	sorted := memory.MakeDirty[uint32](3 * int(starts[buckets]))
 	parallel.Ranges(ctx, len(triangles), largeBlock, func(lo, hi int) {
 		scatter(lanes.Triples(sorted), cursors[lo/largeBlock*buckets:][:buckets], triangles[lo:hi], places, uint(shift))
 	})
