@@ -27,7 +27,7 @@ type group struct {
 
 // groupsOf divides a tier, and counts the Outputs of its sources. Neighbours come together.
 func (p *Pager) groupsOf(ctx context.Context, t *tier) []group {
-	k := partitioner{lanes.Vectors(t.vertices.steps), lanes.Triples(p.asTriangles(t.piece))}
+	k := newPartitioner(ctx, t.vertices.steps, p.asTriangles(t.piece))
 	members := k.leaves(ctx)
 	isOnBorder := func(uint32) bool { return false }
 	if len(members) > 1 && p.Format.Mode == scene.Triangles {
@@ -54,6 +54,23 @@ func (p *Pager) groupsOf(ctx context.Context, t *tier) []group {
 type partitioner struct {
 	positions []vec
 	corners   [][3]uint32
+	clusters  []box // around each clusterSize triangles, which lie together, so that few need be read
+}
+
+const clusterSize = 64
+
+func newPartitioner(ctx context.Context, positions []float32, indices []uint32) partitioner {
+	k := partitioner{lanes.Vectors(positions), lanes.Triples(indices), memory.Make[box](parallel.Blocks(len(indices), 3*clusterSize))}
+	parallel.Ranges(ctx, len(k.clusters), parallel.Grain/clusterSize, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			around := vecmath.EmptyBox[float32]()
+			for _, v := range indices[3*clusterSize*i : min(3*clusterSize*(i+1), len(indices))] {
+				around.Add(k.positions[v])
+			}
+			k.clusters[i] = around
+		}
+	})
+	return k
 }
 
 // leaves returns the numbers of each group's triangles, in rising order.
@@ -88,15 +105,16 @@ func (k partitioner) partition(ctx context.Context, items, scratch []uint32, axi
 	// Each block's low items stay at its front, and its others go to the scratch.
 	lows := parallel.Map(ctx, len(items), parallel.Grain, func(lo, hi int) int {
 		low, high := items[lo:lo], scratch[lo:lo]
-		var e extents
-		for batch := range slices.Chunk(items[lo:hi], lanes.Max) {
-			k.measure(&e, batch, axis)
-			for i, t := range batch {
-				if e.low[i]+e.high[i] < plane+plane {
-					low = append(low, t)
-				} else {
-					high = append(high, t)
-				}
+		for _, t := range items[lo:hi] {
+			cluster := &k.clusters[t/clusterSize]
+			from, to := component(cluster.Min, axis), component(cluster.Max, axis)
+			if from < plane && plane <= to {
+				from, to = k.extent(t, axis)
+			}
+			if from+to < plane+plane {
+				low = append(low, t)
+			} else {
+				high = append(high, t)
 			}
 		}
 		return len(low)
@@ -112,32 +130,13 @@ func (k partitioner) partition(ctx context.Context, items, scratch []uint32, axi
 	return count
 }
 
-// extents are those of some triangles along an axis.
-type extents struct {
-	triangle  lanes.Uints
-	low, high lanes.Floats
+func (k partitioner) extent(t uint32, axis int) (low, high float32) {
+	v := &k.corners[t]
+	a, b, c := component(k.positions[v[0]], axis), component(k.positions[v[1]], axis), component(k.positions[v[2]], axis)
+	return min(a, b, c), max(a, b, c)
 }
 
-func (k partitioner) measure(e *extents, triangles []uint32, axis int) {
-	measureExtents(copy(e.triangle[:], triangles), e, k.corners, k.positions, uint32(axis))
-}
-
-//vectorize:kernel
-func measureExtentsAt(i int, e *extents, corners [][3]uint32, positions []vec, axis uint32) {
-	v := &corners[e.triangle[i]]
-	a, b, c := component(positions[v[0]], axis), component(positions[v[1]], axis), component(positions[v[2]], axis)
-	if b < a {
-		a, b = b, a
-	}
-	if c < a {
-		a = c
-	} else if c > b {
-		b = c
-	}
-	e.low[i], e.high[i] = a, b
-}
-
-func component(v vec, axis uint32) float32 {
+func component(v vec, axis int) float32 {
 	switch axis {
 	case 0:
 		return v.X
@@ -155,38 +154,25 @@ const (
 	minShare        = 0.36 // of the triangles, on either side of a plane
 )
 
-// strided returns about count of some triangles. Its odd stride keeps it from following the pairs of a grid.
-func strided(triangles []uint32, count int) (sample []uint32) {
-	for i, stride := 0, len(triangles)/count|1; i < len(triangles); i += stride {
-		sample = append(sample, triangles[i])
-	}
-	return sample
-}
-
-// extentsOf yields the lowest and highest coordinate of each of some triangles.
-func (k partitioner) extentsOf(triangles []uint32, axis int) iter.Seq2[float32, float32] {
-	return func(yield func(low, high float32) bool) {
-		var e extents
-		for batch := range slices.Chunk(triangles, lanes.Max) {
-			k.measure(&e, batch, axis)
-			for i := range batch {
-				if !yield(e.low[i], e.high[i]) {
-					return
-				}
-			}
+// strided yields about count of some triangles. Its odd stride keeps it from following the pairs of a grid.
+func strided(triangles []uint32, count int) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for i, stride := 0, len(triangles)/count|1; i < len(triangles) && yield(triangles[i]); {
+			i += stride
 		}
 	}
 }
 
 func (k partitioner) choosePlane(triangles []uint32) (axis int, plane float32) {
-	box, sample := vecmath.EmptyBox[float32](), strided(triangles, medianSamples)
-	for _, t := range sample {
+	box := vecmath.EmptyBox[float32]()
+	for t := range strided(triangles, medianSamples) {
 		box.Add(k.positions[k.corners[t][0]])
 	}
 	sides := box.Max.Sub(box.Min).Array()
 	axis = slices.Index(sides[:], slices.Max(sides[:]))
 	var centres []float64
-	for low, high := range k.extentsOf(sample, axis) {
+	for t := range strided(triangles, medianSamples) {
+		low, high := k.extent(t, axis)
 		centres = append(centres, (float64(low)+float64(high))/2)
 	}
 	slices.Sort(centres)
@@ -200,7 +186,12 @@ func (k partitioner) choosePlane(triangles []uint32) (axis int, plane float32) {
 	// A plane's crossings are the sum of the changes up to it.
 	var changes [planeChoices + 2]int
 	planeAbove := func(x float32) int { return int(min(max((float64(x)-first)/spacing+1, 0), planeChoices+1)) }
-	for low, high := range k.extentsOf(strided(triangles, crossingSamples*int(math.Sqrt(float64(len(triangles))))), axis) {
+	last := first + float64(planeChoices*spacing)
+	for t := range strided(triangles, crossingSamples*int(math.Sqrt(float64(len(triangles))))) {
+		if cluster := &k.clusters[t/clusterSize]; float64(component(cluster.Max, axis)) < first || float64(component(cluster.Min, axis)) > last {
+			continue
+		}
+		low, high := k.extent(t, axis)
 		changes[planeAbove(low)]++
 		changes[planeAbove(high)]--
 	}

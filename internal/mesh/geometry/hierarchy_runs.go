@@ -15,6 +15,7 @@ import (
 
 const (
 	maxSplitArea  = 0.8 // of a box's area, in its two parts together
+	flatShare     = 0.2 // a box that is no thicker than this share of its width holds little air
 	maxSplitDepth = 3
 	minRun        = 16 // primitives
 	splitBins     = 16
@@ -76,8 +77,13 @@ func splitHollow(triangles []boxedTriangle, depth int) []int {
 	for i := range triangles {
 		whole = whole.Union(triangles[i].box)
 	}
+	sides := whole.Max.Sub(whole.Min).Array()
+	slices.Sort(sides[:])
+	if depth == 0 || sides[0] <= flatShare*sides[1] {
+		return []int{len(triangles)}
+	}
 	best := binSplit{area: maxSplitArea * halfArea(whole)}
-	for axis := 0; axis < 3 && depth > 0; axis++ {
+	for axis := range 3 {
 		if s := bestBinSplit(triangles, binsAlong(whole, axis)); s.area < best.area {
 			best = s
 		}
@@ -104,13 +110,13 @@ func halfArea(b box) float64 {
 
 // bins divide a box evenly along one axis.
 type bins struct {
-	axis         uint32
+	axis         int
 	low, perUnit float64
 }
 
 func binsAlong(b box, axis int) bins {
-	low, high := float64(component(b.Min, uint32(axis))), float64(component(b.Max, uint32(axis)))
-	return bins{uint32(axis), low, splitBins / max(high-low, minStep)}
+	low, high := float64(component(b.Min, axis)), float64(component(b.Max, axis))
+	return bins{axis, low, splitBins / max(high-low, minStep)}
 }
 
 func (b bins) binOf(of box) int {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/thor-world/thorctl/internal/base/lanes"
 	"github.com/thor-world/thorctl/internal/base/vecmath"
 	"github.com/thor-world/thorctl/internal/scene/scenetest"
 	"github.com/thor-world/thorctl/internal/testutil"
@@ -20,7 +19,7 @@ func TestARunIsSplitOnlyIfItsBoxIsHollow(t *testing.T) {
 		"a floor and a wall": {func(u, v float64) vecmath.Vec3 { return vecmath.V(min(2*u, 1), max(2*u-1, 0), v) }, []int{1024, 1024}},
 	} {
 		p := test.surface.Mesh(32, 32)
-		k := partitioner{lanes.Vectors(p.Positions()), lanes.Triples(p.Indices)}
+		k := newPartitioner(t.Context(), p.Positions(), p.Indices)
 		triangles := k.leaves(t.Context())[0]
 		before := slices.Clone(triangles)
 		runs := k.splitHollowRuns(triangles, []run{{nil, len(triangles)}})

@@ -52,20 +52,6 @@ func packDirections(n int, packed *lanes.Uints, directions []vec) {
 //go:noescape
 func packDirectionsVector(n int, packed *lanes.Uints, directions []vec)
 
-// measureExtents runs measureExtentsAt on the first n lanes.
-func measureExtents(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32) {
-	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(corners) && lanes.CanGather(positions) {
-		measureExtentsVector(n, e, corners, positions, axis)
-		return
-	}
-	for i := range n {
-		measureExtentsAt(i, e, corners, positions, axis)
-	}
-}
-
-//go:noescape
-func measureExtentsVector(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32)
-
 // hashEdges runs hashEdgesAt on the first n lanes.
 func hashEdges(n int, hashes *lanes.Uints, triangles [][3]uint32, positions []vec) {
 	if lanes.HasVectors && uint(n-1) < lanes.Max && lanes.CanGather(triangles) && lanes.CanGather(positions) {

@@ -35,13 +35,6 @@ func packDirections(n int, packed *lanes.Uints, directions []vec) {
 	}
 }
 
-// measureExtents runs measureExtentsAt on the first n lanes.
-func measureExtents(n int, e *extents, corners [][3]uint32, positions []vec, axis uint32) {
-	for i := range n {
-		measureExtentsAt(i, e, corners, positions, axis)
-	}
-}
-
 // hashEdges runs hashEdgesAt on the first n lanes.
 func hashEdges(n int, hashes *lanes.Uints, triangles [][3]uint32, positions []vec) {
 	for i := range n {

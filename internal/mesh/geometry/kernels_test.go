@@ -12,6 +12,5 @@ func TestKernelsMatchTheirDefinitions(t *testing.T) {
 	t.Run("measureTriangles", func(t *testing.T) { lanestest.Check(t, measureTrianglesAt, measureTriangles) })
 	t.Run("measureSnapped", func(t *testing.T) { lanestest.Check(t, measureSnappedAt, measureSnapped) })
 	t.Run("packDirections", func(t *testing.T) { lanestest.Check(t, packDirectionsAt, packDirections) })
-	t.Run("measureExtents", func(t *testing.T) { lanestest.Check(t, measureExtentsAt, measureExtents) })
 	t.Run("hashEdges", func(t *testing.T) { lanestest.Check(t, hashEdgesAt, hashEdges) })
 }
