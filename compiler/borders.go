@@ -57,7 +57,7 @@ func (m *meshInfo) setBorder(ctx context.Context, mesh *scene.Mesh, border geome
 	m.Border = border.Points
 	for _, v := range m.Variants {
 		for k := range v.Specs {
-			v.Specs[k].Lattice = v.Specs[k].Lattice.Refined(border.Step)
+			v.Specs[k].Lattice = v.Specs[k].Lattice.Refined(border.Step, m.borderIn(v.Transform))
 		}
 		shared := m.sharedVertices(ctx, v.Specs[0].Lattice, primitivesOf(mesh, v.Transform), v.Transform)
 		for k := range v.Specs {
@@ -71,8 +71,11 @@ func (m *meshInfo) setBorder(ctx context.Context, mesh *scene.Mesh, border geome
 // sharedVertices marks those of primitivesOf that meet another primitive, or another mesh.
 func (m *meshInfo) sharedVertices(ctx context.Context, lattice geometry.Lattice, primitives []*scene.Primitive, transform bakedTransform) [][]geometry.Sharing {
 	shared := lattice.SharedVertices(ctx, primitives)
-	border := &scene.Primitive{Mode: scene.Points, Attributes: []scene.Attribute{{Name: scene.Position, Width: 3, Values: m.Border}}}
-	border = border.Transformed(vecmath.Affine{Linear: vecmath.Mat3FromArray(transform)})
-	lattice.Pin(ctx, shared, primitives[:len(m.Primitives)], border.Positions())
+	lattice.Pin(ctx, shared, primitives[:len(m.Primitives)], m.borderIn(transform))
 	return shared
+}
+
+func (m *meshInfo) borderIn(transform bakedTransform) []float32 {
+	border := &scene.Primitive{Mode: scene.Points, Attributes: []scene.Attribute{{Name: scene.Position, Width: 3, Values: m.Border}}}
+	return border.Transformed(vecmath.Affine{Linear: vecmath.Mat3FromArray(transform)}).Positions()
 }

@@ -43,6 +43,12 @@ func TestARaggedMeshSharesOnlyThePointsThatAgreeExactly(t *testing.T) {
 	}
 }
 
+func TestABorderGetsNoMoreDigitsThanItHas(t *testing.T) {
+	for x, step := range map[float32]float64{6: 2, 7: 1, 7.01: 1, 7.3: 0.25} {
+		testutil.Equal(t, "step", Lattice{Step: 2, Side: 100}.Refined(0.25, []float32{0, 4, x}).Step, step)
+	}
+}
+
 func TestTheLastOfVeryManyPlacementsIsFoundToShareABorder(t *testing.T) {
 	const n = 64
 	tile := flatTile(t, n)

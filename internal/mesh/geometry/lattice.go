@@ -66,9 +66,13 @@ func NewLattice(ctx context.Context, primitives []*scene.Primitive, precision fl
 	return l
 }
 
-// Refined returns the lattice with a finer step for the mesh's Border, or as it is if step is 0 or no finer.
-// The other vertices stay where they were, and their digits compress as well as before.
-func (l Lattice) Refined(step float64) Lattice {
+// Refined returns a lattice that rounds the points of the mesh's Border as a finer step would, or
+// itself if step is 0. The other vertices stay where they were.
+func (l Lattice) Refined(step float64, border []float32) Lattice {
+	needsDigit := func(x float32) bool { return math.Mod(math.RoundToEven(float64(x)/step), 2) != 0 }
+	for step > 0 && step < l.Step && !slices.ContainsFunc(border, needsDigit) {
+		step *= 2
+	}
 	if step == 0 || step >= l.Step {
 		return l
 	}
