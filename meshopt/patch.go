@@ -48,7 +48,6 @@ type patch struct {
 	local   []uint32 // by vertex of the mesh: its number here plus one; all zero between patches
 	leaving []leavingEdges
 	stack   []corner
-	gates   []gate
 }
 
 var patches memory.Pool[patch]
@@ -109,7 +108,7 @@ func oneIf[T int32 | uint32](condition bool) T {
 type leavingEdges [8]uint32
 
 const (
-	tagBits = 12
+	tagBits = 12 // which leaves room for the corners of maxPatchTriangles
 	tagMask = 1<<tagBits - 1
 )
 

@@ -32,14 +32,15 @@ func (p *patch) orderAsStrips(out []uint32) {
 		b.liveTriangles--
 		c.liveTriangles--
 
-		// These are 1 for going on around a, and 0 for b. Each overrules the one before.
+		// A side is 1 for going on around a, and 0 for b. The strip turns back at a border,
+		// and steps aside rather than leave a vertex with one triangle.
+		aroundA, aroundB := ca.opposite, bc.opposite
 		side = overrule(side, a.number == coder.last, b.number == coder.last)
-		side ^= oneIf[uint32](bc.opposite^(ca.opposite^bc.opposite)&-corner(side) == outside) // it turns back at a border
-		choice := overrule(side, a.liveTriangles == 1, b.liveTriangles == 1)                  // no vertex is left with one triangle
-		choice = overrule(choice, emitted[bc.opposite.triangle()], emitted[ca.opposite.triangle()])
-		swap := (ca.opposite ^ bc.opposite) & -corner(choice)
-		edge = bc.opposite ^ swap
-		passed := ca.opposite ^ swap
+		side ^= oneIf[uint32](choose(side, aroundA, aroundB) == outside)
+		step := overrule(side, a.liveTriangles == 1, b.liveTriangles == 1)
+		step = overrule(step, emitted[aroundB.triangle()], emitted[aroundA.triangle()])
+		edge = choose(step, aroundA, aroundB)
+		passed := choose(step, aroundB, aroundA)
 		stack = append(stack, passed)[:len(stack)+int(oneIf[uint32](!emitted[passed.triangle()]))]
 	}
 }
@@ -47,6 +48,11 @@ func (p *patch) orderAsStrips(out []uint32) {
 // overrule returns 1 if only forOne holds, 0 if only forZero does, and otherwise the choice.
 func overrule(choice uint32, forOne, forZero bool) uint32 {
 	return (choice + oneIf[uint32](forOne) + oneIf[uint32](!forZero)) >> 1
+}
+
+// choose takes no branch, which the processor could not predict.
+func choose(choice uint32, ifOne, ifZero corner) corner {
+	return ifZero ^ (ifOne^ifZero)&-corner(choice)
 }
 
 // resolveDeadEnd pops the stack down to an edge of a live triangle, or else starts an island.

@@ -65,6 +65,6 @@ check "$host" 7 "$@"
 check "$other" 3 "$@"
 if [ -z "${QUICK:-}${SOURCE:-}${RECIPE:-}" ]; then
 	echo "checking the kernels of $other against their definitions"
-	GOARCH=$other go test -vet=off -pgo=off -exec "$(emulator_for "$other")" -run Kernels ./lod ./internal/mesh/geometry
+	GOARCH=$other go test -vet=off -pgo=off -exec "$(emulator_for "$other")" -run Kernels ./lod ./meshopt ./internal/mesh/...
 fi
 echo "ok: every build gave the same bytes"

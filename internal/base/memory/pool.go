@@ -12,7 +12,7 @@ type Pool[T any] struct{ idle sync.Pool }
 // Get returns a value that was put, or else a new one.
 func (p *Pool[T]) Get() *T {
 	for {
-		idle, ok := p.idle.Get().(weak.Pointer[T])
+		idle, ok := p.idle.Get().(*weak.Pointer[T])
 		if !ok {
 			return new(T)
 		}
@@ -23,7 +23,7 @@ func (p *Pool[T]) Get() *T {
 }
 
 // Put offers a value that the caller no longer uses.
-func (p *Pool[T]) Put(value *T) { p.idle.Put(weak.Make(value)) }
+func (p *Pool[T]) Put(value *T) { p.idle.Put(new(weak.Make(value))) }
 
 // Resized returns n elements: those of scratch if it has room for them, and otherwise zeros.
 func Resized[T any](scratch []T, n int) []T {
