@@ -302,7 +302,8 @@ func (s *simplifier) snapshot(ctx context.Context, thin *thinning) *snapshot {
 			if f.live != 0 {
 				snap.faceAt[p], snap.remap[p] = faceOf[f.corner[f.live.Lowest()]/4], uint32(p)
 			}
-			for i := range joined.All() {
+			for ; joined != 0; joined &= joined - 1 { // an iterator would be allocated, once a profile has had this inlined
+				i := joined.Lowest()
 				corner := f.corner[i]
 				snap.faces[faceOf[corner/4]].adjacent[prevCorner[corner%4]] = faceOf[f.corner[across[i]%lanes.Max]/4]
 			}
