@@ -28,7 +28,7 @@ import (
 
 // Revision numbers the algorithms. It rises whenever some recipe would build to
 // other bytes, and is part of every cache key.
-const Revision = 2
+const Revision = 3
 
 // Options control how a build runs, and what it returns. None of them changes a byte of that.
 type Options struct {
