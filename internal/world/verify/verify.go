@@ -289,13 +289,24 @@ func (a *audit) isEarlierStatement(ctx context.Context, c store.Copy, text []byt
 			return false
 		}
 		statement, err := a.dir.OutputStatement(v)
-		// The log has no revision for a recipe's statement, but a build writes that again.
 		if u.Output.Kind != store.KindRecipe {
 			statement.Revision = u.Revision
-		} else if found.Revision >= 1 && (v.Build == nil || found.Revision <= max(v.Build.Revision, compiler.Revision)) {
+		} else if a.couldDescribeRecipe(ctx, v, found.Revision) {
 			statement.Revision = found.Revision
 		}
 		return err == nil && describes(text, output.File{Path: c.Path, Digests: u.Digests}, statement)
+	})
+}
+
+// couldDescribeRecipe reports whether a revision may have written the statement of a version's recipe.
+// Each build writes that again. The log has no revision for an edit, which is committed without one.
+func (a *audit) couldDescribeRecipe(ctx context.Context, v *store.Version, revision int) bool {
+	if compiled := v.Build != nil && v.Base != nil && *v.Base == v.Number; !compiled {
+		return revision >= 1 && (v.Build == nil || revision <= max(v.Build.Revision, compiler.Revision))
+	}
+	refs, _ := a.dir.Refs(ctx)
+	return slices.ContainsFunc(refs, func(r store.Ref) bool {
+		return r.Output.Version == v.Number && r.Output.Kind == store.KindManifest && r.Revision == revision
 	})
 }
 
