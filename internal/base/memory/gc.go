@@ -55,8 +55,7 @@ var growth struct {
 	unmeasured atomic.Int64 // the bytes of arrays since the heap was last measured
 
 	sync.Mutex
-	first sync.Once // at the first collection
-	peak  int64     // the most that the heap has held
+	peak int64 // the most that the heap has held
 }
 
 // collectBeforeGrowing waits for a collection if an array would take the heap to a new peak, and much
@@ -77,7 +76,6 @@ func collectBeforeGrowing(size int64) {
 	h := measureHeap()
 	isWorthIt := h.used-h.marked > max(h.marked/16, leastGarbage, 4*h.scannable) && h.scannable <= costlyScan
 	if isWorthIt && h.used+size > max(growth.peak, smallestPeak) {
-		growth.first.Do(dropProgramPages)
 		runtime.GC()
 		h = measureHeap()
 	}

@@ -124,15 +124,3 @@ func TestOtherPanicsPass(t *testing.T) {
 	defer func() { testutil.Equal(t, "the panic", recover(), "bug") }()
 	_ = Try(func() { panic("bug") })
 }
-
-func TestOnlyAProgramsCleanPagesAreDropped(t *testing.T) {
-	entry := func(span, permissions, path, anonymous, swap string) string {
-		return span + " " + permissions + " 00000000 fe:00 12    " + path + "\nRss: 64 kB\nAnonymous: " + anonymous + " kB\nSwap: " + swap + " kB\nVmFlags: rd\n"
-	}
-	smaps := entry("1000-3000", "r-xp", "/my tools/x", "0", "0") + entry("3000-4000", "r--p", "/my tools/x", "4", "0") +
-		entry("4000-5000", "r--p", "/my tools/x", "0", "4") + entry("5000-6000", "rw-p", "/my tools/x", "0", "0") +
-		entry("6000-7000", "r--p", "/lib/y", "0", "0") + entry("7000-8000", "r--p", "/my tools/x", "0", "0")
-	if got, want := cleanMappings(smaps, "/my tools/x"), []mapping{{0x1000, 0x2000}, {0x7000, 0x1000}}; !slices.Equal(got, want) {
-		t.Errorf("got %x, want %x", got, want)
-	}
-}

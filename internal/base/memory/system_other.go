@@ -15,6 +15,4 @@ func openUnnamed(string) (*os.File, error) { return nil, errors.ErrUnsupported }
 
 func dropPages(mapping) {}
 
-func dropProgramPages() {}
-
 func residentBytes() (all, ofFiles int64) { return 0, 0 }
