@@ -56,8 +56,9 @@ func (index *sourceIndex) joinBorders(ctx context.Context, s *scene.Scene) {
 func (m *meshInfo) setBorder(ctx context.Context, mesh *scene.Mesh, border geometry.Border) {
 	m.Border = border.Points
 	for _, v := range m.Variants {
+		points := m.borderIn(v.Transform)
 		for k := range v.Specs {
-			v.Specs[k].Lattice = v.Specs[k].Lattice.Refined(border.Step, m.borderIn(v.Transform))
+			v.Specs[k].Lattice = v.Specs[k].Lattice.Refined(border.Step, points)
 		}
 		shared := m.sharedVertices(ctx, v.Specs[0].Lattice, primitivesOf(mesh, v.Transform), v.Transform)
 		for k := range v.Specs {

@@ -60,7 +60,7 @@ type File struct {
 }
 
 // Write returns one MJCF model of an edited scene. The model has no includes, frames, replicas
-// or attachments: it spells out every item (place.go), with what refers to it (referrers.go).
+// or attachments: it spells out every item (write_place.go), with what refers to it (write_referrers.go).
 func Write(ctx context.Context, s *Edited) (*Written, error) {
 	w := &writer{
 		Edited: s, diagnostics: &diagnostics{}, sources: map[*Model]*sourceTree{}, scopes: map[*model]*modelScope{},
